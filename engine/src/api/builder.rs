@@ -1,0 +1,291 @@
+use super::build_error::{BuildError, Cause, MAX_RESOLUTION, MAX_WORKERS};
+use super::engine::Engine;
+use super::scheduler::Scheduler;
+use super::virtual_engine::VirtualEngine;
+use crate::clock::{Clock, Moment, Simulated};
+use crate::os;
+use crate::panics::{Firewall, Panic, PanicHook};
+use crate::pool::{AroundTask, Core, Placement, Pool, Settings, unpinned};
+use crate::shard::{Common, Order};
+use std::num::NonZero;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+use std::{fmt, thread};
+
+const DEFAULT_MAX_THREADS: usize = 512;
+
+/// Whether each worker stays on one core. Only Linux pins.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Pinning {
+    /// One worker on each allowed core, if there are as many workers as allowed cores. Otherwise no
+    /// pinning, so that containers with a CPU quota do not all pile onto the first cores. A pin that
+    /// the system refuses is no error.
+    #[default]
+    Auto,
+    /// The system places the workers.
+    Off,
+    /// The workers take these cores in turn. By default there is one worker for each.
+    Cores(Vec<usize>),
+}
+
+/// Sets up an [`Engine`] or a [`VirtualEngine`].
+///
+/// ```
+/// use shardwheel::{Engine, Pinning};
+///
+/// let engine = Engine::builder().workers(2).pinning(Pinning::Off).capacity(100_000).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use]
+pub struct Builder {
+    workers: Option<usize>,
+    max_threads: Option<usize>,
+    capacity: Option<usize>,
+    pinning: Pinning,
+    resolution: Duration,
+    /// Its two counts are filled in by `check`.
+    settings: Settings,
+    around_task: Option<AroundTask>,
+    on_panic: Option<PanicHook>,
+}
+
+impl Engine {
+    /// Starts an engine with the default settings: one worker for each available core.
+    ///
+    /// # Errors
+    /// If a thread cannot be started.
+    pub fn new() -> Result<Self, BuildError> {
+        Self::builder().build()
+    }
+
+    /// The default settings, to be changed.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            workers: None,
+            max_threads: None,
+            capacity: None,
+            pinning: Pinning::Auto,
+            resolution: Moment::UNIT,
+            settings: Settings {
+                workers: 1,
+                max_threads: 1,
+                keep_alive: Duration::from_secs(60),
+                spin: Duration::ZERO,
+                thread_name_prefix: "shardwheel".into(),
+                stack_size: None,
+                run_delayed_after_shutdown: true,
+                continue_periodic_after_shutdown: false,
+            },
+            around_task: None,
+            on_panic: None,
+        }
+    }
+}
+
+impl Builder {
+    /// The number of permanent threads, each with a shard of its own: from 1 to 4,096. By default one
+    /// for each available core, but no more than `max_threads`.
+    pub fn workers(mut self, count: usize) -> Self {
+        self.workers = Some(count);
+        self
+    }
+
+    /// The most threads that run tasks: the workers, and the stand-ins that are started while workers
+    /// are stuck. By default 512, or `workers` if that is more.
+    ///
+    /// With 1, tasks start strictly in deadline order, ties in the order of scheduling.
+    pub fn max_threads(mut self, count: usize) -> Self {
+        self.max_threads = Some(count);
+        self
+    }
+
+    /// How long a stand-in stays without work. By default 60 s. Workers always stay.
+    pub fn keep_alive(mut self, idle: Duration) -> Self {
+        self.settings.keep_alive = idle;
+        self
+    }
+
+    /// The most [pending](crate::Stats::pending) tasks. Unbounded by default.
+    ///
+    /// A one-shot frees its place when it starts or is cancelled. A repeating task keeps one until it
+    /// ends. Futures need none. Setting this adds one counter that all producers share.
+    pub fn capacity(mut self, tasks: usize) -> Self {
+        self.capacity = Some(tasks);
+        self
+    }
+
+    /// Threads are named `prefix-0`, `prefix-1`, …, `prefix-extra` (stand-ins) and `prefix-watch`.
+    /// By default `shardwheel`.
+    pub fn thread_name_prefix(mut self, prefix: &str) -> Self {
+        self.settings.thread_name_prefix = prefix.into();
+        self
+    }
+
+    /// The stack size of every engine thread. By default that of [`std::thread::spawn`].
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.settings.stack_size = Some(bytes);
+        self
+    }
+
+    /// Whether and where workers are pinned. By default [`Pinning::Auto`].
+    pub fn pinning(mut self, pinning: Pinning) -> Self {
+        self.pinning = pinning;
+        self
+    }
+
+    /// Wakes workers this much before each deadline and has them spin until it. Off by default.
+    ///
+    /// 200 µs hides the system's wake-up latency, and costs up to that much CPU for each deadline.
+    pub fn spin(mut self, lead: Duration) -> Self {
+        self.settings.spin = lead;
+        self
+    }
+
+    /// Rounds wake-ups up to multiples of `step`, at most a minute. By default 1 µs, the finest.
+    ///
+    /// A coarser step saves CPU when deadlines are dense, and makes timers up to that much later.
+    /// Tasks that are due when they are scheduled do not wait for it.
+    pub fn resolution(mut self, step: Duration) -> Self {
+        self.resolution = step;
+        self
+    }
+
+    /// Whether one-shots that are not due yet outlast [`Engine::shutdown`]. By default they do.
+    pub fn run_delayed_after_shutdown(mut self, run: bool) -> Self {
+        self.settings.run_delayed_after_shutdown = run;
+        self
+    }
+
+    /// Whether repeating tasks outlast [`Engine::shutdown`]. By default they do not.
+    pub fn continue_periodic_after_shutdown(mut self, go_on: bool) -> Self {
+        self.settings.continue_periodic_after_shutdown = go_on;
+        self
+    }
+
+    /// Wraps every run of a task: to enter a runtime or a span, say, or to time it.
+    ///
+    /// The hook calls its argument to run the task, which never unwinds into the hook. The task runs
+    /// exactly once, whatever the hook does.
+    ///
+    /// ```
+    /// let engine = shardwheel::Engine::builder()
+    ///     .around_task(|run| {
+    ///         let start = std::time::Instant::now();
+    ///         run();
+    ///         println!("took {:?}", start.elapsed());
+    ///     })
+    ///     .build()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn around_task(mut self, hook: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static) -> Self {
+        self.around_task = Some(Box::new(hook));
+        self
+    }
+
+    /// Called for every panic that the engine catches: in a task, a trigger, a destructor, a waker or
+    /// the `around_task` hook. It runs on the thread that panicked, after std's own panic hook.
+    ///
+    /// ```
+    /// let engine = shardwheel::Engine::builder().on_panic(|panic| eprintln!("{panic}")).build()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_panic(mut self, hook: impl Fn(&Panic) + Send + Sync + 'static) -> Self {
+        self.on_panic = Some(Box::new(hook));
+        self
+    }
+
+    /// Starts the engine.
+    ///
+    /// # Errors
+    /// If a setting is out of range, a core is not allowed, or a thread cannot be started.
+    pub fn build(mut self) -> Result<Engine, BuildError> {
+        // Inside another engine's task we would see, and pass on, only that worker's core.
+        unpinned(|| {
+            self.check()?;
+            let placement = self.placement()?;
+            // Strict order and spinning both need deadlines without the thrifty clock's margin.
+            let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
+            let core =
+                self.assemble(&placement, if is_exact { Clock::Exact } else { Clock::thrifty() });
+            let pool = Pool::start(&core, placement).map_err(Cause::Start)?;
+            Ok(Engine { scheduler: Scheduler { core }, pool })
+        })
+        .map_err(BuildError)
+    }
+
+    /// Builds an engine with no threads, whose wall clock starts at `wall_start`.
+    ///
+    /// The capacity, the shutdown policies and the hooks apply. The other settings have no effect.
+    ///
+    /// # Errors
+    /// If a setting is out of range.
+    pub fn build_virtual(mut self, wall_start: SystemTime) -> Result<VirtualEngine, BuildError> {
+        self.check().map_err(BuildError)?;
+        (self.settings.workers, self.settings.max_threads, self.resolution) = (1, 1, Moment::UNIT);
+        let clock = Clock::Simulated(Simulated::new(Moment::ceil(Instant::now()), wall_start));
+        let core = self.assemble(&Placement::default(), clock);
+        Ok(VirtualEngine { scheduler: Scheduler { core } })
+    }
+
+    fn check(&mut self) -> Result<(), Cause> {
+        let cores = match &self.pinning {
+            Pinning::Cores(cores) if cores.is_empty() => return Err(Cause::NoCores),
+            Pinning::Cores(cores) => cores.len(),
+            _ => thread::available_parallelism().map_or(1, NonZero::get),
+        };
+        let most = self.max_threads.unwrap_or(MAX_WORKERS).clamp(1, MAX_WORKERS);
+        let workers = self.workers.unwrap_or(cores.min(most));
+        let max_threads = self.max_threads.unwrap_or(DEFAULT_MAX_THREADS.max(workers));
+        (self.settings.workers, self.settings.max_threads) = (workers, max_threads);
+
+        if !(1..=MAX_WORKERS).contains(&workers) {
+            Err(Cause::Workers(workers))
+        } else if max_threads < workers {
+            Err(Cause::TooFewThreads { max_threads, workers })
+        } else if self.capacity == Some(0) {
+            Err(Cause::ZeroCapacity)
+        } else if self.resolution.is_zero() || self.resolution > MAX_RESOLUTION {
+            Err(Cause::Resolution(self.resolution))
+        } else if self.settings.thread_name_prefix.contains('\0') {
+            Err(Cause::NulInName)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn placement(&self) -> Result<Placement, Cause> {
+        let (allowed, workers) = (os::allowed_cores(), self.settings.workers);
+        let pins = match &self.pinning {
+            Pinning::Auto if allowed.len() == workers => allowed.clone(),
+            Pinning::Auto | Pinning::Off => Vec::new(),
+            Pinning::Cores(cores) => match cores.iter().find(|core| !allowed.contains(core)) {
+                Some(&core) => return Err(Cause::CoreNotAllowed { core, allowed }),
+                None => cores.iter().copied().cycle().take(workers).collect(),
+            },
+        };
+        Ok(Placement { allowed, pins, insist: self.pinning != Pinning::Auto })
+    }
+
+    fn assemble(self, placement: &Placement, clock: Clock) -> Arc<Core> {
+        let order = if self.settings.max_threads == 1 { Order::Strict } else { Order::Loose };
+        let common = Common::new(clock, order, self.resolution, self.capacity);
+        Core::new(self.settings, placement, common, Firewall::new(self.on_panic), self.around_task)
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("workers", &self.workers)
+            .field("max_threads", &self.max_threads)
+            .field("capacity", &self.capacity)
+            .field("pinning", &self.pinning)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,33 @@
+//! The public face: building an engine, scheduling on it, and the handles that come back.
+
+mod build_error;
+mod builder;
+mod engine;
+mod global;
+mod join_error;
+mod repeater;
+mod schedule_error;
+mod scheduler;
+mod stats;
+mod tick;
+mod timer;
+mod trigger;
+mod triggers;
+mod unstarted;
+mod virtual_engine;
+
+pub use build_error::BuildError;
+pub use builder::{Builder, Pinning};
+pub use engine::Engine;
+pub use global::global;
+pub use join_error::JoinError;
+pub use schedule_error::{ScheduleError, ScheduleErrorKind};
+pub use scheduler::Scheduler;
+pub use stats::Stats;
+pub use tick::Tick;
+pub use timer::{CancelOnDrop, Timer, TimerHandle};
+pub use trigger::{Due, LastRun, StopOnPanic, Trigger, TriggerContext};
+pub(crate) use trigger::{Plan, When};
+pub use triggers::{FixedDelay, FixedRate, MissedRuns};
+pub use unstarted::Unstarted;
+pub use virtual_engine::VirtualEngine;

@@ -1,0 +1,79 @@
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// One run of a repeating task, as the task sees it.
+///
+/// A retry with exponential backoff is one task:
+///
+/// ```
+/// use std::time::Duration;
+///
+/// # fn try_to_connect() -> bool { true }
+/// let engine = shardwheel::Engine::new()?;
+/// let mut pause = Duration::from_millis(10);
+/// let retries = engine.schedule_with_fixed_delay(Duration::ZERO, pause, move |tick| {
+///     if try_to_connect() {
+///         tick.stop();
+///     } else {
+///         pause *= 2;
+///         tick.next_in(pause);
+///     }
+/// })?;
+/// retries.join()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Tick {
+    scheduled: Instant,
+    started: Instant,
+    skipped: u64,
+    wish: Cell<Wish>,
+}
+
+/// What the task asked for during its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Wish {
+    None,
+    NextIn(Duration),
+    Stop,
+}
+
+impl Tick {
+    pub(super) fn new(scheduled: Instant, started: Instant, skipped: u64) -> Self {
+        Self { scheduled, started, skipped, wish: Cell::new(Wish::None) }
+    }
+
+    pub(super) fn wish(&self) -> Wish {
+        self.wish.get()
+    }
+
+    /// The deadline of this run.
+    pub fn scheduled(&self) -> Instant {
+        self.scheduled
+    }
+
+    /// How long after its deadline this run started.
+    pub fn lateness(&self) -> Duration {
+        self.started.saturating_duration_since(self.scheduled)
+    }
+
+    /// How many runs were left out just before this one, under
+    /// [`MissedRuns::Skip`](crate::MissedRuns::Skip).
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    /// Makes this run the last, whatever else asks for another. [`join`](crate::Timer::join) then
+    /// returns `Ok`.
+    pub fn stop(&self) {
+        self.wish.set(Wish::Stop);
+    }
+
+    /// Puts the next run `delay` after the end of this one, in place of the trigger's choice. A fixed
+    /// rate counts from there on. A [`reset`](crate::Timer::reset) during this run takes precedence.
+    pub fn next_in(&self, delay: Duration) {
+        if self.wish() != Wish::Stop {
+            self.wish.set(Wish::NextIn(delay));
+        }
+    }
+}

@@ -1,0 +1,106 @@
+use super::scheduler::Scheduler;
+use super::unstarted::Unstarted;
+use crate::pool::{self, simulation};
+use std::ops::Deref;
+use std::time::{Duration, Instant, SystemTime};
+
+/// An engine for tests: no threads, and a clock that only moves when told to.
+///
+/// It runs the same shard and wheel behind the same [`Scheduler`], to which it derefs. Tasks run on
+/// the thread that calls [`advance`](Self::advance), in deadline order, ties in the order of
+/// scheduling. Deadlines are rounded up to a microsecond. Dropping it works as for an
+/// [`Engine`](crate::Engine).
+///
+/// ```
+/// use std::time::{Duration, SystemTime};
+///
+/// let engine = shardwheel::Engine::builder().build_virtual(SystemTime::UNIX_EPOCH)?;
+/// let (day, start) = (Duration::from_secs(86_400), engine.now());
+/// let scheduler = engine.scheduler();
+/// let timer = engine.schedule(2 * day, move || scheduler.now())?;
+///
+/// engine.advance(day);
+/// assert!(!timer.is_finished());
+/// engine.advance(7 * day);
+/// assert_eq!(timer.join()?, start + 2 * day);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "dropping the engine cancels its timers"]
+pub struct VirtualEngine {
+    pub(super) scheduler: Scheduler,
+}
+
+impl VirtualEngine {
+    /// A scheduler to hand to the code under test.
+    pub fn scheduler(&self) -> Scheduler {
+        self.scheduler.clone()
+    }
+
+    /// Lets `duration` pass, stepping [`now`](Scheduler::now) through each deadline on the way.
+    ///
+    /// Runs the tasks and wakes the futures that fall due, those scheduled meanwhile too. Empty time
+    /// costs nothing. A task can take virtual time with [`wait_interrupted`](crate::wait_interrupted),
+    /// which may carry the clock past the end.
+    pub fn advance(&self, duration: Duration) {
+        simulation::advance(&self.scheduler.core, duration, || false);
+    }
+
+    /// Jumps to the next deadline, runs what is due then, and returns that instant. `None`, with the
+    /// clock unmoved, if nothing will ever be due.
+    ///
+    /// ```
+    /// use std::time::{Duration, SystemTime};
+    ///
+    /// let engine = shardwheel::Engine::builder().build_virtual(SystemTime::UNIX_EPOCH)?;
+    /// let deadline = engine.now() + Duration::from_secs(90);
+    /// engine.schedule_at(deadline, || ())?.detach();
+    /// assert_eq!(engine.advance_to_next(), Some(deadline));
+    /// assert_eq!(engine.advance_to_next(), None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn advance_to_next(&self) -> Option<Instant> {
+        simulation::advance_to_next(&self.scheduler.core)
+    }
+
+    /// Steps the wall clock, as an administrator or a suspend would, and leaves the monotonic clock
+    /// alone. What has become due runs in the next [`advance`](Self::advance).
+    pub fn set_wall_clock(&self, time: SystemTime) {
+        simulation::set_wall_clock(&self.scheduler.core, time);
+    }
+
+    /// As [`Engine::shutdown`](crate::Engine::shutdown). What is kept runs as time advances.
+    pub fn shutdown(&self) {
+        pool::shutdown(&self.scheduler.core);
+    }
+
+    /// As [`Engine::shutdown_now`](crate::Engine::shutdown_now).
+    pub fn shutdown_now(&self) -> Vec<Unstarted> {
+        pool::shutdown_now(&self.scheduler.core).into_iter().map(Unstarted).collect()
+    }
+
+    /// Whether the engine refuses new tasks.
+    pub fn is_shutdown(&self) -> bool {
+        self.scheduler.core.is_shut_down()
+    }
+
+    /// Whether the engine has been shut down and has no task left.
+    pub fn is_terminated(&self) -> bool {
+        self.scheduler.core.is_spent()
+    }
+}
+
+impl Deref for VirtualEngine {
+    type Target = Scheduler;
+
+    fn deref(&self) -> &Scheduler {
+        &self.scheduler
+    }
+}
+
+impl Drop for VirtualEngine {
+    fn drop(&mut self) {
+        pool::stop(&self.scheduler.core);
+        simulation::finish(&self.scheduler.core);
+    }
+}

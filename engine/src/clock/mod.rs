@@ -1,0 +1,113 @@
+//! Time: where it comes from, and how a caller's deadline becomes a [`Moment`].
+
+mod moment;
+mod recent;
+mod simulated;
+mod wall;
+
+pub(crate) use moment::{Moment, saturating_add};
+pub(crate) use simulated::Simulated;
+pub(crate) use wall::{Reading, Skew, WallTime};
+
+use crate::cpu;
+use std::time::{Duration, Instant, SystemTime};
+
+/// From this delay on, the margin of [`recent`] is at most 0.02% of it.
+const LONG_DELAY: Duration = Duration::from_millis(100);
+
+pub(crate) enum Clock {
+    /// Reads `Instant` every time.
+    Exact,
+    /// Counts long delays from a recent reading. Firing still reads `Instant`.
+    Thrifty,
+    Simulated(Simulated),
+}
+
+/// When a timer is due. With `wall` set, `at` is only the current estimate of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Aim {
+    pub(crate) at: Moment,
+    pub(crate) wall: Option<WallTime>,
+}
+
+impl From<Moment> for Aim {
+    #[inline]
+    fn from(at: Moment) -> Self {
+        Self { at, wall: None }
+    }
+}
+
+impl Clock {
+    /// The cheapest real clock that this processor allows.
+    pub(crate) fn thrifty() -> Self {
+        if cpu::has_steady_cycles() { Self::Thrifty } else { Self::Exact }
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Instant {
+        match self {
+            Self::Simulated(clock) => clock.now(),
+            _ => Instant::now(),
+        }
+    }
+
+    pub(crate) fn wall_now(&self) -> SystemTime {
+        match self {
+            Self::Simulated(clock) => clock.wall_now(),
+            _ => SystemTime::now(),
+        }
+    }
+
+    pub(crate) fn read(&self) -> Reading {
+        let wall = self.wall_now();
+        Reading { wall, now: self.now() }
+    }
+
+    /// The latest moment that has passed.
+    #[inline]
+    pub(crate) fn moment(&self) -> Moment {
+        Moment::floor(self.now())
+    }
+
+    #[inline]
+    pub(crate) fn has_passed(&self, deadline: Moment) -> bool {
+        let surely_ahead = matches!(self, Self::Thrifty) && recent::upper_bound() < deadline;
+        !surely_ahead && deadline <= self.moment()
+    }
+
+    /// The deadline that lies `delay` ahead.
+    #[inline]
+    pub(crate) fn after(&self, delay: Duration) -> Moment {
+        if matches!(self, Self::Thrifty) && delay >= LONG_DELAY {
+            recent::upper_bound().after(delay)
+        } else {
+            self.exactly_after(delay)
+        }
+    }
+
+    fn exactly_after(&self, delay: Duration) -> Moment {
+        let now = self.now();
+        if delay.is_zero() {
+            Moment::floor(now)
+        } else {
+            now.checked_add(delay).map_or(Moment::NEVER, Moment::ceil)
+        }
+    }
+
+    /// The deadline for `instant`.
+    #[inline]
+    pub(crate) fn at(&self, instant: Instant) -> Moment {
+        match self {
+            // Real time passes the rounding by itself. Simulated time would stand before it.
+            Self::Simulated(clock) if instant <= clock.now() => {
+                Moment::ceil(instant).min(self.moment())
+            }
+            _ => Moment::ceil(instant),
+        }
+    }
+
+    pub(crate) fn at_wall(&self, time: SystemTime) -> Aim {
+        let target = WallTime::from(time);
+        Aim { at: self.read().aim(target), wall: Some(target) }
+    }
+}

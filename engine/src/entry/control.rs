@@ -1,0 +1,170 @@
+//! What any owner may do to an entry: look at it, cancel it, move it, interrupt it.
+//!
+//! A change that the shard must hear of sets `INBOX`. If it was clear, the caller gets a [`Queued`]
+//! to push. If not, the shard is going to look anyway.
+
+use super::layout::{Call, Entry};
+use super::owners::Queued;
+use super::state::{INBOX, INTERRUPT, Phase, State, WAITER, WALL};
+use crate::clock::{Moment, Reading};
+use std::mem::ManuallyDrop;
+use std::task::Waker;
+
+pub(crate) enum Reset {
+    /// The entry has started or is finished.
+    Refused,
+    /// The shard need not hear of it: it looks at the deadline again before it fires.
+    Later,
+    Earlier(Option<Queued>),
+}
+
+/// A cancel that won. Dropping it runs user code: it drops the closure and wakes the waiter.
+pub(crate) struct Cancellation<'a> {
+    entry: &'a Entry,
+    before: State,
+}
+
+/// A one-shot that will not run on its engine.
+pub(crate) struct Salvaged {
+    pub(crate) body: Box<dyn FnOnce() + Send>,
+    pub(crate) deadline: Moment,
+}
+
+impl Entry {
+    #[inline]
+    pub(crate) fn is_finished(&self) -> bool {
+        self.state().load().is_finished()
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.state().load().has(INTERRUPT)
+    }
+
+    pub(crate) fn follows_wall_clock(&self) -> bool {
+        self.state().peek().has(WALL)
+    }
+
+    /// The deadline of the next run, if there is one and it is known.
+    pub(crate) fn next_deadline(&self) -> Option<Moment> {
+        let state = self.state().load();
+        matches!(state.phase(), Phase::Waiting | Phase::Moved).then(|| state.deadline())
+    }
+
+    /// The deadline. A `reset` that this misses sees everything that this thread did before.
+    pub(crate) fn settled_deadline(&self) -> Moment {
+        self.state().rendezvous().deadline()
+    }
+
+    #[inline]
+    pub(crate) fn cancel(&self) -> Option<(Cancellation<'_>, Option<Queued>)> {
+        let cancel = |state: State| match state.phase() {
+            Phase::Waiting => Some(state.to(Phase::Cancelled) + INBOX),
+            Phase::Cycling | Phase::Moved => Some(state.to(Phase::Stopping) + INBOX),
+            _ => None,
+        };
+        let before = self.state().update(cancel).ok()?;
+        Some((Cancellation { entry: self, before }, self.notice(before)))
+    }
+
+    #[inline]
+    pub(crate) fn reset(&self, deadline: Moment) -> Reset {
+        let update = self.state().update(|state| match state.phase() {
+            Phase::Waiting => Some(retime(state, deadline) - WALL),
+            Phase::Cycling | Phase::Moved => Some(state.to(Phase::Moved).due(deadline) - WALL),
+            _ => None,
+        });
+        self.describe(update, deadline)
+    }
+
+    /// Estimates the deadline anew, if the entry waits for a wall-clock time.
+    pub(crate) fn reaim(&self, reading: Reading) -> Reset {
+        let mut deadline = Moment::NEVER;
+        let update = self.state().update(|state| {
+            (state.is(Phase::Waiting) && state.has(WALL)).then(|| {
+                // SAFETY: seen with `WALL`.
+                deadline = reading.aim(unsafe { self.wall_target() }.get());
+                retime(state, deadline)
+            })
+        });
+        self.describe(update, deadline)
+    }
+
+    /// Asks the shard to look at a waiting entry.
+    pub(crate) fn nudge(&self) -> Option<Queued> {
+        let update = self.state().update(|state| state.is(Phase::Waiting).then(|| state + INBOX));
+        self.notice(update.ok()?)
+    }
+
+    /// Flags a run in progress. False if there is none.
+    pub(crate) fn interrupt(&self) -> bool {
+        let is_running = |state: State| !state.is(Phase::Waiting) && !state.is_finished();
+        self.state().update(|state| is_running(state).then(|| state + INTERRUPT)).is_ok()
+    }
+
+    /// The owner that a CAS from `before` made by setting `INBOX`.
+    #[inline]
+    pub(super) fn notice(&self, before: State) -> Option<Queued> {
+        (!before.has(INBOX)).then(|| Queued(self.alias()))
+    }
+
+    #[inline]
+    fn describe(&self, update: Result<State, State>, deadline: Moment) -> Reset {
+        match update {
+            Ok(before) if before.is(Phase::Waiting) && deadline < before.deadline() => {
+                Reset::Earlier(self.notice(before))
+            }
+            Ok(_) => Reset::Later,
+            Err(_) => Reset::Refused,
+        }
+    }
+}
+
+#[inline]
+fn retime(state: State, deadline: Moment) -> State {
+    if deadline < state.deadline() { state.due(deadline) + INBOX } else { state.due(deadline) }
+}
+
+impl Cancellation<'_> {
+    /// Hands over a one-shot's closure instead of dropping it, with the waiter still to be woken.
+    pub(crate) fn salvage(self) -> Option<(Salvaged, Option<Waker>)> {
+        let Some(Call::Once { take, .. }) = self.entry.table().task.map(|task| &task.call) else {
+            return None;
+        };
+        let mut this = ManuallyDrop::new(self);
+        // SAFETY: a one-shot is only cancelled while it waits, so the closure is there and ours.
+        let body = unsafe { take(this.entry) };
+        Some((Salvaged { body, deadline: this.before.deadline() }, this.waiter()))
+    }
+
+    /// Called at most once, and only if the cancel finished the entry.
+    #[inline]
+    fn waiter(&mut self) -> Option<Waker> {
+        // SAFETY: the waker belongs to whoever finishes the entry.
+        self.before.has(WAITER).then(|| unsafe { self.entry.take_waker() })
+    }
+}
+
+impl Drop for Cancellation<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.before.is(Phase::Waiting) {
+            return; // In a run. The runner does all this when it ends.
+        }
+        let _wake_even_after_a_panic = WakeOnDrop(self.waiter());
+        if let Some(task) = self.entry.table().task {
+            // SAFETY: we moved the phase away from `Waiting`, so the closure is there and ours.
+            unsafe { (task.drop_body)(self.entry) };
+        }
+    }
+}
+
+struct WakeOnDrop(Option<Waker>);
+
+impl Drop for WakeOnDrop {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(waker) = self.0.take() {
+            waker.wake();
+        }
+    }
+}

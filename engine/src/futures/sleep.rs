@@ -1,0 +1,181 @@
+use crate::api::{Scheduler, When, global};
+use crate::clock::{Aim, Clock, Moment, saturating_add};
+use crate::entry::Alarm;
+use crate::shard::Shard;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+/// A future that is ready at a deadline. Made by [`Scheduler::sleep`] and [`Scheduler::sleep_until`].
+///
+/// It is owned, `Unpin`, `Send` and `Sync`. The deadline is fixed when it is made, but the engine only
+/// hears of it at the first poll. Dropping it cancels it.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// # futures_executor::block_on(async {
+/// let mut idle = shardwheel::global().sleep(Duration::from_secs(60));
+/// idle.reset(Duration::from_millis(1));
+/// (&mut idle).await;
+/// idle.reset(Duration::from_millis(1)); // It can be used again.
+/// idle.await;
+/// # });
+/// ```
+#[must_use = "futures do nothing unless awaited"]
+pub struct Sleep {
+    shard: Arc<Shard>,
+    deadline: Moment,
+    /// The deadline as the caller gave it, unless that was as a delay.
+    asked: Option<When>,
+    alarm: Option<Alarm>,
+    elapsed: bool,
+}
+
+impl Scheduler {
+    /// A future that is ready `delay` from now. A zero delay is ready at once.
+    #[inline]
+    pub fn sleep(&self, delay: Duration) -> Sleep {
+        Sleep::new(self, self.core.clock().after(delay), None)
+    }
+
+    /// A future that is ready at `deadline`.
+    #[inline]
+    pub fn sleep_until(&self, deadline: Instant) -> Sleep {
+        Sleep::new(self, self.core.clock().at(deadline), Some(When::At(deadline)))
+    }
+}
+
+impl Sleep {
+    #[inline]
+    fn new(scheduler: &Scheduler, deadline: Moment, asked: Option<When>) -> Self {
+        let shard = Arc::clone(scheduler.core.nearest_shard());
+        Self { shard, deadline, asked, alarm: None, elapsed: false }
+    }
+
+    /// When it is ready.
+    pub fn deadline(&self) -> Instant {
+        match self.asked {
+            Some(When::At(instant)) => instant,
+            Some(when @ When::AtWall(_)) => when.aim(self.clock()).at.instant(),
+            None => self.deadline.instant(),
+        }
+    }
+
+    /// Whether the deadline has passed.
+    #[inline]
+    pub fn is_elapsed(&self) -> bool {
+        let clock = self.clock();
+        match self.asked {
+            _ if self.elapsed => true,
+            Some(When::AtWall(time)) => time <= clock.wall_now(),
+            // Within the microsecond that the deadline was rounded by, ask the instant itself.
+            Some(When::At(instant)) => {
+                clock.has_passed(self.deadline.before(Moment::UNIT)) && instant <= clock.now()
+            }
+            None => clock.has_passed(self.deadline),
+        }
+    }
+
+    /// Moves the deadline to `delay` from now: earlier or later, also after it was ready.
+    ///
+    /// A task that is waiting stays so, and is woken at the new deadline. Never allocates.
+    #[inline]
+    pub fn reset(&mut self, delay: Duration) {
+        self.retarget(self.clock().after(delay), None);
+        self.elapsed = delay.is_zero();
+    }
+
+    /// Like [`reset`](Self::reset), to an instant.
+    #[inline]
+    pub fn reset_at(&mut self, deadline: Instant) {
+        self.retarget(self.clock().at(deadline), Some(When::At(deadline)));
+        self.elapsed = self.is_elapsed();
+    }
+
+    /// Starts over with no waiter.
+    pub(super) fn restart(&mut self, when: When) {
+        self.disarm();
+        self.retarget(when.aim(self.clock()).at, Some(when));
+    }
+
+    #[inline]
+    pub(super) fn clock(&self) -> &Clock {
+        &self.shard.common().clock
+    }
+
+    #[inline]
+    fn retarget(&mut self, deadline: Moment, asked: Option<When>) {
+        (self.deadline, self.asked, self.elapsed) = (deadline, asked, false);
+        // An alarm that refuses has woken its task, whose next poll sets a new one.
+        if self.alarm.as_ref().is_some_and(|alarm| !self.shard.reset(alarm, deadline)) {
+            self.disarm();
+        }
+    }
+
+    #[inline]
+    fn disarm(&mut self) {
+        if let Some(alarm) = self.alarm.take() {
+            self.shard.disarm(alarm);
+        }
+    }
+
+    #[inline]
+    fn aim(&self) -> Aim {
+        match self.asked {
+            Some(when @ When::AtWall(_)) => when.aim(self.clock()),
+            _ => self.deadline.into(),
+        }
+    }
+
+    /// Leaves an engine that has stopped.
+    #[cold]
+    fn move_to_global(&mut self) {
+        // Virtual time means nothing there, so carry over what is left of it.
+        let left = matches!(self.clock(), Clock::Simulated(_))
+            .then(|| self.deadline().saturating_duration_since(self.clock().now()));
+        self.shard = Arc::clone(global().core.nearest_shard());
+        if let Some(left) = left {
+            self.restart(When::At(saturating_add(Instant::now(), left)));
+        }
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        let this = self.get_mut();
+        if let (Some(alarm), false) = (&mut this.alarm, this.elapsed) {
+            let fired = ready!(alarm.poll(context.waker()));
+            // The wall clock may have been stepped back since the alarm was aimed.
+            this.elapsed = fired && !matches!(this.asked, Some(When::AtWall(_)));
+        }
+        this.disarm();
+        while !this.is_elapsed() {
+            this.alarm = this.shard.arm(this.aim(), context.waker().clone());
+            if this.alarm.is_some() {
+                return Poll::Pending;
+            }
+            this.move_to_global();
+        }
+        this.elapsed = true;
+        Poll::Ready(())
+    }
+}
+
+impl Drop for Sleep {
+    #[inline]
+    fn drop(&mut self) {
+        self.disarm();
+    }
+}
+
+impl fmt::Debug for Sleep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sleep").field("deadline", &self.deadline()).finish_non_exhaustive()
+    }
+}

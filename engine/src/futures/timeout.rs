@@ -1,0 +1,89 @@
+use super::sleep::Sleep;
+use crate::api::Scheduler;
+use pin_project_lite::pin_project;
+use std::error::Error;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+use std::{fmt, io};
+
+impl Scheduler {
+    /// Gives `future` until `limit` from now to finish.
+    ///
+    /// The future is polled first, so one that is ready wins even past the limit, and then nothing is
+    /// allocated and the engine never hears of the timeout.
+    ///
+    /// ```
+    /// use std::future::{pending, ready};
+    /// use std::time::Duration;
+    ///
+    /// # futures_executor::block_on(async {
+    /// let (timers, limit) = (shardwheel::global(), Duration::from_millis(1));
+    /// assert_eq!(timers.timeout(limit, ready(7)).await, Ok(7));
+    /// assert!(timers.timeout(limit, pending::<()>()).await.is_err());
+    /// # });
+    /// ```
+    #[inline]
+    pub fn timeout<F: IntoFuture>(&self, limit: Duration, future: F) -> Timeout<F::IntoFuture> {
+        Timeout { future: future.into_future(), sleep: self.sleep(limit) }
+    }
+
+    /// Like [`timeout`](Self::timeout), until an instant.
+    #[inline]
+    pub fn timeout_at<F: IntoFuture>(
+        &self,
+        deadline: Instant,
+        future: F,
+    ) -> Timeout<F::IntoFuture> {
+        Timeout { future: future.into_future(), sleep: self.sleep_until(deadline) }
+    }
+}
+
+pin_project! {
+    /// Made by [`Scheduler::timeout`] and [`Scheduler::timeout_at`].
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct Timeout<F> {
+        #[pin]
+        future: F,
+        sleep: Sleep,
+    }
+}
+
+impl<F> Timeout<F> {
+    /// Takes the future back out, and cancels the timer.
+    pub fn into_inner(self) -> F {
+        self.future
+    }
+}
+
+impl<F: Future> Future for Timeout<F> {
+    type Output = Result<F::Output, Elapsed>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        if let Poll::Ready(output) = this.future.poll(context) {
+            return Poll::Ready(Ok(output));
+        }
+        Pin::new(this.sleep).poll(context).map(|()| Err(Elapsed(())))
+    }
+}
+
+/// The deadline of a [`Timeout`] came first. Converts to an [`io::Error`] of kind `TimedOut`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Elapsed(());
+
+impl fmt::Display for Elapsed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the deadline has passed")
+    }
+}
+
+impl Error for Elapsed {}
+
+impl From<Elapsed> for io::Error {
+    fn from(elapsed: Elapsed) -> Self {
+        Self::new(io::ErrorKind::TimedOut, elapsed)
+    }
+}

@@ -1,0 +1,18 @@
+//! An engine's settings, after the builder has checked them.
+
+use std::time::Duration;
+
+pub(crate) type AroundTask = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) workers: usize,
+    /// Workers and stand-ins together.
+    pub(crate) max_threads: usize,
+    pub(crate) keep_alive: Duration,
+    pub(crate) spin: Duration,
+    pub(crate) thread_name_prefix: String,
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) run_delayed_after_shutdown: bool,
+    pub(crate) continue_periodic_after_shutdown: bool,
+}
