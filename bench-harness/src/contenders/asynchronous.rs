@@ -1,0 +1,89 @@
+use hyper_util::rt::TokioTimer;
+use shardwheel::Scheduler;
+use std::pin::Pin;
+use std::time::Duration;
+use tokio::time;
+
+/// A source of timer futures, for tasks on a tokio runtime.
+pub trait AsyncTimers: Clone + Send + Sync + 'static {
+    /// Its sleep future.
+    type Sleep: Future<Output = ()> + Send;
+    /// The error of its timeout.
+    type Elapsed: std::error::Error + Send + Sync + 'static;
+
+    /// Ready after `delay`.
+    fn sleep(&self, delay: Duration) -> Self::Sleep;
+
+    /// Moves `sleep` to `delay` from now.
+    fn reset(sleep: Pin<&mut Self::Sleep>, delay: Duration);
+
+    /// Fails if `limit` passes first.
+    fn timeout<F: Future + Send>(
+        &self,
+        limit: Duration,
+        future: F,
+    ) -> impl Future<Output = Result<F::Output, Self::Elapsed>> + Send;
+
+    /// The same timers, for hyper.
+    fn for_hyper(&self) -> impl hyper::rt::Timer + Send + Sync + 'static;
+}
+
+impl AsyncTimers for Scheduler {
+    type Sleep = shardwheel::Sleep;
+    type Elapsed = shardwheel::Elapsed;
+
+    #[inline]
+    fn sleep(&self, delay: Duration) -> Self::Sleep {
+        Scheduler::sleep(self, delay)
+    }
+
+    #[inline]
+    fn reset(sleep: Pin<&mut Self::Sleep>, delay: Duration) {
+        sleep.get_mut().reset(delay);
+    }
+
+    #[inline]
+    fn timeout<F: Future + Send>(
+        &self,
+        limit: Duration,
+        future: F,
+    ) -> impl Future<Output = Result<F::Output, Self::Elapsed>> + Send {
+        Scheduler::timeout(self, limit, future)
+    }
+
+    fn for_hyper(&self) -> impl hyper::rt::Timer + Send + Sync + 'static {
+        self.clone()
+    }
+}
+
+/// The timer of the tokio runtime that the task is on.
+#[derive(Clone, Copy, Debug)]
+pub struct TokioTimers;
+
+impl AsyncTimers for TokioTimers {
+    type Sleep = time::Sleep;
+    type Elapsed = time::error::Elapsed;
+
+    #[inline]
+    fn sleep(&self, delay: Duration) -> Self::Sleep {
+        time::sleep(delay)
+    }
+
+    #[inline]
+    fn reset(sleep: Pin<&mut Self::Sleep>, delay: Duration) {
+        sleep.reset(time::Instant::now() + delay);
+    }
+
+    #[inline]
+    fn timeout<F: Future + Send>(
+        &self,
+        limit: Duration,
+        future: F,
+    ) -> impl Future<Output = Result<F::Output, Self::Elapsed>> + Send {
+        time::timeout(limit, future)
+    }
+
+    fn for_hyper(&self) -> impl hyper::rt::Timer + Send + Sync + 'static {
+        TokioTimer::new()
+    }
+}

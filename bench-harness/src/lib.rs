@@ -1,0 +1,15 @@
+//! Measures shardwheel against other timers. `docs/performance.md` has the method.
+//!
+//! [`workloads`] run on any of the [`contenders`], [`suites`] choose sizes and bars, and [`report`]
+//! prints and plots. Every workload panics unless it can account for each of its timers.
+
+pub mod contenders;
+pub mod jvm;
+pub mod measure;
+pub mod report;
+pub mod suites;
+pub mod workloads;
+
+/// The same allocator for every contender.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -1,0 +1,80 @@
+//! Readings of this process.
+
+use nix::sys::resource::{Usage, UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use std::num::NonZero;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// What something took: by the clock, and in CPU time of the whole process.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    /// Elapsed time.
+    pub wall: Duration,
+    /// User and system time of all threads, so work deferred to another thread counts.
+    pub cpu: Duration,
+}
+
+impl Cost {
+    /// Wall and CPU nanoseconds for each of `operations`.
+    pub fn per(self, operations: usize) -> [f64; 2] {
+        [self.wall, self.cpu].map(|time| time.as_nanos() as f64 / operations as f64)
+    }
+
+    /// Wall and CPU milliseconds.
+    pub fn millis(self) -> [f64; 2] {
+        self.per(1_000_000)
+    }
+}
+
+/// Measures a [`Cost`].
+#[derive(Debug)]
+pub struct Stopwatch(Instant, Duration);
+
+impl Stopwatch {
+    /// Starts now.
+    pub fn start() -> Self {
+        Self(Instant::now(), cpu_time())
+    }
+
+    /// The cost so far.
+    pub fn read(&self) -> Cost {
+        Cost { wall: self.0.elapsed(), cpu: cpu_time() - self.1 }
+    }
+}
+
+fn usage() -> Usage {
+    getrusage(UsageWho::RUSAGE_SELF).expect("getrusage")
+}
+
+fn cpu_time() -> Duration {
+    let usage = usage();
+    Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds() as u64)
+}
+
+/// How often a thread of this process has gone to sleep.
+pub fn sleeps() -> u64 {
+    usage().voluntary_context_switches() as u64
+}
+
+/// Resident memory in bytes.
+pub fn resident() -> f64 {
+    memory_stats::memory_stats().expect("resident memory").physical_mem as f64
+}
+
+/// The cores that this process may use.
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// Sleeps until `deadline`.
+pub fn sleep_until(deadline: Instant) {
+    thread::sleep(deadline.saturating_duration_since(Instant::now()));
+}
+
+/// The middle value.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -1,0 +1,45 @@
+//! What is measured. Sizes come from the caller.
+
+pub mod churn;
+pub mod fire;
+pub mod footprint;
+pub mod futures;
+pub mod http;
+pub mod lateness;
+pub mod slow_tasks;
+
+use hdrhistogram::Histogram;
+
+/// An empty histogram of nanoseconds, to three significant digits.
+pub fn histogram() -> Histogram<u64> {
+    Histogram::new_with_bounds(1, 600_000_000_000, 3).expect("valid bounds")
+}
+
+/// A percentile of such a histogram, in microseconds.
+pub fn micros_at(histogram: &Histogram<u64>, percentile: f64) -> f64 {
+    histogram.value_at_percentile(percentile) as f64 / 1e3
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contenders::{Contender, LockedHeap, Tokio};
+    use std::time::Duration;
+
+    fn accounts_for_every_timer<C: Contender>() {
+        let load = churn::Load { live: 100, producers: 3, pairs: 3_000 };
+        churn::pairs::<C>(load);
+        assert_eq!(churn::call_times::<C>(load).len(), 6_000);
+        churn::resets::<C>(100, 1_000);
+        fire::burst::<C>(2_000, Duration::from_millis(5));
+        let load = lateness::Load::new(2_000, Duration::from_millis(20));
+        assert_eq!(lateness::open_loop(&C::start(), load).lateness.len(), 40);
+    }
+
+    #[test]
+    fn every_contender_accounts_for_every_timer() {
+        accounts_for_every_timer::<shardwheel::Engine>();
+        accounts_for_every_timer::<LockedHeap>();
+        accounts_for_every_timer::<Tokio>();
+    }
+}
