@@ -28,8 +28,8 @@ impl Moment {
     pub(crate) const NEVER: Self = Self((1 << Self::BITS) - 1);
 
     #[inline]
-    pub(crate) fn from_micros(micros: u64) -> Self {
-        Self(micros.min(Self::NEVER.0))
+    pub(crate) const fn from_micros(micros: u64) -> Self {
+        if micros < Self::NEVER.0 { Self(micros) } else { Self::NEVER }
     }
 
     #[inline]
@@ -56,6 +56,7 @@ impl Moment {
         self.plus(delay.as_secs(), delay.subsec_nanos().div_ceil(1_000))
     }
 
+    #[inline]
     pub(crate) fn before(self, lead: Duration) -> Self {
         Self(self.0.saturating_sub(Self::ZERO.after(lead).0))
     }

@@ -4,10 +4,10 @@
 //! to push. If not, the shard is going to look anyway.
 
 use super::layout::{Call, Entry};
-use super::owners::Queued;
-use super::state::{INBOX, INTERRUPT, Phase, State, WAITER, WALL};
+use super::owners::{Held, Queued};
+use super::state::{HANDLE, INBOX, INTERRUPT, Phase, SHARD, State, WAITER, WALL};
 use crate::clock::{Moment, Reading};
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 
 pub(crate) enum Reset {
@@ -64,6 +64,20 @@ impl Entry {
         };
         let before = self.state().update(cancel).ok()?;
         Some((Cancellation { entry: self, before }, self.notice(before)))
+    }
+
+    /// Cancels with no word to the shard, for a caller that has taken the entry out of the wheel
+    /// itself. Fails if the shard has news of it on the way.
+    #[inline]
+    pub(crate) fn cancel_held(&self, held: Held) -> Result<Cancellation<'_>, Held> {
+        assert!(held.0.0 == self.0);
+        let update = self.state().update(|state| {
+            let can_skip = state.is(Phase::Waiting) && state.has(HANDLE) && !state.has(INBOX);
+            can_skip.then(|| state.to(Phase::Cancelled) - SHARD)
+        });
+        let Ok(before) = update else { return Err(held) };
+        mem::forget(held); // With `HANDLE` set, it was not the last owner bit.
+        Ok(Cancellation { entry: self, before })
     }
 
     #[inline]

@@ -194,6 +194,12 @@ impl AtomicState {
         }
     }
 
+    /// Not atomic, so only for an entry that no other thread knows of yet.
+    #[inline]
+    pub(super) fn rewrite(&self, change: impl FnOnce(State) -> State) {
+        self.0.store(change(self.peek()).0, Relaxed);
+    }
+
     /// Clears flags that are known to be set, in one instruction. Returns the state before.
     #[inline]
     pub(super) fn clear(&self, flags: Flags) -> State {

@@ -3,8 +3,8 @@
 use super::job::{Context, Fired, Kind, Lap, Repeat, Then};
 use super::join::Joiner;
 use super::layout::{Call, Entry, Home, TaskVtable, Vtable};
-use super::owners::Queued;
-use super::state::{HANDLE, INBOX, Phase};
+use super::owners::{Held, Queued};
+use super::state::{HANDLE, INBOX, Phase, SHARD};
 use crate::clock::Aim;
 use crate::panics::Panic;
 use std::marker::PhantomData;
@@ -144,6 +144,13 @@ impl<R: Repeat> Unsent<R, ()> {
 }
 
 impl<B, T> Unsent<B, T> {
+    /// Skips the inbox, for a caller that has the shard's claim.
+    #[inline]
+    pub(crate) fn hand_over(self) -> (Joiner<T>, Held) {
+        self.entry.state().rewrite(|state| state - INBOX + SHARD);
+        (Joiner(self.entry.alias(), self.result), Held(self.entry))
+    }
+
     /// Offers the task to `push`. If that refuses, the body comes back.
     #[inline]
     pub(crate) fn send(

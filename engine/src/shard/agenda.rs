@@ -3,8 +3,8 @@
 use super::common::Order;
 use super::keep::Keep;
 use crate::clock::Moment;
-use crate::entry::{Arrival, Entry, Held, Kind, Queued, Shared};
-use crate::wheel::{Budget, Item, Place, Wheel};
+use crate::entry::{Arrival, Cancellation, Entry, Held, Kind, Queued, Shared};
+use crate::wheel::{Budget, Inserted, Item, Place, Wheel};
 use std::collections::BTreeMap;
 use std::mem;
 use std::task::Waker;
@@ -53,7 +53,7 @@ pub(super) struct Agenda {
     alarms: Wheel<Filed>,
     /// Under [`Order::Strict`], due tasks pass through here to be sorted.
     sorted: BTreeMap<(Moment, Sequence), Held>,
-    next_sequence: u64,
+    last_sequence: u64,
     keep: Option<Keep>,
     /// Turned away by `keep`. To be cancelled outside the claim, since that runs user code.
     evicted: Vec<Held>,
@@ -67,7 +67,7 @@ impl Agenda {
             tasks: Wheel::new(now),
             alarms: Wheel::new(now),
             sorted: BTreeMap::new(),
-            next_sequence: 1,
+            last_sequence: 0,
             keep: None,
             evicted: Vec::new(),
             scheduled: 0,
@@ -87,8 +87,7 @@ impl Agenda {
             }
             place => {
                 self.scheduled += is_task & u64::from(place == Entry::FRESH);
-                self.next_sequence += 1;
-                (None, Sequence(self.next_sequence))
+                (None, self.next_sequence())
             }
         };
         match notice.arrive(filed) {
@@ -96,6 +95,47 @@ impl Agenda {
             Arrival::Cancelled => self.cancelled += is_task,
             Arrival::Elsewhere => {}
         }
+    }
+
+    /// Files a new task that has not been through the inbox. Only before a shutdown. Returns when the
+    /// shard needs advancing on its account.
+    #[inline]
+    pub(super) fn add(&mut self, entry: Held) -> Moment {
+        self.scheduled += 1;
+        let (deadline, sequence) = (entry.deadline_hint(), self.next_sequence());
+        match self.tasks.insert(Filed { entry, sequence }) {
+            Inserted::Quietly => deadline,
+            Inserted::MakingACrowd => self.next_work(),
+        }
+    }
+
+    /// Cancels a task and removes it in one step, if it is filed and has no news in the inbox.
+    #[inline]
+    pub(super) fn strike<'a>(&mut self, task: &'a Entry) -> Option<Cancellation<'a>> {
+        // A task that was cancelled and removed keeps its last place.
+        let place = Some(task.place()).filter(|&at| at < Place::LIMIT && !task.is_finished())?;
+        let Filed { entry, sequence } = self.tasks.remove(Place(place));
+        match task.cancel_held(entry) {
+            Ok(cancellation) => {
+                self.cancelled += 1;
+                Some(cancellation)
+            }
+            Err(entry) => {
+                self.put_back(Filed { entry, sequence });
+                None
+            }
+        }
+    }
+
+    #[cold]
+    fn put_back(&mut self, task: Filed) {
+        self.tasks.insert(task);
+    }
+
+    #[inline]
+    fn next_sequence(&mut self) -> Sequence {
+        self.last_sequence += 1;
+        Sequence(self.last_sequence)
     }
 
     /// Takes back a task that was handed out but not started. It goes ahead of its ties.
@@ -113,7 +153,7 @@ impl Agenda {
                 Err(entry) => postponed.push(Filed { entry, sequence }),
             }
         });
-        postponed.into_iter().for_each(|alarm| self.alarms.insert(alarm));
+        postponed.into_iter().for_each(|alarm| _ = self.alarms.insert(alarm));
     }
 
     /// Hands out due tasks: under [`Order::Strict`], only the very first.

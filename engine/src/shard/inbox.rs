@@ -65,6 +65,12 @@ impl Inbox {
         }
     }
 
+    /// Whether it is open and empty. Relaxed: all that is relied on is that a thread sees its own pushes.
+    #[inline]
+    pub(super) fn is_clear(&self) -> bool {
+        self.0.load(Relaxed).is_null()
+    }
+
     /// Takes everything, newest first, and leaves `gate`. Only for the holder of the claim.
     #[inline]
     fn take(&self, gate: Gate) -> Stack {
@@ -114,6 +120,11 @@ pub(super) struct Intake {
 impl Intake {
     pub(super) fn new() -> Self {
         Self { gate: Gate::Open, newest_first: Stack::EMPTY, oldest_first: Stack::EMPTY }
+    }
+
+    #[inline]
+    pub(super) fn is_open_and_empty(&self) -> bool {
+        self.gate == Gate::Open && self.newest_first.0.is_null() && self.oldest_first.0.is_null()
     }
 
     /// Takes effect with the next drain that reaches the inbox.

@@ -1,5 +1,6 @@
 //! What any thread may do to a shard. Nothing here waits for another thread.
 
+use super::agenda::Agenda;
 use super::inbox::Gate;
 use super::parts::Shard;
 use crate::clock::{Aim, Moment};
@@ -17,6 +18,10 @@ const HELP_EVERY: u32 = if MODEL { 2 } else { 64 };
 const HELP_STEPS: usize = 8 * HELP_EVERY as usize;
 /// How soon a worker takes over after a producer could not help.
 const HELP_FALLBACK: Duration = Duration::from_millis(10);
+
+/// A deadline this far past the wake time may skip the inbox. Nearer ones stay off the claim, which
+/// the worker is about to need.
+const DISTANT: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
@@ -56,7 +61,9 @@ impl Shard {
         if !self.common.reserve() {
             return Err((if self.is_closed() { Refusal::Closed } else { Refusal::Full }, body));
         }
-        match allocate(body, aim, self.home()).send(|entry| self.push(entry, Gate::Open)) {
+        let task = allocate(body, aim, self.home());
+        let accepted = self.add_directly(task, aim.at).or_else(|task| self.post(task));
+        match accepted {
             Ok(handle) => {
                 self.announce(&handle, aim);
                 Ok(handle)
@@ -66,6 +73,46 @@ impl Shard {
                 Err((Refusal::Closed, body))
             }
         }
+    }
+
+    #[inline(never)]
+    fn post<B, T>(&self, task: Unsent<B, T>) -> Result<Joiner<T>, B> {
+        task.send(|entry| self.push(entry, Gate::Open))
+    }
+
+    /// The short cut for a distant deadline.
+    #[inline]
+    fn add_directly<B, T>(
+        &self,
+        task: Unsent<B, T>,
+        deadline: Moment,
+    ) -> Result<Joiner<T>, Unsent<B, T>> {
+        if self.door.wake_time.is_after(deadline.before(DISTANT)) {
+            return Err(task);
+        }
+        let mut task = Some(task);
+        let added = self.if_alone(|agenda| {
+            let (handle, entry) = task.take()?.hand_over();
+            Some((handle, agenda.add(entry)))
+        });
+        let Some((handle, next_work)) = added else { return Err(task.expect("not taken")) };
+        self.request(next_work);
+        Ok(handle)
+    }
+
+    /// Runs `work` if the shard is open, its inbox is empty and its claim is free.
+    ///
+    /// Going through the inbox takes twice the atomic operations. But it batches, which is better
+    /// once threads meet on a shard, and then the inbox is seldom empty.
+    #[inline]
+    fn if_alone<R>(&self, work: impl FnOnce(&mut Agenda) -> Option<R>) -> Option<R> {
+        if !self.door.inbox.is_clear() {
+            return None;
+        }
+        // Ties keep their order, since nothing that this thread pushed is left to be filed.
+        self.inside.try_with(|inside| {
+            inside.intake.is_open_and_empty().then(|| work(&mut inside.agenda))?
+        })?
     }
 
     /// `None` if the engine has stopped.
@@ -86,8 +133,20 @@ impl Shard {
         self.notify(notice);
     }
 
-    /// Cancels an entry of this shard. Dropping the result runs user code.
+    /// Cancels a task of this shard. Dropping the result runs user code.
     #[inline]
+    pub(super) fn cancel_task<'a>(&self, task: &'a Entry) -> Option<Cancellation<'a>> {
+        match self.if_alone(|agenda| agenda.strike(task)) {
+            Some(cancellation) => {
+                self.common.unreserve();
+                Some(cancellation)
+            }
+            None => self.cancel(task),
+        }
+    }
+
+    /// Cancels any entry of this shard, by way of the inbox. Dropping the result runs user code.
+    #[inline(never)]
     pub(super) fn cancel<'a>(&self, entry: &'a Entry) -> Option<Cancellation<'a>> {
         let (cancellation, notice) = entry.cancel()?;
         if entry.kind() != Kind::Alarm {

@@ -4,6 +4,7 @@
 
 pub(crate) mod alloc;
 pub(crate) mod epoch;
+pub(crate) mod lease;
 
 pub(crate) use crossbeam_utils::Backoff;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, fence};

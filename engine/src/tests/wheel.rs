@@ -172,7 +172,7 @@ fn a_crowd_moves_down_early_and_in_slices_and_holds_up_nothing() {
     const CROWD: usize = 10_000;
     let (deadline, slice) = (Moment::from_micros(10_000_000), Budget { due: 1, moves: 100 });
     let mut wheel = Wheel::new(Moment::ZERO);
-    (0..CROWD).for_each(|id| wheel.insert(Probe::new(id, deadline)));
+    (0..CROWD).for_each(|id| _ = wheel.insert(Probe::new(id, deadline)));
 
     let now = wheel.next_work();
     assert!(deadline.since(now).as_millis() >= 262, "a whole slot's width ahead");

@@ -35,6 +35,13 @@ impl Budget {
     }
 }
 
+/// Whether an insert brought [`Wheel::next_work`] forward by more than its own deadline does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Inserted {
+    Quietly,
+    MakingACrowd,
+}
+
 pub(crate) struct Wheel<T> {
     /// How far the wheel has turned. Never past the `earliest` of a filled slot.
     cursor: Moment,
@@ -58,8 +65,8 @@ impl<T: Item> Wheel<T> {
     }
 
     #[inline]
-    pub(crate) fn insert(&mut self, item: T) {
-        self.file(item.deadline(), item);
+    pub(crate) fn insert(&mut self, item: T) -> Inserted {
+        self.file(item.deadline(), item)
     }
 
     /// # Panics
@@ -119,17 +126,18 @@ impl<T: Item> Wheel<T> {
         picked
     }
 
-    #[inline]
-    fn file(&mut self, deadline: Moment, item: T) {
+    #[inline(always)] // Or the item is passed through memory, and stalls on being read back.
+    fn file(&mut self, deadline: Moment, item: T) -> Inserted {
         let deadline = deadline.max(self.cursor);
         let slot = geometry::slot_for(deadline, self.cursor);
         let earliest = &mut self.earliest[usize::from(slot.0)];
         *earliest = deadline.min(*earliest);
-        match self.slots.push(slot, item) {
-            1 => self.filled.insert(slot),
-            CROWD => self.crowded.insert(slot),
-            _ => {}
+        self.filled.insert(slot);
+        if self.slots.push(slot, item) != CROWD {
+            return Inserted::Quietly;
         }
+        self.crowded.insert(slot);
+        Inserted::MakingACrowd
     }
 
     /// Sorts a slot's items into due ones and ones for another slot, until the budget is spent.

@@ -5,6 +5,7 @@
 //! removal fills its hole with the queue's last item, so every chunk but the two ends stays full.
 
 use super::item::{Item, Place};
+use crate::cpu;
 use std::array;
 
 /// With 16-byte items this makes a chunk of 512 bytes.
@@ -29,6 +30,7 @@ impl ChunkId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct SlotId(pub(super) u16);
 
+#[repr(C, align(64))]
 struct Chunk<T> {
     previous: ChunkId,
     next: ChunkId,
@@ -71,7 +73,7 @@ impl<T: Item> Slots<T> {
     }
 
     /// Appends `item`, and returns the queue's new length.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, slot: SlotId, item: T) -> u32 {
         let queue = self.queue(slot);
         queue.len += 1;
@@ -107,7 +109,7 @@ impl<T: Item> Slots<T> {
     }
 
     /// Takes the item at `place`, and tells which queue it was in.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, place: Place) -> (T, SlotId) {
         let id = ChunkId(place.0 >> CELL_BITS);
         let slot = self.chunk(id).slot;
@@ -123,6 +125,7 @@ impl<T: Item> Slots<T> {
             item.iter().for_each(|filler| filler.set_place(place));
             let cell = place.0 as usize % (1 << CELL_BITS);
             std::mem::swap(&mut item, &mut self.chunk(id).cells[cell]);
+            self.prefetch_after(id, cell);
         }
         if emptied {
             self.unlink(last_id);
@@ -135,6 +138,20 @@ impl<T: Item> Slots<T> {
         self.chunks.iter().flatten().flat_map(|chunk| chunk.cells.iter().flatten())
     }
 
+    /// Timeouts tend to be cancelled in the order they were set, so the cells after this one are next.
+    /// Too many slots do that at once for the processor to notice.
+    #[inline]
+    fn prefetch_after(&mut self, id: ChunkId, cell: usize) {
+        const AHEAD: usize = 4;
+        let chunk = self.chunk(id);
+        let next = chunk.next;
+        if let Some(ahead) = chunk.cells.get(cell + AHEAD) {
+            cpu::prefetch(ahead);
+        } else if let Some(Some(next)) = self.chunks.get(next.0 as usize) {
+            cpu::prefetch::<Chunk<T>>(&**next);
+        }
+    }
+
     #[inline]
     fn queue(&mut self, slot: SlotId) -> &mut Queue {
         &mut self.queues[usize::from(slot.0)]
@@ -145,6 +162,7 @@ impl<T: Item> Slots<T> {
         self.chunks[id.0 as usize].as_mut().expect("a linked chunk exists")
     }
 
+    #[inline(never)]
     fn append_chunk(&mut self, slot: SlotId) -> ChunkId {
         let id = self.spare.pop().unwrap_or_else(|| self.allocate());
         let previous = std::mem::replace(&mut self.queue(slot).last, id);
@@ -177,6 +195,7 @@ impl<T: Item> Slots<T> {
     }
 
     /// Takes an empty chunk out of its queue.
+    #[inline(never)]
     fn unlink(&mut self, id: ChunkId) {
         let &mut Chunk { previous, next, slot, .. } = self.chunk(id);
         match previous {
