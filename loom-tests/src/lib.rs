@@ -1,0 +1,27 @@
+//! loom models of the engine's lock-free floors.
+//!
+//! The floors are the engine's own files, compiled against the [`sync`] module here in place of the
+//! engine's. `docs/verification.md` says what that covers and what it leaves out.
+#![cfg(test)]
+
+/// Mounts modules of the engine, of which the models use only a part.
+macro_rules! mount {
+    ($($name:ident = $path:literal),* $(,)?) => {$(
+        #[allow(dead_code, unused_imports)]
+        #[path = $path]
+        mod $name;
+    )*};
+}
+
+mount! {
+    cpu = "../../engine/src/cpu.rs",
+    panics = "../../engine/src/panics.rs",
+    clock = "../../engine/src/clock/mod.rs",
+    entry = "../../engine/src/entry/mod.rs",
+    wheel = "../../engine/src/wheel/mod.rs",
+    shard = "../../engine/src/shard/mod.rs",
+}
+
+mod models;
+mod rig;
+mod sync;

@@ -1,0 +1,154 @@
+//! `cancel` and `reset` against the shard, and against each other.
+
+use crate::clock::Moment;
+use crate::entry::Entry;
+use crate::rig::{FAR, NOW, Probe, Rig, SOON, STAGES, Stage, explore, model, model_each};
+use crate::shard::cancel;
+use crate::sync::alloc;
+
+pub(super) fn reset(task: &Entry, deadline: Moment) -> bool {
+    crate::shard::reset(task, |_| deadline)
+}
+
+#[test]
+fn cancel_against_fire() {
+    model_each(STAGES, |rig, stage| {
+        let (task, probe) = rig.task(NOW);
+        rig.bring_to(stage);
+        let worker = rig.spawn(Rig::serve);
+        let cancelled = cancel(&task);
+        assert!(!cancelled || probe.alive() == 0, "the closure outlived its cancel");
+        drop(task);
+        worker.join();
+        rig.settle();
+        assert_eq!(probe.runs(), usize::from(!cancelled));
+        assert_eq!(rig.tally().cancelled, u64::from(cancelled));
+    });
+}
+
+#[test]
+fn reset_to_later_against_fire() {
+    model_each(STAGES, |rig, stage| {
+        let (task, probe) = rig.task(NOW);
+        rig.bring_to(stage);
+        let worker = rig.spawn(Rig::serve);
+        let moved = reset(&task, FAR);
+        worker.join();
+        rig.settle();
+        assert_eq!(probe.runs(), usize::from(!moved));
+        assert!(!moved || rig.wake_time() <= FAR, "the new deadline was lost");
+    });
+}
+
+#[test]
+fn reset_to_later_and_back_against_fire() {
+    model_each([Stage::Wheel, Stage::Ring], |rig, stage| {
+        let (task, probe) = rig.task(NOW);
+        rig.bring_to(stage);
+        let worker = rig.spawn(Rig::serve);
+        reset(&task, FAR);
+        reset(&task, NOW);
+        worker.join();
+        rig.settle();
+        assert_eq!(probe.runs(), 1);
+    });
+}
+
+#[test]
+fn reset_to_earlier_against_the_drain() {
+    model_each([Stage::Inbox, Stage::Wheel], |rig, stage| {
+        let (task, probe) = rig.task(FAR);
+        rig.bring_to(stage);
+        let worker = rig.spawn(Rig::turn);
+        assert!(reset(&task, NOW));
+        worker.join();
+        rig.settle();
+        assert_eq!(probe.runs(), 1);
+    });
+}
+
+#[test]
+fn cancel_against_the_drain_leaves_nothing_in_the_wheel() {
+    model_each([Stage::Inbox, Stage::Wheel], |rig, stage| {
+        let (task, _) = rig.task(FAR);
+        rig.bring_to(stage);
+        let worker = rig.spawn(Rig::turn);
+        assert!(cancel(&task));
+        drop(task);
+        worker.join();
+        assert_eq!(rig.tally().pending, 0);
+        assert_eq!(alloc::live(), 0);
+    });
+}
+
+#[test]
+fn cancel_against_cancel() {
+    model_each(STAGES, |rig, stage| {
+        let (task, _) = rig.task(NOW);
+        rig.bring_to(stage);
+        let handle = task.share();
+        let other = rig.spawn(move |_| cancel(&handle));
+        let mine = cancel(&task);
+        drop(task);
+        assert_ne!(mine, other.join());
+        assert_eq!(rig.tally().cancelled, 1);
+    });
+}
+
+#[test]
+fn cancel_against_reset_and_fire() {
+    model(|rig| {
+        let (task, probe) = rig.task(FAR);
+        rig.bring_to(Stage::Wheel);
+        let handle = task.share();
+        let worker = rig.spawn(Rig::serve);
+        let mover = rig.spawn(move |_| reset(&handle, NOW));
+        let cancelled = cancel(&task);
+        assert!(mover.join() || cancelled);
+        worker.join();
+        rig.settle();
+        assert_eq!(probe.runs(), usize::from(!cancelled));
+        assert_eq!(rig.tally().pending, 0);
+    });
+}
+
+#[test]
+fn reset_against_reset() {
+    model_each([SOON, Moment::LAST], |rig, theirs| {
+        let (task, probe) = rig.task(FAR);
+        rig.bring_to(Stage::Wheel);
+        let handle = task.share();
+        let other = rig.spawn(move |_| reset(&handle, theirs));
+        assert!(reset(&task, NOW) && other.join());
+        let last = task.next_deadline().expect("it waits");
+        rig.settle();
+        assert_eq!(probe.runs(), usize::from(last == NOW));
+        assert!(last == NOW || rig.wake_time() <= theirs);
+    });
+}
+
+/// A distant deadline goes straight into the wheel, and so may be there before the wake time is
+/// raised, or after.
+#[test]
+fn the_short_cut_against_a_raised_wake_time() {
+    model(|rig| {
+        let _near = rig.task(NOW);
+        rig.bring_to(Stage::Wheel);
+        let worker = rig.spawn(Rig::serve);
+        let _far = rig.task(FAR);
+        worker.join();
+        rig.settle();
+        assert!(rig.wake_time() <= FAR, "nobody would come for the distant task");
+    });
+}
+
+#[test]
+fn two_schedules_against_the_last_place() {
+    explore(|| {
+        let rig = Rig::new(Some(1));
+        let schedule = |rig: &Rig| rig.schedule_once(FAR.into(), Probe::new().once()).is_ok();
+        let other = rig.spawn(schedule);
+        assert_ne!(schedule(&rig), other.join());
+        rig.stop();
+    });
+}

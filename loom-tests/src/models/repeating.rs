@@ -1,0 +1,69 @@
+//! A repeating task's way back into its shard.
+
+use super::control::reset;
+use crate::rig::{FAR, NOW, Rig, SOON, Stage, model, model_each};
+use crate::shard::cancel;
+use crate::sync::alloc;
+
+#[test]
+fn cancel_against_the_reinsert() {
+    model(|rig| {
+        let (task, probe) = rig.repeating(Some(FAR));
+        rig.bring_to(Stage::Ring);
+        let worker = rig.spawn(|rig| {
+            rig.run_ready();
+            rig.turn();
+        });
+        assert!(cancel(&task));
+        worker.join();
+        assert!(task.is_finished());
+        drop(task);
+        let tally = rig.tally();
+        assert_eq!((tally.pending, tally.cancelled, probe.alive(), alloc::live()), (0, 1, 0, 0));
+    });
+}
+
+#[test]
+fn cancel_against_the_last_run() {
+    model(|rig| {
+        let (task, _) = rig.repeating(None);
+        rig.bring_to(Stage::Ring);
+        let worker = rig.spawn(Rig::run_ready);
+        let cancelled = cancel(&task);
+        drop(task);
+        worker.join();
+        let tally = rig.tally();
+        assert_eq!((tally.pending, tally.cancelled), (0, u64::from(cancelled)));
+    });
+}
+
+#[test]
+fn reset_against_the_reinsert() {
+    model_each([Some(FAR), None], |rig, next| {
+        let (task, _) = rig.repeating(next);
+        rig.bring_to(Stage::Ring);
+        let worker = rig.spawn(Rig::run_ready);
+        let moved = reset(&task, SOON);
+        worker.join();
+        rig.settle();
+        assert!(moved || next.is_none());
+        assert_eq!(task.next_deadline(), moved.then_some(SOON));
+        assert!(!moved || rig.wake_time() <= SOON);
+    });
+}
+
+/// loom reports two runs that are not ordered, since each writes the closure.
+#[test]
+fn runs_on_two_threads_do_not_overlap() {
+    model(|rig| {
+        let (task, probe) = rig.repeating(Some(FAR));
+        rig.bring_to(Stage::Ring);
+        let worker = rig.spawn(Rig::run_ready);
+        assert!(reset(&task, NOW));
+        rig.serve();
+        worker.join();
+        rig.settle();
+        assert!((1..=2).contains(&probe.runs()));
+        assert_eq!(task.next_deadline(), Some(FAR));
+    });
+}

@@ -1,0 +1,41 @@
+//! The ring, which holds two tasks here.
+
+use crate::rig::{NOW, Rig, Stage, model};
+
+#[test]
+fn two_stealers_against_a_refill() {
+    model(|rig| {
+        let probes = [(); 3].map(|()| rig.task(NOW).1);
+        rig.bring_to(Stage::Ring);
+        let steal = |rig: &Rig| rig.run_next(NOW, rig);
+        let stealers = [rig.spawn(steal), rig.spawn(steal)];
+        rig.turn();
+        stealers.into_iter().for_each(|stealer| _ = stealer.join());
+        rig.settle();
+        assert_eq!(probes.map(|probe| probe.runs()), [1; 3]);
+    });
+}
+
+#[test]
+fn a_stealer_against_the_first_fill() {
+    model(|rig| {
+        let stealer = rig.spawn(Rig::run_ready);
+        let (_task, probe) = rig.task(NOW);
+        rig.turn();
+        stealer.join();
+        rig.settle();
+        assert_eq!(probe.runs(), 1);
+    });
+}
+
+#[test]
+fn two_workers_against_one_claim() {
+    model(|rig| {
+        let probes = [(); 3].map(|()| rig.task(NOW).1);
+        let other = rig.spawn(Rig::serve);
+        rig.serve();
+        other.join();
+        rig.settle();
+        assert_eq!(probes.map(|probe| probe.runs()), [1; 3]);
+    });
+}
