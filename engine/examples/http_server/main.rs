@@ -1,0 +1,66 @@
+//! A hyper server whose timers are all shardwheel's. Its tokio runtime has no time driver.
+//!
+//! ```sh
+//! cargo run --release --example http_server --features hyper
+//! curl localhost:8080/            # hello
+//! curl localhost:8080/slow/5000   # 504 after 2 s
+//! ```
+//!
+//! SIGTERM or Ctrl-C stops it: requests in progress get a budget to finish in.
+
+mod idle;
+mod server;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use server::Limits;
+use shardwheel::{Engine, Pinning};
+use std::net::Ipv4Addr;
+use std::time::Duration;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+const LIMITS: Limits = Limits {
+    headers: Duration::from_secs(30),
+    idle: Duration::from_secs(10),
+    request: Duration::from_secs(2),
+    stop: Duration::from_secs(5),
+};
+
+/// Serves HTTP on loopback.
+#[derive(Parser)]
+struct Arguments {
+    /// 0 picks a free one.
+    #[arg(default_value_t = 8080)]
+    port: u16,
+}
+
+fn main() -> Result<()> {
+    let Arguments { port } = Arguments::parse();
+    // The workers only wake tokio's tasks, and share the cores with them.
+    let engine = Engine::builder().pinning(Pinning::Off).build()?;
+    tokio::runtime::Builder::new_multi_thread().enable_io().build()?.block_on(async {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
+        let listener = listener.with_context(|| format!("cannot listen on port {port}"))?;
+        let stop = stop_signal()?;
+        println!("listening on http://{}", listener.local_addr()?);
+        match server::serve(listener, engine.scheduler(), LIMITS, stop).await? {
+            Ok(()) => println!("stopped"),
+            Err(_) => println!("stopped, and cut off the requests that outlasted the budget"),
+        }
+        Ok(())
+    })
+}
+
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,163 @@
+use crate::support::*;
+use futures_executor::block_on;
+use shardwheel::{Engine, MissedRuns, Scheduler};
+use std::future::{pending, ready};
+use std::pin::pin;
+use std::task::Poll;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// A little of everything, for any executor.
+async fn tour(timers: Scheduler) {
+    let start = Instant::now();
+    timers.sleep(ms(2)).await;
+    timers.sleep_until(start + ms(4)).await;
+    assert!(start.elapsed() >= ms(4));
+
+    assert_eq!(timers.timeout(Duration::MAX, timers.sleep(ms(1))).await, Ok(()));
+    let elapsed = timers.timeout_at(start + ms(6), pending::<()>()).await.unwrap_err();
+    assert_eq!(std::io::Error::from(elapsed).kind(), std::io::ErrorKind::TimedOut);
+    assert!(start.elapsed() >= ms(6));
+
+    let mut interval = timers.interval(ms(1));
+    let first = interval.tick().await;
+    for number in 1..4 {
+        assert_eq!(interval.tick().await, first + ms(number));
+        assert!(first.elapsed() >= ms(number));
+    }
+    assert_eq!(timers.schedule(ms(1), || 9).unwrap().await.unwrap(), 9);
+}
+
+#[test]
+fn everything_works_on_tokio_without_its_time_driver() {
+    let engine = Engine::new().unwrap();
+    let runtime = tokio::runtime::Builder::new_multi_thread().build().unwrap();
+    let tasks: Vec<_> = (0..500).map(|_| runtime.spawn(tour(engine.scheduler()))).collect();
+    tasks.into_iter().for_each(|task| runtime.block_on(task).unwrap());
+}
+
+#[test]
+fn everything_works_on_the_executor_of_the_futures_crate() {
+    block_on(tour(shardwheel::global().clone()));
+}
+
+#[test]
+fn zero_sleeps_never_wait() {
+    let (engine, poller) = (Engine::new().unwrap(), Poller::default());
+    for timers in [&*engine, &*simulated()] {
+        for _ in 0..1_000 {
+            assert!(poller.poll(&mut timers.sleep(Duration::ZERO)).is_ready());
+            assert!(poller.poll(&mut timers.sleep_until(timers.now())).is_ready());
+        }
+    }
+}
+
+#[test]
+fn a_sleep_resets_in_both_directions_and_after_it_has_fired() {
+    let (engine, poller) = (simulated(), Poller::default());
+    let (line, mut sleep) = (Timeline::new(&engine), engine.sleep(ms(100)));
+    for (round, delays) in [[200, 5], [1, 300], [7, 7]].into_iter().enumerate() {
+        sleep.reset(ms(100));
+        assert!(poller.poll(&mut sleep).is_pending());
+        engine.advance(Duration::ZERO);
+        delays.into_iter().for_each(|delay| sleep.reset(ms(delay)));
+        assert_eq!(engine.advance_to_next(), Some(sleep.deadline()));
+        assert_eq!(poller.wakes(), round + 1);
+        assert!(sleep.is_elapsed() && poller.poll(&mut sleep).is_ready());
+    }
+    assert_eq!(line.now(), 312);
+}
+
+#[test]
+fn a_reset_between_the_wake_and_the_poll_counts() {
+    let (engine, poller) = (simulated(), Poller::default());
+    let mut sleep = engine.sleep(ms(1));
+    assert!(poller.poll(&mut sleep).is_pending());
+    engine.advance(ms(1));
+    sleep.reset_at(engine.now() + ms(1));
+    assert!(poller.poll(&mut sleep).is_pending());
+    engine.advance(ms(1));
+    assert_eq!((poller.wakes(), poller.poll(&mut sleep)), (2, Poll::Ready(())));
+}
+
+#[test]
+fn the_newest_waker_is_the_one_woken() {
+    let (engine, old, new) = (simulated(), Poller::default(), Poller::default());
+    let (mut sleep, mut timer) = (engine.sleep(ms(1)), engine.schedule(ms(1), || ()).unwrap());
+    for poller in [&old, &new] {
+        assert!(poller.poll(&mut sleep).is_pending() && poller.poll(&mut timer).is_pending());
+    }
+    engine.advance(ms(1));
+    assert_eq!((old.wakes(), old.wakers_kept(), new.wakes(), new.wakers_kept()), (0, 0, 2, 0));
+}
+
+#[test]
+fn a_sleep_registers_at_its_first_poll_and_a_drop_cancels_it() {
+    let (engine, poller) = (simulated(), Poller::default());
+    let (mut sleep, mut timeout) = (engine.sleep(ms(1)), engine.timeout(ms(1), ready(1)));
+    assert_eq!(poller.poll(&mut timeout), Poll::Ready(Ok(1)));
+    assert_eq!((engine.advance_to_next(), poller.wakers_kept()), (None, 0));
+
+    assert!(poller.poll(&mut sleep).is_pending());
+    assert_eq!((poller.wakers_kept(), engine.stats().scheduled), (1, 0));
+    drop(sleep);
+    assert_eq!((poller.wakers_kept(), engine.advance_to_next(), poller.wakes()), (0, None, 0));
+}
+
+#[test]
+fn an_interval_follows_its_policy_and_loses_no_tick_to_a_dropped_future() {
+    let cases: [(_, &[u64]); 3] = [
+        (MissedRuns::Burst, &[0, 10, 45, 45, 45, 50]),
+        (MissedRuns::Skip, &[0, 10, 50]),
+        (MissedRuns::Delay, &[0, 10, 45, 55]),
+    ];
+    for (policy, expected) in cases {
+        let (engine, poller) = (simulated(), Poller::default());
+        let line = Timeline::new(&engine);
+        let mut interval = engine.interval(ms(10)).missed_runs(policy);
+        while line.now() < 56 {
+            if poller.poll(&mut pin!(interval.tick())).is_pending() {
+                engine.advance(ms(1));
+                continue;
+            }
+            line.marker()();
+            if line.now() == 10 {
+                engine.advance(ms(35));
+            }
+        }
+        assert_eq!(line.take(), expected, "{policy:?}");
+    }
+}
+
+#[cfg(feature = "stream")]
+#[test]
+fn an_interval_is_a_stream() {
+    let ticks = futures_executor::block_on_stream(shardwheel::global().interval(ms(1)));
+    let ticks: Vec<_> = ticks.take(3).collect();
+    assert_eq!(ticks, [0, 1, 2].map(|number| ticks[0] + ms(number)));
+}
+
+#[test]
+fn a_sleep_outlives_its_engine_and_ends_at_its_deadline() {
+    let engine = Engine::new().unwrap();
+    let (timers, deadline) = (engine.scheduler(), Instant::now() + ms(50));
+    let (mut polled, unpolled) = (engine.sleep_until(deadline), engine.sleep_until(deadline));
+    let _ = Poller::default().poll(&mut polled);
+    let waiter = thread::spawn(move || (block_on(polled), Instant::now()).1);
+    drop(engine);
+    block_on(unpolled);
+    assert!(Instant::now() >= deadline && waiter.join().unwrap() >= deadline);
+    assert!(block_on(timers.timeout(ms(1), pending::<()>())).is_err());
+}
+
+#[test]
+fn a_sleep_that_outlives_a_virtual_engine_serves_what_is_left_in_real_time() {
+    let (engine, poller) = (simulated(), Poller::default());
+    let mut sleep = engine.sleep(HOUR + ms(5));
+    assert!(poller.poll(&mut sleep).is_pending());
+    engine.advance(HOUR);
+    drop(engine);
+    let start = Instant::now();
+    block_on(sleep);
+    assert!(start.elapsed() >= ms(5));
+}

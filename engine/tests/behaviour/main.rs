@@ -1,0 +1,22 @@
+//! The public API, promise by promise.
+//!
+//! Timing is checked in virtual time. Real threads are steered with channels, and the only real-time
+//! limit is [`support::PATIENCE`], which turns a hang into a failure.
+
+mod building;
+mod capacity;
+#[cfg(feature = "cron")]
+mod cron_jobs;
+#[cfg(feature = "cron")]
+mod cron_syntax;
+mod futures;
+#[cfg(feature = "hyper")]
+mod hyper_server;
+mod model;
+mod one_shots;
+mod panics;
+mod repeating;
+mod shutdown;
+mod slow_tasks;
+mod support;
+mod wall_clock;

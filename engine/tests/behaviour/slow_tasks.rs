@@ -1,0 +1,98 @@
+use crate::support::*;
+use shardwheel::{Engine, interrupted, wait_interrupted};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Barrier, mpsc};
+use std::time::{Duration, Instant};
+
+#[test]
+fn a_blocked_worker_does_not_hold_up_a_timer_on_its_own_shard() {
+    let engine = Engine::builder().workers(1).build().unwrap();
+    let _blocker = block(&engine);
+    outcome(engine.schedule(ms(10), || ()).unwrap()).unwrap();
+    assert!(engine.stats().stolen >= 1);
+}
+
+#[test]
+fn a_fixed_pool_covers_the_shard_of_a_blocked_worker() {
+    let engine = Engine::builder().workers(2).max_threads(2).build().unwrap();
+    let scheduler = engine.scheduler();
+    // From inside, so that both tasks are on the shard of the blocked worker's core.
+    let outer = engine.submit(move || outcome(scheduler.schedule(ms(10), || 3).unwrap()).unwrap());
+    assert_eq!(outcome(outer.unwrap()).unwrap(), 3);
+    assert_eq!(engine.stats().threads, 2);
+}
+
+#[test]
+fn a_worker_that_computes_without_end_does_not_hold_up_a_timer() {
+    let engine = Engine::builder().workers(1).build().unwrap();
+    let done = Arc::new(AtomicBool::new(false));
+    let seen = Arc::clone(&done);
+    let spinner = engine.submit(move || while !seen.load(SeqCst) && !interrupted() {}).unwrap();
+    engine.schedule(ms(5), move || done.store(true, SeqCst)).unwrap().detach();
+    outcome(spinner).unwrap();
+}
+
+#[test]
+fn a_hundred_tasks_that_block_all_run_at_once_and_the_stand_ins_leave_again() {
+    let engine = Engine::builder().workers(2).keep_alive(ms(20)).build().unwrap();
+    let (all_started, due) = (Arc::new(Barrier::new(100)), Instant::now() + ms(5));
+    let meet = |barrier: Arc<Barrier>| engine.schedule_at(due, move || _ = barrier.wait()).unwrap();
+    let timers: Vec<_> = (0..100).map(|_| meet(Arc::clone(&all_started))).collect();
+    timers.into_iter().for_each(|timer| outcome(timer).unwrap());
+    eventually(|| engine.stats().threads == 2);
+}
+
+#[test]
+fn at_max_threads_tasks_wait_and_futures_do_not() {
+    let engine = Engine::builder().workers(2).max_threads(5).build().unwrap();
+    let blockers = [(); 5].map(|()| block(&engine));
+    let queued: Vec<_> = (0..5_000).map(|id| engine.submit(move || id).unwrap()).collect();
+
+    for _ in 0..5 {
+        futures_executor::block_on(engine.sleep(ms(3)));
+    }
+    let stats = engine.stats();
+    assert_eq!((stats.threads, stats.busy_threads, stats.pending), (5, 5, 5_000));
+
+    drop(blockers);
+    assert!(queued.into_iter().map(|timer| outcome(timer).unwrap()).eq(0..5_000));
+}
+
+#[test]
+fn an_interrupt_flags_the_one_run_and_ends_its_wait() {
+    let engine = Engine::new().unwrap();
+    let (started, has_started) = mpsc::channel();
+    let [first, second] = [(); 2].map(|()| {
+        let started = started.clone();
+        let task = move || {
+            started.send(interrupted()).unwrap();
+            (wait_interrupted(Duration::MAX), interrupted())
+        };
+        engine.submit(task).unwrap()
+    });
+    assert_eq!(has_started.iter().take(2).collect::<Vec<_>>(), [false; 2]);
+
+    assert!(!first.interrupt(), "it has started, so it is not cancelled");
+    assert_eq!(outcome(first).unwrap(), (true, true));
+    assert!(!outcome(engine.submit(|| wait_interrupted(ms(1))).unwrap()).unwrap());
+    assert!(!second.is_finished());
+    second.handle().interrupt();
+    assert_eq!(outcome(second).unwrap(), (true, true));
+}
+
+#[test]
+fn an_interrupt_cancels_too() {
+    let engine = Engine::new().unwrap();
+    let waiting = engine.schedule(HOUR, || ()).unwrap();
+    assert!(waiting.interrupt() && waiting.join().unwrap_err().is_cancelled());
+
+    let (started, has_started) = mpsc::channel();
+    let repeating = engine.schedule_at_fixed_rate(Duration::ZERO, ms(1), move |_| {
+        started.send(()).unwrap();
+        wait_interrupted(Duration::MAX);
+    });
+    has_started.recv().unwrap();
+    let repeating = repeating.unwrap();
+    assert!(repeating.interrupt() && outcome(repeating).unwrap_err().is_cancelled());
+    assert!(!interrupted() && !wait_interrupted(Duration::ZERO), "outside a task");
+}
