@@ -110,7 +110,7 @@ fn a_reset_for_hyper_allocates_nothing() {
     engine.advance(Duration::ZERO);
     engine.stats();
     let before = CALLS.get();
-    for hours in [2, 1, 3].repeat(1_000) {
+    for hours in [2, 1, 3].into_iter().cycle().take(3_000) {
         engine.reset(&mut sleep, engine.now() + hours * HOUR);
     }
     assert_eq!(CALLS.get(), before);

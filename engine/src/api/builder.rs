@@ -171,7 +171,7 @@ impl Builder {
     /// Wraps every run of a task: to enter a runtime or a span, say, or to time it.
     ///
     /// The hook calls its argument to run the task, which never unwinds into the hook. The task runs
-    /// exactly once, whatever the hook does.
+    /// exactly once, whatever the hook does. For `cancel` and `reset`, the hook is part of the run.
     ///
     /// ```
     /// let engine = shardwheel::Engine::builder()

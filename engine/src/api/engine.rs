@@ -13,6 +13,8 @@ use std::time::Duration;
 /// [`interrupted`](crate::interrupted) turns true, and the drop waits for the threads to end, though
 /// never for the calling one. Handles stay valid, and sleeps carry on on [`global`](crate::global).
 ///
+/// A task may drop its own engine. It then waits for the other tasks, so those must not wait for it.
+///
 /// ```
 /// use std::time::Duration;
 ///

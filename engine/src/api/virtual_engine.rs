@@ -41,7 +41,7 @@ impl VirtualEngine {
     ///
     /// Runs the tasks and wakes the futures that fall due, those scheduled meanwhile too. Empty time
     /// costs nothing. A task can take virtual time with [`wait_interrupted`](crate::wait_interrupted),
-    /// which may carry the clock past the end.
+    /// which may carry the clock past the end. So may the rounding of a deadline, by under a microsecond.
     pub fn advance(&self, duration: Duration) {
         simulation::advance(&self.scheduler.core, duration, || false);
     }

@@ -90,7 +90,7 @@ impl Clock {
         if delay.is_zero() {
             Moment::floor(now)
         } else {
-            now.checked_add(delay).map_or(Moment::NEVER, Moment::ceil)
+            now.checked_add(delay).map_or(Moment::NEVER, |deadline| self.at(deadline))
         }
     }
 
@@ -98,16 +98,13 @@ impl Clock {
     #[inline]
     pub(crate) fn at(&self, instant: Instant) -> Moment {
         match self {
-            // Real time passes the rounding by itself. Simulated time would stand before it.
-            Self::Simulated(clock) if instant <= clock.now() => {
-                Moment::ceil(instant).min(self.moment())
-            }
+            Self::Simulated(clock) => clock.deadline(instant),
             _ => Moment::ceil(instant),
         }
     }
 
     pub(crate) fn at_wall(&self, time: SystemTime) -> Aim {
         let target = WallTime::from(time);
-        Aim { at: self.read().aim(target), wall: Some(target) }
+        Aim { at: self.read().aim(target, |instant| self.at(instant)), wall: Some(target) }
     }
 }

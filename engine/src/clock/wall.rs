@@ -30,14 +30,14 @@ impl Reading {
         self.until(target).is_zero()
     }
 
-    /// When the wall clock will show `target`, if nobody steps it.
-    pub(crate) fn aim(self, target: WallTime) -> Moment {
+    /// When the wall clock will show `target`, if nobody steps it. `round` rounds up.
+    pub(crate) fn aim(self, target: WallTime, round: impl FnOnce(Instant) -> Moment) -> Moment {
         match self.until(target) {
             Duration::ZERO => {
                 let overdue = WallTime::from(self.wall).0.saturating_sub(target.0);
                 Moment::floor(self.now).before(Duration::from_nanos(overdue))
             }
-            left => Moment::ceil(saturating_add(self.now, left)),
+            left => round(saturating_add(self.now, left)),
         }
     }
 

@@ -8,7 +8,6 @@ use super::owners::{Held, Queued};
 use super::state::{HANDLE, INBOX, INTERRUPT, Phase, SHARD, State, WAITER, WALL};
 use crate::clock::{Moment, Reading};
 use std::mem::{self, ManuallyDrop};
-use std::task::Waker;
 
 pub(crate) enum Reset {
     /// The entry has started or is finished.
@@ -18,7 +17,7 @@ pub(crate) enum Reset {
     Earlier(Option<Queued>),
 }
 
-/// A cancel that won. Dropping it runs user code: it drops the closure and wakes the waiter.
+/// A cancel that won. Dropping it runs user code: it wakes the waiter and drops the closure.
 pub(crate) struct Cancellation<'a> {
     entry: &'a Entry,
     before: State,
@@ -96,7 +95,7 @@ impl Entry {
         let update = self.state().update(|state| {
             (state.is(Phase::Waiting) && state.has(WALL)).then(|| {
                 // SAFETY: seen with `WALL`.
-                deadline = reading.aim(unsafe { self.wall_target() }.get());
+                deadline = reading.aim(unsafe { self.wall_target() }.get(), Moment::ceil);
                 retime(state, deadline)
             })
         });
@@ -139,46 +138,50 @@ fn retime(state: State, deadline: Moment) -> State {
 }
 
 impl Cancellation<'_> {
-    /// Hands over a one-shot's closure instead of dropping it, with the waiter still to be woken.
-    pub(crate) fn salvage(self) -> Option<(Salvaged, Option<Waker>)> {
+    /// Wakes the waiter now, so that the drop has only the closure left to do.
+    #[inline]
+    pub(crate) fn wake(&mut self) {
+        if self.before.is(Phase::Waiting) && self.before.has(WAITER) {
+            self.before = self.before - WAITER;
+            // SAFETY: the waker belongs to whoever finishes the entry, and this runs once.
+            unsafe { self.entry.take_waker() }.wake();
+        }
+    }
+
+    /// Hands over a one-shot's closure instead of dropping it.
+    pub(crate) fn salvage(mut self) -> Option<Salvaged> {
+        self.wake();
         let Some(Call::Once { take, .. }) = self.entry.table().task.map(|task| &task.call) else {
             return None;
         };
-        let mut this = ManuallyDrop::new(self);
+        let this = ManuallyDrop::new(self);
         // SAFETY: a one-shot is only cancelled while it waits, so the closure is there and ours.
         let body = unsafe { take(this.entry) };
-        Some((Salvaged { body, deadline: this.before.deadline() }, this.waiter()))
-    }
-
-    /// Called at most once, and only if the cancel finished the entry.
-    #[inline]
-    fn waiter(&mut self) -> Option<Waker> {
-        // SAFETY: the waker belongs to whoever finishes the entry.
-        self.before.has(WAITER).then(|| unsafe { self.entry.take_waker() })
+        Some(Salvaged { body, deadline: this.before.deadline() })
     }
 }
 
 impl Drop for Cancellation<'_> {
     #[inline]
     fn drop(&mut self) {
-        if !self.before.is(Phase::Waiting) {
-            return; // In a run. The runner does all this when it ends.
-        }
-        let _wake_even_after_a_panic = WakeOnDrop(self.waiter());
-        if let Some(task) = self.entry.table().task {
-            // SAFETY: we moved the phase away from `Waiting`, so the closure is there and ours.
-            unsafe { (task.drop_body)(self.entry) };
+        // In a run, the runner does all this when it ends.
+        if self.before.is(Phase::Waiting) {
+            // The waiter goes first, because the closure's destructor may wait for it.
+            let _drop_even_after_a_panic = Body(self.entry);
+            self.wake();
         }
     }
 }
 
-struct WakeOnDrop(Option<Waker>);
+/// Drops the closure of an entry whose phase a cancel has moved away from `Waiting`.
+struct Body<'a>(&'a Entry);
 
-impl Drop for WakeOnDrop {
+impl Drop for Body<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(waker) = self.0.take() {
-            waker.wake();
+        if let Some(task) = self.0.table().task {
+            // SAFETY: only made by that cancel, so the closure is there and ours.
+            unsafe { (task.drop_body)(self.0) };
         }
     }
 }

@@ -48,7 +48,7 @@ impl<T> Joiner<T> {
         // SAFETY: this is the handle, borrowed exclusively.
         let _waker = unsafe { self.unwatch() };
         if let Err(state) = self.leave() {
-            let _release_even_after_a_panic = Release(self);
+            let _release_even_after_a_panic = ReleaseOnDrop(self);
             if state.has_output() {
                 // SAFETY: the run ended while the handle existed, so the output is the handle's.
                 unsafe { (self.task().take_output)(self, state.phase(), ptr::null_mut()) };
@@ -95,9 +95,9 @@ impl<T> Deref for Joiner<T> {
     }
 }
 
-struct Release<'a>(&'a Entry);
+struct ReleaseOnDrop<'a>(&'a Entry);
 
-impl Drop for Release<'_> {
+impl Drop for ReleaseOnDrop<'_> {
     fn drop(&mut self) {
         // SAFETY: only made by the handle, as its last act.
         unsafe { self.0.release(HANDLE) };

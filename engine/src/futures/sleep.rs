@@ -81,7 +81,7 @@ impl Sleep {
 
     /// Moves the deadline to `delay` from now: earlier or later, also after it was ready.
     ///
-    /// A task that is waiting stays so, and is woken at the new deadline. Never allocates.
+    /// A task that is waiting stays so, and is woken at the new deadline. It keeps its allocation.
     #[inline]
     pub fn reset(&mut self, delay: Duration) {
         self.retarget(self.clock().after(delay), None);

@@ -10,15 +10,17 @@ use crate::panics::Firewall;
 use crate::shard::{self, Common, Shard};
 use crossbeam_utils::CachePadded;
 use scoped_tls::scoped_thread_local;
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::{io, mem};
+use std::{io, mem, ptr};
 
-scoped_thread_local!(
-    /// The engine that started this thread.
-    pub(super) static EMPLOYER: Core
-);
+thread_local! {
+    /// The engine that started this thread. It stays set while thread-locals are destroyed.
+    static EMPLOYER: Cell<*const Core> = const { Cell::new(ptr::null()) };
+}
+
 scoped_thread_local!(
     /// The engine of the task that is running on this thread.
     pub(super) static TASK_ENGINE: Core
@@ -136,6 +138,16 @@ impl Core {
         self.stolen.fetch_add(tasks, Relaxed);
     }
 
+    /// The first thing that each of the engine's threads does.
+    pub(super) fn employ_this_thread(&self) {
+        EMPLOYER.set(self);
+        os::sharpen_wakeups();
+    }
+
+    pub(super) fn employs_this_thread(&self) -> bool {
+        ptr::eq(EMPLOYER.get(), self)
+    }
+
     /// Starts a thread that runs tasks, and puts it on the roster until `work` returns.
     pub(super) fn hire(
         self: &Arc<Self>,
@@ -146,9 +158,9 @@ impl Core {
     ) -> io::Result<()> {
         let (core, own_seat) = (Arc::clone(self), Arc::clone(&seat));
         let thread = thread_builder(&self.settings, name).spawn(move || {
-            os::sharpen_wakeups();
+            core.employ_this_thread();
             own_seat.probe.get_or_init(ThreadProbe::current);
-            EMPLOYER.set(&core, || work(&core, &own_seat));
+            work(&core, &own_seat);
             core.roster.leave(&own_seat);
         })?;
         crew.members.push(Member { post, seat, thread, sighting: None });

@@ -65,7 +65,8 @@ pub fn interrupted() -> bool {
 /// Sleeps for `timeout`, or until [`interrupted`] is true. Returns whether it is.
 ///
 /// In a task of a [`VirtualEngine`](crate::VirtualEngine) it lets that much virtual time pass, and
-/// runs the other timers that fall due meanwhile. Outside a task it just sleeps.
+/// runs the other timers that fall due meanwhile. They share the one thread, so if one of them waits
+/// too, this wait ends no sooner than that one. Outside a task it just sleeps.
 ///
 /// ```
 /// use std::time::Duration;

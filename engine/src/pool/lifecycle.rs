@@ -3,16 +3,14 @@
 //! Every stop closes the shards and says what they keep. When no task is pending any more, the
 //! watchdog seals the shards, dismisses the other threads, joins them, and ends.
 
-use super::core::{Core, EMPLOYER, TASK, TASK_ENGINE};
+use super::core::{Core, TASK, TASK_ENGINE};
 use super::interrupt::interrupt_all;
 use super::placement::Placement;
 use super::roster::{Post, join, thread_builder};
 use super::{watchdog, worker};
 use crate::clock::Moment;
 use crate::entry::Salvaged;
-use crate::os;
 use crate::shard::{self, Evicted, Keep};
-use scoped_tls::ScopedKey;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -53,16 +51,14 @@ impl Pool {
         let core = &*self.core;
         stop(core);
 
-        let is_this_engine = |key: &'static ScopedKey<Core>| {
-            key.is_set() && key.with(|engine| ptr::eq(engine, core))
-        };
-        if !is_this_engine(&EMPLOYER) {
+        if !core.employs_this_thread() {
             let terminated = self.await_termination(timeout);
             terminated.then_some(watchdog).into_iter().for_each(join);
             return terminated;
         }
         // We can only wait where the rest goes on without us: in a task, with a thread to spare.
-        if !is_this_engine(&TASK_ENGINE) || core.settings.max_threads == 1 {
+        let in_task = TASK_ENGINE.is_set() && TASK_ENGINE.with(|engine| ptr::eq(engine, core));
+        if !in_task || core.settings.max_threads == 1 {
             return false;
         }
         TASK.with(shard::cancel); // If it repeats, it would count as pending until we return.
@@ -79,37 +75,35 @@ impl Drop for Pool {
 /// Refuses new tasks, and keeps what the settings say.
 pub(crate) fn shutdown(core: &Core) {
     let settings = &core.settings;
-    let until = if settings.run_delayed_after_shutdown { Moment::NEVER } else { due_now(core) };
-    let keep =
-        Keep::one_shots_until(until).with_repeating(settings.continue_periodic_after_shutdown);
-    close(core, keep).into_iter().for_each(|evicted| evicted.cancel(&core.firewall));
+    let keep = |now| {
+        let until = if settings.run_delayed_after_shutdown { Moment::NEVER } else { now };
+        Keep::one_shots_until(until).with_repeating(settings.continue_periodic_after_shutdown)
+    };
+    close(core, keep).cancel(&core.firewall);
 }
 
 /// Keeps nothing, interrupts what runs, and returns the one-shots, earliest first.
 pub(crate) fn shutdown_now(core: &Core) -> Vec<Salvaged> {
-    let evicted = close(core, Keep::NO_TASKS);
+    let evicted = close(core, |_| Keep::NO_TASKS);
     interrupt_all(core);
-    let mut salvaged: Vec<_> =
-        evicted.into_iter().flat_map(|evicted| evicted.salvage(&core.firewall)).collect();
+    let mut salvaged = evicted.salvage(&core.firewall);
     salvaged.sort_by_key(|task| task.deadline);
     salvaged
 }
 
 /// Keeps only the one-shots that are due, and interrupts what runs.
 pub(crate) fn stop(core: &Core) {
-    let evicted = close(core, Keep::one_shots_until(due_now(core)));
+    let evicted = close(core, Keep::one_shots_until);
     interrupt_all(core);
-    evicted.into_iter().for_each(|evicted| evicted.cancel(&core.firewall));
+    evicted.cancel(&core.firewall);
 }
 
-/// Rounded up, as deadlines are.
-fn due_now(core: &Core) -> Moment {
-    Moment::ceil(core.clock().now())
-}
-
-/// Closes every shard before any user code runs.
-fn close(core: &Core, keep: Keep) -> Vec<Evicted<'_>> {
-    let evicted = core.shards.iter().map(|shard| shard.close(keep)).collect();
+/// Closes every shard before any user code runs. `keep` is told the time only then, so that each
+/// accepted `submit` counts as due.
+fn close(core: &Core, keep: impl FnOnce(Moment) -> Keep) -> Evicted<'_> {
+    core.shards.iter().for_each(|shard| shard.close());
+    let keep = keep(Moment::ceil(core.clock().now()));
+    let evicted = core.shards.iter().map(|shard| shard.restrict(keep)).collect();
     core.shut_down.set();
     core.common.watchdog.ring(Moment::ZERO);
     evicted
@@ -137,10 +131,10 @@ fn start_watchdog(core: &Arc<Core>) -> Result<JoinHandle<()>, StartError> {
     let (report, ready) = mpsc::channel::<()>();
     let (builder, core) = (thread_builder(&core.settings, "watch"), Arc::clone(core));
     let thread = builder.spawn(move || {
-        os::sharpen_wakeups();
+        core.employ_this_thread();
         core.common.watchdog.adopt();
         drop(report);
-        EMPLOYER.set(&core, || watchdog::watch(&core));
+        watchdog::watch(&core);
         dismiss(&core);
     });
     let _disconnected = ready.recv();

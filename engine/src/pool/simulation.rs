@@ -3,8 +3,16 @@
 use super::core::Core;
 use crate::clock::{Clock, Moment, Simulated, saturating_add};
 use crate::shard::{Role, Shard};
+use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant, SystemTime};
+
+/// A task that waits runs the next on top of its own stack. This deep, it only moves the clock.
+const MAX_DEPTH: u32 = 100;
+
+thread_local! {
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+}
 
 /// Whether a step ran a task or woke a future.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,11 +29,14 @@ fn parts(core: &Core) -> (&Simulated, &Shard) {
 /// Runs what falls due within `duration`, and moves the clock there, unless `stop` says so first.
 pub(crate) fn advance(core: &Core, duration: Duration, stop: impl Fn() -> bool) {
     let target = saturating_add(core.clock().now(), duration);
+    let depth = DEPTH.replace(DEPTH.get() + 1);
     while !stop() {
-        if step(core, target).is_break() {
-            return parts(core).0.move_to(target);
+        if depth >= MAX_DEPTH || step(core, target).is_break() {
+            parts(core).0.move_to(target);
+            break;
         }
     }
+    DEPTH.set(depth);
 }
 
 /// Moves to the next deadline and runs what is due then. `None` if there is none.
@@ -61,7 +72,7 @@ pub(crate) fn finish(core: &Core) {
 /// Does the next piece of work that is due by `target`. A task may have moved the clock past that.
 fn step(core: &Core, target: Instant) -> ControlFlow<(), Step> {
     let (clock, shard) = parts(core);
-    let limit = Moment::floor(target).min(Moment::LAST);
+    let limit = clock.reach(target);
     let mut fired = false;
     if shard.ready() == 0 {
         let due = shard.wake_time();

@@ -28,15 +28,19 @@ enum Condition {
 
 /// How many stand-ins to call so that `workers` threads make progress again.
 pub(super) fn shortfall(members: &mut [Member], workers: usize, now: Moment) -> usize {
-    let (mut able, mut just_blocked) = (0, 0);
+    let (mut able, mut surge) = (0, 0);
     for member in members {
-        let condition = examine(member, now);
-        able += usize::from(condition == Condition::Able);
-        just_blocked += usize::from(condition == Condition::JustBlocked);
+        match examine(member, now) {
+            Condition::Reserve => {}
+            Condition::Able => able += 1,
+            Condition::JustBlocked => surge += SURGE,
+            // Long computations show one by one, so go by all of them: the threads double.
+            Condition::Stuck => surge += 1,
+        }
     }
     match workers.saturating_sub(able) {
         0 => 0,
-        missing => missing.max(SURGE * just_blocked).min(MOST_AT_ONCE),
+        missing => missing.max(surge).min(MOST_AT_ONCE),
     }
 }
 

@@ -1,10 +1,11 @@
 //! What the engine's threads do to a shard: turn its wheels, and take and run what is due.
 
 use super::common::Order;
+use super::evicted::Evicted;
 use super::inbox::Drained;
 use super::parts::{Inside, Shard};
 use crate::clock::Moment;
-use crate::entry::{Conclusion, Held, Host, Requeue, Start};
+use crate::entry::{Conclusion, Host, Requeue, Start};
 use crate::panics::Firewall;
 use crate::wheel::Budget;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -78,7 +79,7 @@ impl Shard {
 
         let woken = wakers.len();
         wakers.into_iter().for_each(|waker| firewall.contain(|| waker.wake()));
-        self.cancel_all(evicted, firewall);
+        Evicted::new(self, evicted).cancel(firewall);
         Some(Turn { woken, next_alarm })
     }
 
@@ -137,10 +138,6 @@ impl Shard {
             Start::Cancelled => return Some(false),
         }
         Some(true)
-    }
-
-    pub(super) fn cancel_all(&self, entries: Vec<Held>, firewall: &Firewall) {
-        entries.into_iter().for_each(|entry| firewall.contain(|| drop(self.cancel(&entry))));
     }
 
     fn requeue(&self, Requeue { entry, notice }: Requeue) {

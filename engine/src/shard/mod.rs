@@ -14,6 +14,7 @@ mod agenda;
 mod claim;
 mod close;
 mod common;
+mod evicted;
 mod home;
 mod inbox;
 mod keep;
@@ -24,8 +25,8 @@ mod survey;
 mod wake;
 
 pub(crate) use advance::Role;
-pub(crate) use close::Evicted;
 pub(crate) use common::{Common, Order};
+pub(crate) use evicted::Evicted;
 pub(crate) use home::{cancel, reset, retire};
 pub(crate) use keep::Keep;
 pub(crate) use parts::Shard;

@@ -82,8 +82,10 @@ impl<T: Item> Wheel<T> {
 
     /// Hands out the items that are due at `now`, earliest first, and then moves crowds down.
     ///
-    /// Items that were overdue when they were inserted count as due at that time.
+    /// Items that were overdue when they were inserted count as due at that time. The wheel never
+    /// turns back: an earlier `now` than before counts as the same.
     pub(crate) fn expire(&mut self, now: Moment, mut budget: Budget, mut due: impl FnMut(T)) {
+        let now = now.max(self.cursor);
         while !budget.is_spent() {
             let first = self.first();
             let limit = first.map_or(now, |(earliest, _)| earliest.min(now));

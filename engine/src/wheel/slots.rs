@@ -63,7 +63,7 @@ impl<T: Item> Slots<T> {
         Self {
             queues: vec![empty; count].into(),
             chunks: Vec::new(),
-            spare: Vec::new(),
+            spare: Vec::with_capacity(SPARE_CHUNKS),
             vacant: Vec::new(),
         }
     }
@@ -214,7 +214,8 @@ impl<T: Item> Slots<T> {
         self.vacant.push(id);
         // The tables have the size of the highest tide, and can only go when nothing is left.
         if self.vacant.len() + self.spare.len() == self.chunks.len() {
-            (self.chunks, self.spare, self.vacant) = Default::default();
+            (self.chunks, self.vacant) = Default::default();
+            self.spare.clear();
         }
     }
 }

@@ -19,4 +19,5 @@ mod repeating;
 mod shutdown;
 mod slow_tasks;
 mod support;
+mod virtual_time;
 mod wall_clock;

@@ -245,3 +245,13 @@ fn one_thread_starts_tasks_by_deadline_and_ties_in_the_order_of_scheduling() {
     plan.sort();
     assert_eq!(log.take(), plan);
 }
+
+#[test]
+fn a_cancel_wakes_the_waiter_before_it_drops_the_closure() {
+    let (engine, poller, log) = (simulated(), Arc::new(Poller::default()), Log::new());
+    let (waiter, seen) = (Arc::clone(&poller), log.clone());
+    let guard = OnDrop(move || seen.push(waiter.wakes()));
+    let mut timer = engine.schedule(HOUR, move || drop(guard)).unwrap();
+    assert!(poller.poll(&mut timer).is_pending() && timer.cancel());
+    assert_eq!(log.take(), [1]);
+}

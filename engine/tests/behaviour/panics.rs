@@ -67,11 +67,15 @@ fn a_panic_in_a_destructor_or_a_waker_is_contained_and_reported() {
     let (mut sleep, waker) = (pin!(engine.sleep(ms(3))), Waker::from(Arc::new(Grumpy)));
     assert!(sleep.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
     let guard = OnDrop(|| panic!("cancelled closure"));
-    let cancelled = engine.schedule(HOUR, move || drop(guard)).unwrap();
+    let mut cancelled = engine.schedule(HOUR, move || drop(guard)).unwrap();
+    assert!(pin!(&mut cancelled).poll(&mut Context::from_waker(&waker)).is_pending());
 
     engine.advance(ms(3));
     drop(engine);
-    assert_eq!(reports.take(), ["result", "repeating closure", "waker", "cancelled closure"]);
+    assert_eq!(
+        reports.take(),
+        ["result", "repeating closure", "waker", "waker", "cancelled closure"]
+    );
     assert!(cancelled.join().unwrap_err().is_cancelled());
 }
 

@@ -17,7 +17,7 @@ fn a_fixed_rate_does_not_drift_whatever_the_period() {
         wait_interrupted(ms(7));
     };
     engine.schedule_at_fixed_rate(period, period, task).unwrap().detach();
-    engine.advance(3_000 * period + ms(1));
+    engine.advance(3_000 * period);
     assert_eq!(log.take(), (1..=3_000).map(|run| start + run * period).collect::<Vec<_>>());
 }
 

@@ -1,5 +1,6 @@
 use crate::support::*;
 use shardwheel::{Engine, ScheduleErrorKind, Stats, interrupted, wait_interrupted};
+use std::cell::Cell;
 use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -170,6 +171,29 @@ fn a_schedule_that_races_a_drop_is_refused_or_gets_its_outcome() {
         drop(engine);
         let [due, far] = producers.map(|producer| producer.join().unwrap());
         assert!(due.iter().chain(&far).all(|timer| timer.is_finished()));
+        assert!(due.into_iter().all(|timer| timer.join().is_ok()));
         assert!(far.into_iter().all(|timer| timer.join().is_err()));
     }
+}
+
+#[test]
+fn an_engine_may_be_dropped_with_a_thread_local_of_its_own_worker() {
+    thread_local!(static KEPT: Cell<Option<Box<dyn Send>>> = const { Cell::new(None) });
+
+    let (engine, (dropped, is_dropped)) = (Arc::new(one_thread()), mpsc::channel::<()>());
+    let (blocker, kept) = (block(&engine), Box::new((Arc::clone(&engine), dropped)));
+    engine.submit(|| KEPT.set(Some(kept))).unwrap().detach();
+    engine.shutdown();
+    drop((engine, blocker));
+    assert_eq!(is_dropped.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn a_destructor_may_wait_for_a_timer_that_the_same_stop_cancels() {
+    let (engine, log) = (Engine::new().unwrap(), Log::new());
+    let (mut later, seen) = (engine.schedule(2 * HOUR, || ()).ok(), log.clone());
+    let guard = OnDrop(move || seen.push(outcome(later.take().unwrap()).is_err()));
+    engine.schedule(HOUR, move || drop(guard)).unwrap().detach();
+    drop(engine);
+    assert_eq!(log.take(), [true]);
 }

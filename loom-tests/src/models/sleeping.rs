@@ -51,8 +51,8 @@ fn the_sleeper_against_a_helping_producer() {
         let probe = Probe::new();
         let theirs = probe.clone();
         let producer = rig.spawn(move |rig| {
-            rig.task(helpers_deadline);
             submit(rig, &theirs);
+            rig.task(helpers_deadline);
         });
         rig.work_until(|| probe.runs() == 1);
         producer.join();

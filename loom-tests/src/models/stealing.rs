@@ -8,9 +8,10 @@ fn two_stealers_against_a_refill() {
         let probes = [(); 3].map(|()| rig.task(NOW).1);
         rig.bring_to(Stage::Ring);
         let steal = |rig: &Rig| rig.run_next(NOW, rig);
-        let stealers = [rig.spawn(steal), rig.spawn(steal)];
-        rig.turn();
-        stealers.into_iter().for_each(|stealer| _ = stealer.join());
+        let (stealer, refill) = (rig.spawn(steal), rig.spawn(Rig::turn));
+        steal(rig);
+        stealer.join();
+        refill.join();
         rig.settle();
         assert_eq!(probes.map(|probe| probe.runs()), [1; 3]);
     });

@@ -7,7 +7,7 @@ pub(crate) use probe::{Probe, Wakes};
 use crate::clock::{Clock, Moment, Simulated};
 use crate::entry::{Entry, Host, Joiner};
 use crate::panics::Firewall;
-use crate::shard::{Common, Keep, Order, Role, Shard};
+use crate::shard::{Common, Evicted, Keep, Order, Role, Shard};
 use crate::sync::{alloc, epoch, thread};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -152,9 +152,14 @@ impl Rig {
         }
     }
 
+    pub(crate) fn shut(&self, keep: Keep) -> Evicted<'_> {
+        self.close();
+        self.restrict(keep)
+    }
+
     /// Stops the shard as a dropped engine does.
     pub(crate) fn stop(&self) {
-        self.close(Keep::one_shots_until(NOW)).cancel(&self.firewall);
+        self.shut(Keep::one_shots_until(NOW)).cancel(&self.firewall);
         while self.tally().pending > 0 {
             self.serve();
             loom::thread::yield_now();
