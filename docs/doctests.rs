@@ -1,0 +1,14 @@
+//! Runs the examples of the README and the manual as doctests.
+#![cfg(doctest)]
+
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[doc = include_str!("guide.md")]
+mod guide {}
+
+#[doc = include_str!("cron.md")]
+mod cron {}
+
+#[doc = include_str!("servers.md")]
+mod servers {}
