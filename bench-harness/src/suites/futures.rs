@@ -54,10 +54,10 @@ pub(super) fn http(bench: &mut Bench) {
     }
     bench.begin_table("A hyper server under wrk on loopback, 64 connections");
     let entrants = both!(|timers| {
-        let served = http::serve(timers, 3).expect("a clean run of wrk");
+        let served = http::serve(timers, 2).expect("a clean run of wrk");
         [1e6 / served.rate, served.p99.as_secs_f64() * 1e6]
     });
     let figures =
         [("seconds per million requests", times_tokio(1.0)), ("p99 µs", times_tokio(1.0))];
-    bench.compare("HTTP", 9, entrants, figures);
+    bench.compare("HTTP", 25, entrants, figures);
 }

@@ -6,7 +6,7 @@
 use crate::clock::Moment;
 use crate::sync::AtomicU64;
 use std::ops::{Add, BitOr, Sub};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Phase {
@@ -173,9 +173,9 @@ impl AtomicState {
     }
 
     /// Reads by writing. So for any other write, either this sees it, or its thread sees all that
-    /// this thread did before.
+    /// this thread did before. Only the deadline is used, so there is nothing to acquire.
     pub(super) fn rendezvous(&self) -> State {
-        State(self.0.fetch_add(0, AcqRel))
+        State(self.0.fetch_add(0, Release))
     }
 
     /// Applies `change` atomically. Returns the state that it was applied to, or that it refused.

@@ -5,6 +5,7 @@
 mod core;
 mod interrupt;
 mod lifecycle;
+mod pace;
 mod placement;
 mod roster;
 mod settings;

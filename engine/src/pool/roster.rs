@@ -1,5 +1,6 @@
 //! The threads that run tasks, and what the others can see of each.
 
+use super::pace::Nap;
 use super::settings::Settings;
 use crate::clock::Moment;
 use crate::os::ThreadProbe;
@@ -30,6 +31,7 @@ pub(super) struct Seat {
     /// Odd during a run. Only the seat's own thread writes it.
     activity: CachePadded<AtomicU64>,
     duty: AtomicU8,
+    pub(super) nap: Nap,
     pub(super) probe: OnceLock<ThreadProbe>,
 }
 

@@ -4,6 +4,7 @@
 //! steals only after a summons or a slow task, and for as long as that keeps being of use.
 
 use super::core::Core;
+use super::pace::Pace;
 use super::roster::{Duty, Seat};
 use super::shift::{Served, Shift};
 use crate::clock::Moment;
@@ -22,13 +23,20 @@ struct Worker<'a> {
     is_helping: bool,
     /// Rounds in a row in which work was due but out of reach.
     rebuffs: u32,
+    pace: Pace<'a>,
 }
 
 pub(super) fn work(core: &Core, seat: &Seat, index: usize) {
     let mut shift = Shift::new(core, seat, Some(index));
-    let mut worker = Worker { core, seat, index, is_helping: false, rebuffs: 0 };
+    let partner = index ^ 1;
+    let pace = Pace::new(&seat.nap, core.workers.get(partner).map(|seat| &seat.nap));
+    let mut worker = Worker { core, seat, index, is_helping: false, rebuffs: 0, pace };
     while !core.dismissed.is_set() {
-        let mut was_busy = shift.serve(index, core.clock().moment()) != Served::Nothing;
+        let now = core.clock().moment();
+        let mut was_busy = shift.serve(index, now) != Served::Nothing;
+        if worker.pace.is_leaned_on() {
+            shift.serve(partner, now);
+        }
         worker.is_helping |= was_busy && shift.has_slow_tasks();
         if worker.is_helping {
             let stolen = shift.steal();
@@ -51,11 +59,17 @@ impl Worker<'_> {
             return self.wait_for_claim();
         }
         self.seat.go_idle();
+        let (seat, spin) = (self.seat, core.settings.spin);
         let is_wanted =
-            || shard.needed_at() < due || self.seat.is(Duty::Summoned) || core.dismissed.is_set();
-        let spin_from = if due == Moment::NEVER { due } else { due.before(core.settings.spin) };
-        if core.clock().moment() < spin_from {
-            shard.bell().sleep(due, is_wanted, || park_until(spin_from));
+            || shard.needed_at() < due || seat.is(Duty::Summoned) || core.dismissed.is_set();
+        let sleep = |until| {
+            shard.bell().sleep(due, is_wanted, || park_until(until));
+            core.clock().moment()
+        };
+        if spin.is_zero() || due == Moment::NEVER {
+            self.pace.nap(due, sleep);
+        } else if core.clock().moment() < due.before(spin) {
+            sleep(due.before(spin));
         } else {
             while core.clock().moment() < due && !is_wanted() {
                 hint::spin_loop();

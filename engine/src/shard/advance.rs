@@ -151,6 +151,7 @@ impl Shard {
     fn retire_task(&self) {
         self.common.unreserve();
         // `tally` writes this word too. So either it sees our count, or we acquire `closed`.
+        // Release: who sees the count sees the capacity freed.
         self.runs.retired.fetch_add(1, AcqRel);
         if self.is_closed() {
             self.common.watchdog.ring(Moment::ZERO);

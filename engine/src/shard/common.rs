@@ -4,7 +4,7 @@ use super::wake::Bell;
 use crate::clock::{Clock, Moment, Skew};
 use crate::sync::{AtomicI64, AtomicU64};
 use crossbeam_utils::CachePadded;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 /// Whether tasks must start strictly by deadline, ties in the order of scheduling.
@@ -66,8 +66,8 @@ impl Common {
 
     /// Records that an entry, which its shard can already find, was aimed under `skew`.
     pub(super) fn aimed_under(&self, skew: Skew) {
-        // Release: whoever forgets this skew then finds the entry. Acquire: for the next one.
-        if self.wall.0.fetch_min(skew.0, AcqRel) == WallWatch::NONE {
+        // Release: whoever forgets this skew then finds the entry.
+        if self.wall.0.fetch_min(skew.0, Release) == WallWatch::NONE {
             self.watchdog.ring(Moment::ZERO);
         }
     }
@@ -89,6 +89,6 @@ impl WallWatch {
     /// The caller must then have every shard aim its timers anew.
     pub(crate) fn forget(&self) {
         // Acquire: pairs with `aimed_under`.
-        self.0.swap(Self::NONE, AcqRel);
+        self.0.swap(Self::NONE, Acquire);
     }
 }

@@ -1,7 +1,7 @@
 //! The wheel against a sorted map.
 
 use crate::clock::Moment;
-use crate::wheel::{Budget, Item, Place, Wheel};
+use crate::wheel::{Budget, DISORDER, Item, Place, Wheel};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::cell::Cell;
@@ -139,7 +139,11 @@ impl Pair {
             self.wheel.expire(self.now, budget, |probe| fired.push(probe.key()));
             assert!(fired.len() - before <= budget.due);
         }
-        assert!(fired.is_sorted_by_key(|key| key.0), "out of order: {fired:?}");
+        let mut latest = Moment::ZERO;
+        for &(deadline, _) in &fired {
+            assert!(latest.since(deadline) <= DISORDER, "out of order: {fired:?}");
+            latest = latest.max(deadline);
+        }
         fired.sort();
         let later = self.model.split_off(&(self.now, usize::MAX));
         assert_eq!(

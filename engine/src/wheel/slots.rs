@@ -2,11 +2,10 @@
 //!
 //! Arrays, because walking a linked list of cold entries costs a cache miss each, while an array
 //! can be prefetched. Chunks, because a growing `Vec` would stall one caller for the whole copy. A
-//! removal fills its hole with the queue's last item, so every chunk but the two ends stays full.
+//! removal from the middle fills its hole with the last item, so every chunk but the two ends stays full.
 
 use super::item::{Item, Place};
-use crate::cpu;
-use std::array;
+use std::{array, mem};
 
 /// With 16-byte items this makes a chunk of 512 bytes.
 const CELLS: usize = 31;
@@ -83,8 +82,10 @@ impl<T: Item> Slots<T> {
         }
         let chunk = self.chunk(id);
         item.set_place(id.place(chunk.end));
-        chunk.cells[usize::from(chunk.end)] = Some(item);
+        let cell = &mut chunk.cells[usize::from(chunk.end)];
         chunk.end += 1;
+        // It is empty. An assignment would load it to find that out.
+        mem::forget(cell.replace(item));
         len
     }
 
@@ -111,45 +112,40 @@ impl<T: Item> Slots<T> {
     /// Takes the item at `place`, and tells which queue it was in.
     #[inline(always)]
     pub(super) fn remove(&mut self, place: Place) -> (T, SlotId) {
-        let id = ChunkId(place.0 >> CELL_BITS);
-        let slot = self.chunk(id).slot;
-        let queue = self.queue(slot);
-        queue.len -= 1;
-        let last_id = queue.last;
+        let (id, cell) = (ChunkId(place.0 >> CELL_BITS), place.0 as usize % (1 << CELL_BITS));
+        let chunk = self.chunk(id);
+        let (item, slot) = (chunk.cells[cell].take().expect("a filled place"), chunk.slot);
+        if chunk.previous == ChunkId::NONE && usize::from(chunk.start) == cell {
+            chunk.start += 1;
+            if chunk.start == chunk.end {
+                self.unlink(id);
+            }
+        } else {
+            self.fill_hole(slot, id, cell);
+        }
+        self.queue(slot).len -= 1;
+        (item, slot)
+    }
 
+    /// Moves the queue's last item there, unless the hole is the last.
+    #[inline]
+    fn fill_hole(&mut self, slot: SlotId, id: ChunkId, cell: usize) {
+        let last_id = self.queue(slot).last;
         let last = self.chunk(last_id);
         last.end -= 1;
-        let (last_place, emptied) = (last_id.place(last.end), last.start == last.end);
-        let mut item = last.cells[usize::from(last.end)].take();
-        if last_place != place {
-            item.iter().for_each(|filler| filler.set_place(place));
-            let cell = place.0 as usize % (1 << CELL_BITS);
-            std::mem::swap(&mut item, &mut self.chunk(id).cells[cell]);
-            self.prefetch_after(id, cell);
+        let emptied = last.start == last.end;
+        if let Some(filler) = last.cells[usize::from(last.end)].take() {
+            filler.set_place(id.place(cell as u8));
+            self.chunk(id).cells[cell] = Some(filler);
         }
         if emptied {
             self.unlink(last_id);
         }
-        (item.expect("a place names a filled cell"), slot)
     }
 
     /// Every item, in no particular order.
     pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
         self.chunks.iter().flatten().flat_map(|chunk| chunk.cells.iter().flatten())
-    }
-
-    /// Timeouts tend to be cancelled in the order they were set, so the cells after this one are next.
-    /// Too many slots do that at once for the processor to notice.
-    #[inline]
-    fn prefetch_after(&mut self, id: ChunkId, cell: usize) {
-        const AHEAD: usize = 4;
-        let chunk = self.chunk(id);
-        let next = chunk.next;
-        if let Some(ahead) = chunk.cells.get(cell + AHEAD) {
-            cpu::prefetch(ahead);
-        } else if let Some(Some(next)) = self.chunks.get(next.0 as usize) {
-            cpu::prefetch::<Chunk<T>>(&**next);
-        }
     }
 
     #[inline]
@@ -165,7 +161,7 @@ impl<T: Item> Slots<T> {
     #[inline(never)]
     fn append_chunk(&mut self, slot: SlotId) -> ChunkId {
         let id = self.spare.pop().unwrap_or_else(|| self.allocate());
-        let previous = std::mem::replace(&mut self.queue(slot).last, id);
+        let previous = mem::replace(&mut self.queue(slot).last, id);
         let chunk = self.chunk(id);
         (chunk.previous, chunk.next, chunk.slot) = (previous, ChunkId::NONE, slot);
         (chunk.start, chunk.end) = (0, 0);

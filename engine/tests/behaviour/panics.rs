@@ -82,7 +82,9 @@ fn a_panic_in_a_destructor_or_a_waker_is_contained_and_reported() {
 #[test]
 fn neither_a_panicking_payload_nor_a_panicking_hook_ends_a_worker() {
     let engine = Engine::builder().max_threads(1).on_panic(|_| panic!("hook")).build().unwrap();
+    let blocker = block(&engine); // So that the handle goes first, and the payload is the worker's.
     engine.submit(|| panic_any(OnDrop(|| panic!("payload")))).unwrap().detach();
+    drop(blocker);
     assert_eq!(outcome(engine.submit(|| 1).unwrap()).unwrap(), 1);
 }
 

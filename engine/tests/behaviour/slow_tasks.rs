@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 #[test]
 fn a_blocked_worker_does_not_hold_up_a_timer_on_its_own_shard() {
     let engine = Engine::builder().workers(1).build().unwrap();
-    let _blocker = block(&engine);
+    let blocker = block(&engine);
     outcome(engine.schedule(ms(10), || ()).unwrap()).unwrap();
-    assert!(engine.stats().stolen >= 1);
+    drop(blocker);
+    eventually(|| engine.stats().stolen >= 1); // The worker cannot have run both.
 }
 
 #[test]

@@ -152,3 +152,16 @@ fn two_schedules_against_the_last_place() {
         rig.stop();
     });
 }
+
+#[test]
+fn a_place_is_free_once_its_task_is_not_pending() {
+    explore(|| {
+        let rig = Rig::new(Some(1));
+        let _first = rig.task(NOW);
+        rig.bring_to(Stage::Ring);
+        let producer = rig.spawn(|rig| (rig.tally().pending == 0).then(|| drop(rig.task(FAR))));
+        rig.run_ready();
+        producer.join();
+        rig.stop();
+    });
+}

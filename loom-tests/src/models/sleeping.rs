@@ -95,3 +95,14 @@ fn the_watchdog_against_a_push() {
         producer.join();
     });
 }
+
+/// The wake time is raised past a task as it moves from the wheel to the ring.
+#[test]
+fn a_look_against_the_move_into_the_ring() {
+    model(|rig| {
+        let _task = rig.task(NOW);
+        let looker = rig.spawn(|rig| rig.needed_at());
+        rig.turn();
+        assert!(looker.join() <= NOW, "a due task was out of sight");
+    });
+}
