@@ -11,12 +11,14 @@ use std::{hint, thread};
 pub struct Blocking {
     /// When the last blocking task started, after the common deadline.
     pub last_start: Duration,
-    /// The worst lateness of the quick timers.
+    /// The lateness of the first quick timer, which queues behind tasks that have yet to start.
+    pub first_quick: Duration,
+    /// The worst lateness of the other quick timers.
     pub worst_quick: Duration,
 }
 
-/// `count` tasks fall due together and each block for a second. Quick timers are due every 10 ms of
-/// that second, from 10 ms on.
+/// `count` tasks fall due together and each block for a second. Quick timers are due 1 ms later,
+/// and at every 10 ms of that second.
 pub fn blocking(engine: &Engine, count: usize) -> Blocking {
     let due = Instant::now() + Duration::from_millis(50);
     let blocker = move || {
@@ -24,15 +26,19 @@ pub fn blocking(engine: &Engine, count: usize) -> Blocking {
         thread::sleep(Duration::from_secs(1));
         late
     };
-    let quick = |number| {
-        let due = due + Duration::from_millis(10) * number;
+    let quick = |millis| {
+        let due = due + Duration::from_millis(millis);
         engine.schedule_at(due, move || due.elapsed()).expect("accepted")
     };
     let blockers =
         (0..count).map(|_| engine.schedule_at(due, blocker).expect("accepted")).collect();
-    let quick_ones = (1..100).map(quick).collect();
+    let (first, others) = (vec![quick(1)], (10..1_000).step_by(10).map(quick).collect());
     sleep_until(due + Duration::from_secs(1));
-    Blocking { last_start: latest(blockers), worst_quick: latest(quick_ones) }
+    Blocking {
+        last_start: latest(blockers),
+        first_quick: latest(first),
+        worst_quick: latest(others),
+    }
 }
 
 fn latest(timers: Vec<Timer<Duration>>) -> Duration {
