@@ -4,6 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 pub(super) const MAX_WORKERS: usize = 4_096;
+/// Less than this does not hold the report of a panic.
+pub(super) const MIN_STACK: usize = 64 << 10;
 pub(super) const MAX_RESOLUTION: Duration = Duration::from_secs(60);
 
 /// Why an engine could not be built. No thread is left behind.
@@ -21,6 +23,7 @@ pub(super) enum Cause {
     TooFewThreads { max_threads: usize, workers: usize },
     ZeroCapacity,
     Resolution(Duration),
+    StackSize(usize),
     NulInName,
     NoCores,
     CoreNotAllowed { core: usize, allowed: Vec<usize> },
@@ -42,6 +45,9 @@ impl fmt::Display for BuildError {
                     f,
                     "resolution must be above zero and at most {MAX_RESOLUTION:?}, not {step:?}"
                 )
+            }
+            Cause::StackSize(bytes) => {
+                write!(f, "stack_size must be at least {MIN_STACK} bytes, not {bytes}")
             }
             Cause::NulInName => f.write_str("thread_name_prefix must not contain a NUL character"),
             Cause::NoCores => f.write_str("Pinning::Cores needs at least one core"),

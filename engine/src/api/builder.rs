@@ -1,4 +1,4 @@
-use super::build_error::{BuildError, Cause, MAX_RESOLUTION, MAX_WORKERS};
+use super::build_error::{BuildError, Cause, MAX_RESOLUTION, MAX_WORKERS, MIN_STACK};
 use super::engine::Engine;
 use super::scheduler::Scheduler;
 use super::virtual_engine::VirtualEngine;
@@ -127,7 +127,7 @@ impl Builder {
         self
     }
 
-    /// The stack size of every engine thread. By default that of [`std::thread::spawn`].
+    /// The stack size of every engine thread, at least 64 KiB. By default that of [`std::thread::spawn`].
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.settings.stack_size = Some(bytes);
         self
@@ -150,7 +150,8 @@ impl Builder {
     /// Rounds wake-ups up to multiples of `step`, at most a minute. By default 1 µs, the finest.
     ///
     /// A coarser step saves CPU when deadlines are dense, and makes timers up to that much later.
-    /// Tasks that are due when they are scheduled do not wait for it.
+    /// Tasks that are due when they are scheduled do not wait for it. Unless [`spin`](Self::spin) is
+    /// set, deadlines under 50 µs apart share wake-ups in any case.
     pub fn resolution(mut self, step: Duration) -> Self {
         self.resolution = step;
         self
@@ -252,6 +253,8 @@ impl Builder {
             Err(Cause::ZeroCapacity)
         } else if self.resolution.is_zero() || self.resolution > MAX_RESOLUTION {
             Err(Cause::Resolution(self.resolution))
+        } else if let Some(bytes @ ..MIN_STACK) = self.settings.stack_size {
+            Err(Cause::StackSize(bytes))
         } else if self.settings.thread_name_prefix.contains('\0') {
             Err(Cause::NulInName)
         } else {

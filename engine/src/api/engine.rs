@@ -77,8 +77,8 @@ impl Engine {
         pool::shutdown_now(&self.scheduler.core).into_iter().map(Unstarted).collect()
     }
 
-    /// Drops the engine, but waits at most `timeout` for its threads. False if some are still in
-    /// their tasks; those end by themselves afterwards.
+    /// Drops the engine, but waits at most `timeout` for its threads. False if some have not
+    /// ended by then; they do so by themselves afterwards.
     pub fn shutdown_timeout(mut self, timeout: Duration) -> bool {
         self.pool.stop(timeout)
     }
@@ -86,11 +86,6 @@ impl Engine {
     /// Blocks until the engine [is terminated](Self::is_terminated). False if `timeout` passed first.
     pub fn await_termination(&self, timeout: Duration) -> bool {
         self.pool.await_termination(timeout)
-    }
-
-    /// Whether the engine refuses new tasks.
-    pub fn is_shutdown(&self) -> bool {
-        self.scheduler.core.is_shut_down()
     }
 
     /// Whether the engine has been shut down, has no task left, and its workers have ended.

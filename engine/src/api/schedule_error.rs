@@ -15,6 +15,8 @@ pub enum ScheduleErrorKind {
     ZeroPeriod,
     /// The trigger has no first run, like a cron expression for 30 February.
     NeverDue,
+    /// A cron expression is in the system's time zone, and `TZ` names one that is not known.
+    UnknownZone,
 }
 
 impl fmt::Display for ScheduleErrorKind {
@@ -24,6 +26,7 @@ impl fmt::Display for ScheduleErrorKind {
             Self::Full => "the engine is at its capacity of pending tasks",
             Self::ZeroPeriod => "the period of a repeating task must not be zero",
             Self::NeverDue => "the trigger can never match",
+            Self::UnknownZone => "the TZ variable names a time zone that the system does not know",
         })
     }
 }

@@ -168,6 +168,11 @@ impl Scheduler {
         self.core.clock().wall_now()
     }
 
+    /// Whether the engine has been shut down or dropped, and so refuses new tasks.
+    pub fn is_shutdown(&self) -> bool {
+        self.core.is_shut_down()
+    }
+
     /// The engine's counters. For dashboards, not for the hot path: it waits its turn at each shard.
     ///
     /// ```

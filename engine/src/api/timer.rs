@@ -128,6 +128,9 @@ impl<T> Timer<T> {
     ///
     /// # Errors
     /// If the task was cancelled or panicked.
+    ///
+    /// # Panics
+    /// If `(&mut timer).await` has taken the result already. So does polling it again.
     pub fn join(mut self) -> Result<T, JoinError> {
         self.wait(thread::park, || false).expect("it never gives up")
     }
@@ -209,7 +212,7 @@ impl fmt::Debug for TimerHandle {
     }
 }
 
-/// A [`Timer`] that cancels its task when dropped.
+/// A [`Timer`] that cancels its task when dropped. It can be awaited too.
 ///
 /// ```
 /// use std::time::Duration;
@@ -236,6 +239,14 @@ impl<T> Deref for CancelOnDrop<T> {
 
     fn deref(&self) -> &Timer<T> {
         self.0.as_ref().expect("only taken by `into_inner`")
+    }
+}
+
+impl<T> Future for CancelOnDrop<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        Pin::new(self.0.as_mut().expect("only taken by `into_inner`")).poll(context)
     }
 }
 

@@ -79,11 +79,6 @@ impl VirtualEngine {
         pool::shutdown_now(&self.scheduler.core).into_iter().map(Unstarted).collect()
     }
 
-    /// Whether the engine refuses new tasks.
-    pub fn is_shutdown(&self) -> bool {
-        self.scheduler.core.is_shut_down()
-    }
-
     /// Whether the engine has been shut down and has no task left.
     pub fn is_terminated(&self) -> bool {
         self.scheduler.core.is_spent()

@@ -47,7 +47,8 @@ pub(super) struct Expression {
 
 pub(super) fn parse(text: &str) -> Result<Expression, Cause> {
     let (dialect, texts) = match *text.split_whitespace().collect::<Vec<_>>() {
-        [name] if name.starts_with('@') => return parse(expand(name)?),
+        [name, ..] if name.starts_with('@') => return parse(expand(text.trim())?),
+        [first, ..] if first.contains("TZ=") => return Err(Cause::InlineZone),
         [second, minute, hour, day, month, weekday] => {
             (Dialect::Spring, [second, minute, hour, day, month, weekday])
         }
@@ -121,7 +122,9 @@ impl Field {
                 plain(self.value(item.strip_suffix('W')?).map(|day| format!("{day}W")))
             }
         } else if *self == WEEKDAY {
-            if let Some((day, nth)) = item.split_once('#') {
+            if item == "L" {
+                plain(Err("L needs a weekday in front, as in FRIL".into()))
+            } else if let Some((day, nth)) = item.split_once('#') {
                 plain(self.value(day).and_then(|day| Ok(format!("{day}#{}", number(nth, 1, 5)?))))
             } else {
                 plain(self.value(item.strip_suffix('L')?).map(|day| format!("{day}L")))
@@ -150,7 +153,10 @@ impl Field {
         let first = if opens_week { 0 } else { first };
         match step {
             Some(0) => Err("the step must not be zero".into()),
-            _ if first > last => Err(format!("the range runs backwards, from {first} to {last}")),
+            _ if first > last => {
+                let (min, max) = (self.min, self.max);
+                Err(format!("the range runs backwards: write {first}-{max},{min}-{last} to wrap"))
+            }
             _ => {
                 let values = (first..=last).step_by(step.unwrap_or(1) as usize);
                 Ok(values.map(|value| value.to_string()).collect::<Vec<_>>().join(","))

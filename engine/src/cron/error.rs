@@ -19,6 +19,7 @@ pub(super) enum Cause {
     UnknownMacro(String),
     Field { field: &'static str, item: String, problem: String },
     UnknownZone(String),
+    InlineZone,
 }
 
 impl fmt::Display for CronError {
@@ -30,7 +31,8 @@ impl fmt::Display for CronError {
             Cause::FieldCount(count) => write!(
                 f,
                 "a cron expression has 6 fields (second minute hour day-of-month month day-of-week) \
-                 or 5 (without the second), not {count}"
+                 or 5 (without the second), not {count}{}",
+                if *count == 7 { ": there is no year field" } else { "" }
             ),
             Cause::UnknownMacro(name) => write!(
                 f,
@@ -40,6 +42,7 @@ impl fmt::Display for CronError {
             Cause::Field { field, item, problem } => {
                 write!(f, "cron {field} field, in {item:?}: {problem}")
             }
+            Cause::InlineZone => f.write_str("a cron expression holds no time zone: use `in_zone`"),
             Cause::UnknownZone(name) => write!(
                 f,
                 "unknown time zone {name:?}: use a name from the system's tz database, like \

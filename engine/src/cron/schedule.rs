@@ -1,13 +1,15 @@
 use super::calendar::Calendar;
 use super::error::{Cause, CronError, MAX_BYTES};
 use super::{dialect, zoned};
-use crate::{Due, ScheduleError, Scheduler, Tick, Ticks, Timer, Trigger, TriggerContext};
+use crate::{
+    Due, ScheduleError, ScheduleErrorKind, Scheduler, Tick, Ticks, Timer, Trigger, TriggerContext,
+};
 use jiff::tz::TimeZone;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::SystemTime;
+use std::{env, fmt};
 
 /// A cron expression in a time zone.
 ///
@@ -32,7 +34,8 @@ pub struct Cron {
     text: Arc<str>,
     calendar: Arc<Calendar>,
     is_fixed_time: bool,
-    zone: TimeZone,
+    /// `None` if it is the system's, and `TZ` names one that is not known.
+    zone: Option<TimeZone>,
 }
 
 impl Cron {
@@ -46,7 +49,7 @@ impl Cron {
             text: expression.split_whitespace().collect::<Vec<_>>().join(" ").into(),
             is_fixed_time: parsed.is_fixed_time,
             calendar: Arc::new(Calendar::new(parsed)),
-            zone: TimeZone::system(),
+            zone: system_zone(),
         })
     }
 
@@ -56,18 +59,25 @@ impl Cron {
     /// If the system does not know the zone.
     pub fn in_zone(self, name: &str) -> Result<Self, CronError> {
         let name = within_limit(name)?.trim();
-        let zone = TimeZone::get(name).map_err(|_| CronError(Cause::UnknownZone(name.into())))?;
-        Ok(Self { zone, ..self })
+        let zone = TimeZone::get(name).ok().filter(|zone| !zone.is_unknown());
+        let zone = zone.ok_or_else(|| CronError(Cause::UnknownZone(name.into())))?;
+        Ok(Self { zone: Some(zone), ..self })
     }
 
-    /// The first run after `time`. `None` if there is none before the year 5000.
+    /// The first run after `time`. `None` if there is none before the year 5000, or if the zone is
+    /// the system's and `TZ` names one that is not known.
     pub fn next_after(&self, time: SystemTime) -> Option<SystemTime> {
         let whole_second = TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Floor);
         let start = Timestamp::try_from(time).ok()?.round(whole_second).ok()?;
         let next =
             if self.is_fixed_time { zoned::next_fixed_time } else { zoned::next_on_the_clock };
-        next(&self.calendar, &self.zone, start)?.try_into().ok()
+        next(&self.calendar, self.zone.as_ref()?, start)?.try_into().ok()
     }
+}
+
+/// With no zone set at all, a system is on UTC. A mistyped one must not pass for that.
+fn system_zone() -> Option<TimeZone> {
+    Some(TimeZone::system()).filter(|zone| !zone.is_unknown() || env::var_os("TZ").is_none())
 }
 
 fn within_limit(text: &str) -> Result<&str, CronError> {
@@ -81,6 +91,10 @@ impl Trigger for Cron {
         let now = context.wall_now();
         self.next_after(context.last_wall_time().map_or(now, |last| last.max(now)))
             .map(Due::at_wall)
+    }
+
+    fn validate(&self) -> Result<(), ScheduleErrorKind> {
+        self.zone.as_ref().map(drop).ok_or(ScheduleErrorKind::UnknownZone)
     }
 
     /// Cron jobs often start threads and processes, which would inherit the pin.
@@ -144,6 +158,9 @@ impl fmt::Display for Cron {
 
 impl fmt::Debug for Cron {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Cron").field(&self.text).field(&self.zone.iana_name()).finish()
+        f.debug_tuple("Cron")
+            .field(&self.text)
+            .field(&self.zone.as_ref().and_then(TimeZone::iana_name))
+            .finish()
     }
 }

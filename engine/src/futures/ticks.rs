@@ -1,9 +1,14 @@
 use super::sleep::Sleep;
 use crate::api::{Due, Plan, ScheduleError, Scheduler, Trigger, When};
 use std::future::poll_fn;
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
+
+/// A job that overruns finds every tick ready. After this many in a row it yields once, so that a
+/// timeout around it, and the other tasks on its thread, get their turn.
+const STREAK: u8 = 128;
 
 /// The runs of a [`Trigger`], to await. Made by [`Scheduler::ticks`].
 ///
@@ -29,6 +34,8 @@ pub struct Ticks<T> {
     pub(super) plan: Plan<T>,
     sleep: Sleep,
     stage: Stage,
+    /// Ticks since the last poll that was pending.
+    streak: u8,
 }
 
 #[derive(Debug)]
@@ -60,7 +67,7 @@ impl<T: Trigger> Ticks<T> {
     pub(super) fn new(scheduler: &Scheduler, plan: Plan<T>, first: Due) -> Self {
         let mut sleep = scheduler.sleep(Duration::ZERO);
         sleep.restart(first.when);
-        Self { plan, sleep, stage: Stage::Waiting(first.when) }
+        Self { plan, sleep, stage: Stage::Waiting(first.when), streak: 0 }
     }
 
     /// Waits for the next run, and returns its deadline. `None` once the trigger has ended.
@@ -78,7 +85,13 @@ impl<T: Trigger> Ticks<T> {
             self.stage = next.map_or(Stage::Ended, |due| Stage::Waiting(due.when));
         }
         let Stage::Waiting(when) = self.stage else { return Poll::Ready(None) };
+        let streak = mem::take(&mut self.streak);
         ready!(Pin::new(&mut self.sleep).poll(context));
+        if streak == STREAK {
+            context.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        self.streak = streak + 1;
         let scheduled = self.sleep.deadline();
         self.plan.record(when, scheduled, self.sleep.clock().now());
         self.stage = Stage::Working;

@@ -66,7 +66,7 @@ pub fn interrupted() -> bool {
 ///
 /// In a task of a [`VirtualEngine`](crate::VirtualEngine) it lets that much virtual time pass, and
 /// runs the other timers that fall due meanwhile. They share the one thread, so if one of them waits
-/// too, this wait ends no sooner than that one. Outside a task it just sleeps.
+/// too, this wait ends no sooner than that one, and `advance` returns only when the task has. Outside a task it just sleeps.
 ///
 /// ```
 /// use std::time::Duration;

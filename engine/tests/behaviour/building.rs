@@ -11,7 +11,7 @@ use std::time::Duration;
 #[test]
 fn a_bad_setting_is_an_error_that_names_it() {
     let new = Engine::builder;
-    let cases: [(Builder, &str); 11] = [
+    let cases: [(Builder, &str); 12] = [
         (new().workers(0), "workers must be from 1 to 4096, not 0"),
         (new().workers(usize::MAX), "workers must be from 1 to 4096"),
         (new().workers(4).max_threads(3), "max_threads (3) must be at least workers (4)"),
@@ -19,6 +19,7 @@ fn a_bad_setting_is_an_error_that_names_it() {
         (new().capacity(0), "capacity of zero"),
         (new().resolution(Duration::ZERO), "resolution must be above zero"),
         (new().resolution(Duration::MAX), "at most 60s"),
+        (new().stack_size(64), "at least 65536 bytes, not 64"),
         (new().thread_name_prefix("a\0b"), "NUL"),
         (new().pinning(Pinning::Cores(vec![])), "at least one core"),
         (new().pinning(Pinning::Cores(vec![usize::MAX])), "is not allowed"),

@@ -93,11 +93,14 @@ fn an_error_names_the_field_and_the_cause() {
     let cases = [
         ("", "not 0"),
         ("* * * *", "not 4"),
-        ("0 0 0 * * * 2030", "not 7"),
+        ("0 0 0 * * * 2030", "not 7: there is no year field"),
+        ("@every 5m", "unknown cron macro \"@every 5m\""),
+        ("CRON_TZ=UTC 0 9 * * *", "use `in_zone`"),
+        ("0 0 0 ? * L", "L needs a weekday"),
         ("@reboot", "unknown cron macro \"@reboot\""),
         ("60 * * * * *", "second field, in \"60\": 60 is outside 0-59"),
         ("* 1,,2 * * * *", "minute field, in \"1,,2\": a value is missing"),
-        ("* * 5-2 * * *", "hour field, in \"5-2\": the range runs backwards"),
+        ("* * 5-2 * * *", "hour field, in \"5-2\": the range runs backwards: write 5-23,0-2"),
         ("* * ? * * *", "hour field, in \"?\": \"?\" is not a number"),
         ("* * * 0 * *", "day-of-month field, in \"0\": 0 is outside 1-31"),
         ("* * * L-31 * *", "day-of-month field, in \"L-31\": 31 is outside 1-30"),
@@ -115,6 +118,7 @@ fn an_error_names_the_field_and_the_cause() {
     }
     let unknown = Cron::parse("@daily").unwrap().in_zone("Mars/Olympus").unwrap_err();
     assert!(unknown.to_string().contains("unknown time zone \"Mars/Olympus\""));
+    assert!(Cron::parse("@daily").unwrap().in_zone("Etc/Unknown").is_err());
 }
 
 #[test]

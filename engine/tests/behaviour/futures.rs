@@ -161,3 +161,16 @@ fn a_sleep_that_outlives_a_virtual_engine_serves_what_is_left_in_real_time() {
     block_on(sleep);
     assert!(start.elapsed() >= ms(5));
 }
+
+#[test]
+fn an_interval_that_overruns_does_not_starve_a_timeout_around_it() {
+    let engine = simulated();
+    let job = async {
+        let mut interval = engine.interval(ms(1));
+        for _ in 0..1_000 {
+            interval.tick().await;
+            engine.advance(ms(2));
+        }
+    };
+    assert!(block_on(engine.timeout(ms(50), job)).is_err());
+}

@@ -225,7 +225,9 @@ fn a_guard_cancels_unless_it_is_taken_apart() {
     let line = Timeline::new(&engine);
     drop(engine.schedule(ms(1), line.marker()).unwrap().cancel_on_drop());
     engine.schedule(ms(2), line.marker()).unwrap().cancel_on_drop().into_inner().detach();
+    let awaited = engine.schedule(ms(3), || 7).unwrap().cancel_on_drop();
     engine.advance(HOUR);
+    assert_eq!(futures_executor::block_on(awaited).unwrap(), 7);
     assert_eq!(line.take(), [2]);
 }
 
