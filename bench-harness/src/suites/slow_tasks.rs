@@ -9,14 +9,10 @@ pub(super) fn run(bench: &mut Bench) {
     bench.begin_table("Slow tasks");
     let blocking = entrant(Column::Shardwheel, || {
         let outcome = slow_tasks::blocking(&Engine::start(), 100);
-        [outcome.last_start, outcome.first_quick, outcome.worst_quick]
-            .map(|late| late.as_secs_f64() * 1e3)
+        [outcome.last_start, outcome.worst_quick].map(|late| late.as_secs_f64() * 1e3)
     });
-    let figures = [
-        ("last start, ms", Bar::AtMost(100.0)),
-        ("quick timer due 1 ms later, ms", Bar::AtMost(5.0)),
-        ("worst quick timer from 10 ms on, ms", Bar::AtMost(5.0)),
-    ];
+    let figures =
+        [("last start, ms", Bar::AtMost(100.0)), ("worst quick timer, ms", Bar::AtMost(5.0))];
     bench.compare("100 tasks that block for 1 s", 5, [blocking], figures);
 
     let computing = |engine: Engine| {

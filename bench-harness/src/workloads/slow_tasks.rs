@@ -11,14 +11,12 @@ use std::{hint, thread};
 pub struct Blocking {
     /// When the last blocking task started, after the common deadline.
     pub last_start: Duration,
-    /// The lateness of the first quick timer, which queues behind tasks that have yet to start.
-    pub first_quick: Duration,
-    /// The worst lateness of the other quick timers.
+    /// The worst lateness of the quick timers.
     pub worst_quick: Duration,
 }
 
-/// `count` tasks fall due together and each block for a second. Quick timers are due 1 ms later,
-/// and at every 10 ms of that second.
+/// `count` tasks fall due together and each block for a second. A quick timer is due at every
+/// millisecond of that second.
 pub fn blocking(engine: &Engine, count: usize) -> Blocking {
     let due = Instant::now() + Duration::from_millis(50);
     let blocker = move || {
@@ -32,13 +30,9 @@ pub fn blocking(engine: &Engine, count: usize) -> Blocking {
     };
     let blockers =
         (0..count).map(|_| engine.schedule_at(due, blocker).expect("accepted")).collect();
-    let (first, others) = (vec![quick(1)], (10..1_000).step_by(10).map(quick).collect());
+    let quick_ones = (1..1_000).map(quick).collect();
     sleep_until(due + Duration::from_secs(1));
-    Blocking {
-        last_start: latest(blockers),
-        first_quick: latest(first),
-        worst_quick: latest(others),
-    }
+    Blocking { last_start: latest(blockers), worst_quick: latest(quick_ones) }
 }
 
 fn latest(timers: Vec<Timer<Duration>>) -> Duration {

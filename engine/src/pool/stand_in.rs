@@ -2,12 +2,17 @@
 
 use super::core::Core;
 use super::roster::{Crew, Duty, Post, Seat};
-use super::shift::{Served, Shift};
+use super::shift::{GRACE, Served, Shift};
 use super::worker::park_until;
 use std::sync::Arc;
 
 /// Puts up to `wanted` stand-ins to work: idle ones first, and new ones within `max_threads`.
 pub(super) fn call_up(core: &Arc<Core>, crew: &mut Crew, wanted: usize) {
+    if wanted > 0 && crew.members.len() < core.settings.max_threads {
+        // The tasks that fell due with the stuck ones are likely to be as slow.
+        core.shards.iter().for_each(|shard| shard.let_later_tasks_pass(GRACE));
+    }
+
     // Always the same few first, so that the rest reach their `keep_alive`.
     let stand_ins = crew.members.iter().filter(|member| member.post == Post::StandIn);
     let summoned = stand_ins.filter(|member| member.seat.summon()).take(wanted);

@@ -18,6 +18,7 @@ mod evicted;
 mod home;
 mod inbox;
 mod keep;
+mod overtake;
 mod parts;
 mod produce;
 mod ring;

@@ -106,3 +106,14 @@ fn a_look_against_the_move_into_the_ring() {
         assert!(looker.join() <= NOW, "a due task was out of sight");
     });
 }
+
+#[test]
+fn the_sleeper_against_a_reordering_of_the_ring() {
+    model(|rig| {
+        let probes = [Moment::ZERO, NOW].map(|deadline| rig.task(deadline).1);
+        rig.bring_to(Stage::Ring);
+        let watchdog = rig.spawn(|rig| rig.let_later_tasks_pass(Moment::UNIT));
+        rig.work_until(|| probes.iter().all(|probe| probe.runs() == 1));
+        watchdog.join();
+    });
+}

@@ -1,5 +1,6 @@
 //! The ring, which holds two tasks here.
 
+use crate::clock::Moment;
 use crate::rig::{NOW, Rig, Stage, model};
 
 #[test]
@@ -38,5 +39,18 @@ fn two_workers_against_one_claim() {
         other.join();
         rig.settle();
         assert_eq!(probes.map(|probe| probe.runs()), [1; 3]);
+    });
+}
+
+#[test]
+fn a_later_task_passes_the_first_unless_a_stealer_has_that() {
+    model(|rig| {
+        let [_, later] = [Moment::ZERO, NOW].map(|deadline| rig.task(deadline).1);
+        rig.bring_to(Stage::Ring);
+        let stealer = rig.spawn(|rig| rig.run_next(NOW, rig));
+        rig.let_later_tasks_pass(Moment::UNIT);
+        rig.run_next(NOW, rig);
+        stealer.join();
+        assert_eq!(later.runs(), 1);
     });
 }
