@@ -37,6 +37,9 @@ fn main() -> Result<()> {
         chosen => chosen,
     };
     let mut bench = Bench::new((arguments.jvm || arguments.publish).then_some(arguments.java));
+    if arguments.suites.is_empty() && !arguments.publish {
+        bench.limit_rounds(3);
+    }
     suites.iter().for_each(|suite| suite.run(&mut bench));
     println!("\n{}", bench.report.markdown());
     eprintln!("Every timer was accounted for.");

@@ -122,19 +122,24 @@ fn lines(area: &Area<'_>, axes: &Axes, series: &[Series]) -> Result<()> {
     let (x, y) = (extent(series, |point| point.0), extent(series, |point| point.1));
     let marks = series.iter().take(1).flat_map(|line| &line.points).map(|point| point.0).collect();
     let x = (x.start / 1.1..x.end * 1.1).log_scale().with_key_points(marks);
+    let y = y.start / 1.5..y.end * 1.5;
+    let round = (-1..5).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
+    let y = y.clone().log_scale().with_key_points(round.filter(|mark| y.contains(mark)).collect());
     let mut chart = ChartBuilder::on(area)
         .caption(axes.caption, (FONT, 22))
         .margin(14)
         .x_label_area_size(44)
         .y_label_area_size(62)
-        .build_cartesian_2d(x, (y.start / 1.5..y.end * 1.5).log_scale())?;
+        .build_cartesian_2d(x, y)?;
     let x_label = |x: &f64| (axes.x_label)(*x);
     let y_label = |y: &f64| format!("{}", (y * 10.0).round() / 10.0);
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).label_style((FONT, 15)).x_desc(axes.x).y_desc(axes.y);
     mesh.x_label_formatter(&x_label).y_label_formatter(&y_label).draw()?;
     for line in series {
-        let style = colour(line.column).filled().stroke_width(2);
+        // Netty's lateness lies right on top of tokio's.
+        let width = if line.column == Column::Netty { 1 } else { 3 };
+        let style = colour(line.column).filled().stroke_width(width);
         chart.draw_series(LineSeries::new(line.points.iter().copied(), style).point_size(3))?;
     }
     Ok(())

@@ -5,10 +5,16 @@ use crate::measure::median;
 use crate::report::{Bar, Column, Machine, Report, Row, Series, Table};
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 pub(super) const RUST_PEERS: &[Column] = &[Column::Heap, Column::Tokio];
 pub(super) const JVM_PEERS: &[Column] = &[Column::Executor, Column::ForkJoin, Column::Netty];
+
+/// Each starts a JVM and warms it up, which takes seconds.
+const JVM_ROUNDS: usize = 3;
+/// A virtual machine gives a JVM's freed heap back to its host, in stalls of up to 30 ms for this long.
+const AFTER_JVM: Duration = Duration::from_secs(8);
 
 /// One contender's way to measure one round of `N` figures.
 pub(super) type Entrant<'a, const N: usize> = (Column, Box<dyn Fn() -> [f64; N] + 'a>);
@@ -72,6 +78,8 @@ pub struct Bench {
     /// What has been measured so far.
     pub report: Report,
     jvm_peers: Vec<(Column, JvmPeer, Rc<Jvm>)>,
+    /// A quick run stops after this many rounds.
+    most_rounds: usize,
     started: Instant,
 }
 
@@ -91,7 +99,12 @@ impl Bench {
                 }
             }
         }
-        Self { report, jvm_peers, started: Instant::now() }
+        Self { report, jvm_peers, most_rounds: usize::MAX, started: Instant::now() }
+    }
+
+    /// Makes it quicker and noisier.
+    pub fn limit_rounds(&mut self, rounds: usize) {
+        self.most_rounds = rounds;
     }
 
     /// The JVM peers as entrants. `read` makes figures of the numbers that the workload prints.
@@ -108,7 +121,8 @@ impl Bench {
         self.jvm_peers.iter().cloned().map(enter).collect()
     }
 
-    /// Takes turns within each round, so that a noisy moment does not fall on one entrant alone.
+    /// Entrants take turns, and turns at going first, so that a noisy moment does not fall on one alone.
+    /// The JVM's come last and apart, because of [`AFTER_JVM`].
     pub(super) fn measure<'a, const N: usize>(
         &self,
         label: &str,
@@ -116,10 +130,17 @@ impl Bench {
         entrants: impl IntoIterator<Item = Entrant<'a, N>>,
     ) -> Rounds<N> {
         eprintln!("[{:>4} s] {label}", self.started.elapsed().as_secs());
-        let entrants: Vec<_> = entrants.into_iter().collect();
+        let (jvm, rust): (Vec<_>, Vec<_>) =
+            entrants.into_iter().partition(|entrant| JVM_PEERS.contains(&entrant.0));
         let mut results = BTreeMap::<_, Vec<_>>::new();
-        for (column, measure) in (0..rounds).flat_map(|_| &entrants) {
-            results.entry(*column).or_default().push(measure());
+        for (group, rounds) in [(&rust, rounds), (&jvm, rounds.min(JVM_ROUNDS))] {
+            let round = |first| group.iter().cycle().skip(first).take(group.len());
+            for (column, measure) in (0..rounds.min(self.most_rounds)).flat_map(round) {
+                results.entry(*column).or_default().push(measure());
+            }
+        }
+        if !jvm.is_empty() {
+            thread::sleep(AFTER_JVM);
         }
         Rounds(results)
     }

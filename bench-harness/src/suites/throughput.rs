@@ -26,7 +26,7 @@ pub(super) fn pairs(bench: &mut Bench) {
         let against_jvm = live == MILLION && entrants.iter().any(|e| JVM_PEERS.contains(&e.0));
         let cpu_bar = if against_jvm { Bar::Times(2.0, JVM_PEERS) } else { Bar::None };
         let label = format!("{} live, {producers} producer(s)", short(live));
-        let rounds = bench.compare(&label, 3, entrants, [("ns", wall_bar), ("CPU ns", cpu_bar)]);
+        let rounds = bench.compare(&label, 9, entrants, [("ns", wall_bar), ("CPU ns", cpu_bar)]);
         if live == MILLION {
             plot(&mut bench.report.pair_cpu, producers as f64, rounds.medians(1));
         }

@@ -8,7 +8,7 @@ use crate::sync::AtomicU64;
 use std::ops::{Add, BitOr, Sub};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
     /// Waits for its deadline or for a thread. Can be cancelled and reset.
     Waiting,
@@ -91,12 +91,12 @@ impl State {
 
     #[inline]
     pub(super) fn is_finished(self) -> bool {
-        self.phase() >= Phase::Returned
+        self.0 & PHASE_MASK >= Phase::Returned as u64
     }
 
     #[inline]
     pub(super) fn has_output(self) -> bool {
-        matches!(self.phase(), Phase::Returned | Phase::Panicked)
+        self.is(Phase::Returned) || self.is(Phase::Panicked)
     }
 
     #[inline]

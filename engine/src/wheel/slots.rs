@@ -76,11 +76,11 @@ impl<T: Item> Slots<T> {
     pub(super) fn push(&mut self, slot: SlotId, item: T) -> u32 {
         let queue = self.queue(slot);
         queue.len += 1;
-        let (mut id, len) = (queue.last, queue.len);
-        if id == ChunkId::NONE || usize::from(self.chunk(id).end) == CELLS {
-            id = self.append_chunk(slot);
-        }
-        let chunk = self.chunk(id);
+        let (last, len) = (queue.last, queue.len);
+        let (id, chunk) = match self.chunks.get_mut(last.0 as usize) {
+            Some(Some(chunk)) if usize::from(chunk.end) < CELLS => (last, &mut **chunk),
+            _ => self.append_chunk(slot),
+        };
         item.set_place(id.place(chunk.end));
         let cell = &mut chunk.cells[usize::from(chunk.end)];
         chunk.end += 1;
@@ -159,7 +159,7 @@ impl<T: Item> Slots<T> {
     }
 
     #[inline(never)]
-    fn append_chunk(&mut self, slot: SlotId) -> ChunkId {
+    fn append_chunk(&mut self, slot: SlotId) -> (ChunkId, &mut Chunk<T>) {
         let id = self.spare.pop().unwrap_or_else(|| self.allocate());
         let previous = mem::replace(&mut self.queue(slot).last, id);
         let chunk = self.chunk(id);
@@ -169,7 +169,7 @@ impl<T: Item> Slots<T> {
             ChunkId::NONE => self.queue(slot).first = id,
             _ => self.chunk(previous).next = id,
         }
-        id
+        (id, self.chunk(id))
     }
 
     fn allocate(&mut self) -> ChunkId {
