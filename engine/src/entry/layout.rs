@@ -258,7 +258,7 @@ impl Entry {
         self.state().peek().deadline()
     }
 
-    /// The shard's note of where it keeps the entry. Relaxed: the claim orders these accesses.
+    /// The shard's note of where it keeps the entry. Relaxed: outside the claim it is only a hint.
     #[inline]
     pub(crate) fn place(&self) -> u32 {
         self.header().place.load(Relaxed)

@@ -1,6 +1,5 @@
 //! What any thread may do to a shard. Nothing here waits for another thread.
 
-use super::agenda::Agenda;
 use super::inbox::Gate;
 use super::parts::Shard;
 use crate::clock::{Aim, Moment};
@@ -90,29 +89,22 @@ impl Shard {
         if self.door.wake_time.is_after(deadline.before(DISTANT)) {
             return Err(task);
         }
+        // The inbox takes twice the atomic operations. But it batches, which is better once threads
+        // meet on a shard, and then it is seldom empty.
+        if !self.door.inbox.is_clear() {
+            return Err(task);
+        }
         let mut task = Some(task);
-        let added = self.if_alone(|agenda| {
-            let (handle, entry) = task.take()?.hand_over();
-            Some((handle, agenda.add(entry)))
+        let added = self.inside.try_with(|inside| {
+            // Ties keep their order, since nothing that this thread pushed is left to be filed.
+            let (handle, entry) = task.take_if(|_| inside.intake.is_open_and_empty())?.hand_over();
+            Some((handle, inside.agenda.add(entry)))
         });
-        let Some((handle, next_work)) = added else { return Err(task.expect("not taken")) };
+        let Some((handle, next_work)) = added.flatten() else {
+            return Err(task.expect("not taken"));
+        };
         self.request(next_work);
         Ok(handle)
-    }
-
-    /// Runs `work` if the shard is open, its inbox is empty and its claim is free.
-    ///
-    /// Going through the inbox takes twice the atomic operations. But it batches, which is better
-    /// once threads meet on a shard, and then the inbox is seldom empty.
-    #[inline]
-    fn if_alone<R>(&self, work: impl FnOnce(&mut Agenda) -> Option<R>) -> Option<R> {
-        if !self.door.inbox.is_clear() {
-            return None;
-        }
-        // Ties keep their order, since nothing that this thread pushed is left to be filed.
-        self.inside.try_with(|inside| {
-            inside.intake.is_open_and_empty().then(|| work(&mut inside.agenda))?
-        })?
     }
 
     /// `None` if the engine has stopped.
@@ -136,13 +128,22 @@ impl Shard {
     /// Cancels a task of this shard. Dropping the result runs user code.
     #[inline]
     pub(super) fn cancel_task<'a>(&self, task: &'a Entry) -> Option<Cancellation<'a>> {
-        match self.if_alone(|agenda| agenda.strike(task)) {
+        match self.strike(task) {
             Some(cancellation) => {
                 self.common.unreserve();
                 Some(cancellation)
             }
             None => self.cancel(task),
         }
+    }
+
+    /// The short cut for a task that is filed. A shutdown only hears of cancels through the inbox.
+    #[inline]
+    fn strike<'a>(&self, task: &'a Entry) -> Option<Cancellation<'a>> {
+        if task.place() == Entry::FRESH {
+            return None;
+        }
+        self.inside.try_with(|inside| (!self.is_closed()).then(|| inside.agenda.strike(task))?)?
     }
 
     /// Cancels any entry of this shard, by way of the inbox. Dropping the result runs user code.
