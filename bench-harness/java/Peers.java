@@ -266,9 +266,11 @@ public class Peers {
         cancelAll(timers);
     }
 
+    /** As the collector left it. The present usage would count whole allocation buffers. */
     static long liveHeap() {
         System.gc();
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+        var pools = ManagementFactory.getMemoryPoolMXBeans().stream().map(pool -> pool.getCollectionUsage());
+        return pools.filter(usage -> usage != null).mapToLong(usage -> usage.getUsed()).sum();
     }
 
     /** Prints the CPU in percent of a core, and then each timer's lateness in nanoseconds. */
