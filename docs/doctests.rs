@@ -12,3 +12,9 @@ mod cron {}
 
 #[doc = include_str!("servers.md")]
 mod servers {}
+
+#[doc = include_str!("queues.md")]
+mod queues {}
+
+#[doc = include_str!("jobs.md")]
+mod jobs {}

@@ -18,21 +18,31 @@ mod pool;
 mod api;
 mod futures;
 
+mod collections;
+mod jobs;
+pub mod time;
+
 #[cfg(feature = "cron")]
 mod cron;
 #[cfg(feature = "hyper")]
 mod hyper;
+#[cfg(feature = "quinn")]
+pub mod quinn;
+#[cfg(feature = "tokio")]
+pub mod tokio;
+#[cfg(feature = "tower")]
+pub mod tower;
 
 #[cfg(test)]
 mod tests;
 
-pub use api::{
-    BuildError, Builder, CancelOnDrop, Due, Engine, FixedDelay, FixedRate, JoinError, LastRun,
-    MissedRuns, Pinning, ScheduleError, ScheduleErrorKind, Scheduler, Stats, StopOnPanic, Tick,
-    Timer, TimerHandle, Trigger, TriggerContext, Unstarted, VirtualEngine, global,
-};
+pub use api::*;
+#[allow(unused_imports)]
+pub use collections::*;
 #[cfg(feature = "cron")]
-pub use cron::{Cron, CronError};
-pub use futures::{Elapsed, Interval, Sleep, Ticks, Timeout};
+pub use cron::*;
+pub use futures::*;
+#[allow(unused_imports)]
+pub use jobs::*;
 pub use panics::Panic;
 pub use pool::{interrupted, unpinned, wait_interrupted};

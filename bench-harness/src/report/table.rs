@@ -19,6 +19,12 @@ pub enum Column {
     Heap,
     /// tokio's timer.
     Tokio,
+    /// tokio-util's `DelayQueue`.
+    DelayQueue,
+    /// The `nexus-timer` crate.
+    Nexus,
+    /// std's `BTreeMap`.
+    BTreeMap,
     /// The JDK's `ScheduledThreadPoolExecutor`.
     Executor,
     /// The JDK's `ForkJoinPool.schedule`.
@@ -36,6 +42,9 @@ impl fmt::Display for Column {
             Self::FixedPool => "fixed pool",
             Self::Heap => "locked heap",
             Self::Tokio => "tokio",
+            Self::DelayQueue => "DelayQueue",
+            Self::Nexus => "nexus-timer",
+            Self::BTreeMap => "BTreeMap",
             Self::Executor => "JDK executor",
             Self::ForkJoin => "ForkJoinPool",
             Self::Netty => "Netty",

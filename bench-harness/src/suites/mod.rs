@@ -4,6 +4,8 @@ mod bench;
 mod footprint;
 mod futures;
 mod lateness;
+mod queues;
+mod quic;
 mod scaling;
 mod slow_tasks;
 mod throughput;
@@ -32,6 +34,10 @@ pub enum Suite {
     Futures,
     /// A hyper server under wrk.
     Http,
+    /// QUIC on loopback, with packets lost.
+    Quic,
+    /// `TimerQueue` and `TimerMap`.
+    Queues,
     /// Cost against live timers and producers.
     Scaling,
 }
@@ -52,6 +58,8 @@ impl Suite {
             Self::SlowTasks => slow_tasks::run(bench),
             Self::Futures => futures::run(bench),
             Self::Http => futures::http(bench),
+            Self::Quic => quic::run(bench),
+            Self::Queues => queues::run(bench),
             Self::Scaling => scaling::run(bench),
         }
     }

@@ -6,6 +6,8 @@ pub mod footprint;
 pub mod futures;
 pub mod http;
 pub mod lateness;
+pub mod queues;
+pub mod quic;
 pub mod slow_tasks;
 
 use hdrhistogram::Histogram;

@@ -1,0 +1,1 @@
+pub(super) fn run(_bench: &mut super::Bench) {}

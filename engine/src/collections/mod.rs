@@ -1,0 +1,1 @@
+//! Values by deadline, for one thread.

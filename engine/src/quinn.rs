@@ -1,0 +1,1 @@
+//! Timers for quinn.

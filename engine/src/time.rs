@@ -1,0 +1,1 @@
+//! Timer futures on the current scheduler.
