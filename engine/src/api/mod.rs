@@ -2,6 +2,7 @@
 
 mod build_error;
 mod builder;
+mod current;
 mod engine;
 mod global;
 mod join_error;
@@ -18,6 +19,8 @@ mod virtual_engine;
 
 pub use build_error::BuildError;
 pub use builder::{Builder, Pinning};
+pub use current::EnterGuard;
+pub(crate) use current::with_current;
 pub use engine::Engine;
 pub use global::global;
 pub use join_error::JoinError;

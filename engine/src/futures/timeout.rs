@@ -25,7 +25,7 @@ impl Scheduler {
     /// ```
     #[inline]
     pub fn timeout<F: IntoFuture>(&self, limit: Duration, future: F) -> Timeout<F::IntoFuture> {
-        Timeout { future: future.into_future(), sleep: self.sleep(limit) }
+        Timeout::new(future.into_future(), self.sleep(limit))
     }
 
     /// Like [`timeout`](Self::timeout), until an instant.
@@ -35,7 +35,7 @@ impl Scheduler {
         deadline: Instant,
         future: F,
     ) -> Timeout<F::IntoFuture> {
-        Timeout { future: future.into_future(), sleep: self.sleep_until(deadline) }
+        Timeout::new(future.into_future(), self.sleep_until(deadline))
     }
 }
 
@@ -51,6 +51,11 @@ pin_project! {
 }
 
 impl<F> Timeout<F> {
+    #[inline]
+    pub(crate) fn new(future: F, sleep: Sleep) -> Self {
+        Self { future, sleep }
+    }
+
     /// Takes the future back out, and cancels the timer.
     pub fn into_inner(self) -> F {
         self.future

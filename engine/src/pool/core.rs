@@ -11,9 +11,9 @@ use crate::shard::{self, Common, Shard};
 use crossbeam_utils::CachePadded;
 use scoped_tls::scoped_thread_local;
 use std::cell::Cell;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
 use std::{io, mem, ptr};
 
 thread_local! {
@@ -29,6 +29,12 @@ scoped_thread_local!(
     /// The task that is running on this thread.
     pub(super) static TASK: Entry
 );
+
+/// Lends the engine of the task that is running on this thread, if one is.
+#[inline]
+pub(crate) fn with_task_engine<R>(borrower: impl FnOnce(&Core) -> R) -> Option<R> {
+    TASK_ENGINE.is_set().then(|| TASK_ENGINE.with(borrower))
+}
 
 /// Set once. Whoever sees it set also sees what its setter did before.
 #[derive(Default)]
@@ -48,6 +54,7 @@ impl Latch {
 /// Aligned so that cloning a `Scheduler` does not write the line that scheduling reads.
 #[repr(align(128))]
 pub(crate) struct Core {
+    this: Weak<Self>,
     pub(crate) shards: Vec<Arc<Shard>>,
     routes: Box<[usize]>,
     pub(super) common: Arc<Common>,
@@ -77,7 +84,8 @@ impl Core {
     ) -> Arc<Self> {
         crate::sync::epoch::prepare();
         let common = Arc::new(common);
-        Arc::new(Self {
+        Arc::new_cyclic(|this| Self {
+            this: Weak::clone(this),
             shards: (0..settings.workers).map(|_| Shard::new(Arc::clone(&common))).collect(),
             routes: placement.routes(settings.workers),
             workers: (0..settings.workers).map(|_| Arc::default()).collect(),
@@ -92,6 +100,10 @@ impl Core {
             refused: CachePadded::default(),
             stolen: CachePadded::default(),
         })
+    }
+
+    pub(crate) fn share(&self) -> Arc<Self> {
+        self.this.upgrade().expect("whoever runs a task holds the core")
     }
 
     #[inline]
@@ -144,7 +156,7 @@ impl Core {
         os::sharpen_wakeups();
     }
 
-    pub(super) fn employs_this_thread(&self) -> bool {
+    pub(crate) fn employs_this_thread(&self) -> bool {
         ptr::eq(EMPLOYER.get(), self)
     }
 

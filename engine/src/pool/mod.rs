@@ -18,7 +18,7 @@ mod worker;
 
 pub(crate) mod simulation;
 
-pub(crate) use self::core::Core;
+pub(crate) use self::core::{Core, with_task_engine};
 pub(crate) use interrupt::interrupt;
 pub use interrupt::{interrupted, wait_interrupted};
 pub(crate) use lifecycle::{Pool, StartError, shutdown, shutdown_now, stop};
