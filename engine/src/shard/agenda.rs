@@ -4,7 +4,7 @@ use super::common::Order;
 use super::keep::Keep;
 use crate::clock::Moment;
 use crate::entry::{Arrival, Cancellation, Entry, Held, Kind, Queued, Shared};
-use crate::wheel::{Budget, Inserted, Item, Place, Wheel};
+use crate::wheel::{Budget, Item, Place, Wheel};
 use std::collections::BTreeMap;
 use std::mem;
 use std::task::Waker;
@@ -102,11 +102,9 @@ impl Agenda {
     #[inline]
     pub(super) fn add(&mut self, entry: Held) -> Moment {
         self.scheduled += 1;
-        let (deadline, sequence) = (entry.deadline_hint(), self.next_sequence());
-        match self.tasks.insert(Filed { entry, sequence }) {
-            Inserted::Quietly => deadline,
-            Inserted::MakingACrowd => self.next_work(),
-        }
+        let sequence = self.next_sequence();
+        self.tasks.insert(Filed { entry, sequence });
+        self.tasks.next_work()
     }
 
     /// Cancels a task and removes it in one step, if it is filed and has no news in the inbox.
@@ -153,7 +151,7 @@ impl Agenda {
                 Err(entry) => postponed.push(Filed { entry, sequence }),
             }
         });
-        postponed.into_iter().for_each(|alarm| _ = self.alarms.insert(alarm));
+        postponed.into_iter().for_each(|alarm| self.alarms.insert(alarm));
     }
 
     /// Hands out due tasks: under [`Order::Strict`], only the very first.

@@ -4,7 +4,7 @@ use crate::clock::Moment;
 use crate::wheel::{Budget, DISORDER, Item, Place, Wheel};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -172,19 +172,58 @@ proptest! {
 }
 
 #[test]
-fn a_crowd_moves_down_early_and_in_slices_and_holds_up_nothing() {
-    const CROWD: usize = 10_000;
+fn a_large_slot_cascades_early_and_in_slices_and_holds_up_nothing() {
+    const COUNT: usize = 10_000;
     let (deadline, slice) = (Moment::from_micros(10_000_000), Budget { due: 1, moves: 100 });
     let mut wheel = Wheel::new(Moment::ZERO);
-    (0..CROWD).for_each(|id| _ = wheel.insert(Probe::new(id, deadline)));
+    (0..COUNT).for_each(|id| wheel.insert(Probe::new(id, deadline)));
 
     let now = wheel.next_work();
     assert!(deadline.since(now).as_millis() >= 262, "a whole slot's width ahead");
     wheel.expire(now, slice, |_| panic!("nothing is due"));
-    assert_eq!(wheel.next_work(), now, "one slice does not finish the move");
+    assert_eq!(wheel.next_work(), now, "one slice does not finish the cascade");
 
     let (soon, mut fired) = (now.after(Moment::UNIT), Vec::new());
-    wheel.insert(Probe::new(CROWD, soon));
+    wheel.insert(Probe::new(COUNT, soon));
     wheel.expire(soon, slice, |probe| fired.push(probe.id));
-    assert_eq!(fired, [CROWD]);
+    assert_eq!(fired, [COUNT]);
+}
+
+/// Another thread may move a deadline between any two reads.
+#[test]
+fn a_deadline_that_changes_at_every_read_loses_nothing() {
+    struct Restless(usize, Rc<RefCell<fastrand::Rng>>);
+
+    impl Item for Restless {
+        fn deadline(&self) -> Moment {
+            let mut random = self.1.borrow_mut();
+            let bits = random.u32(..40);
+            Moment::from_micros(random.u64(..1 << bits))
+        }
+
+        fn set_place(&self, _: Place) {}
+    }
+
+    let random = Rc::new(RefCell::new(fastrand::Rng::with_seed(1)));
+    let (mut wheel, mut fired) = (Wheel::new(Moment::ZERO), Vec::new());
+    (0..20_000).for_each(|id| wheel.insert(Restless(id, Rc::clone(&random))));
+    while wheel.next_work() < Moment::NEVER {
+        wheel.expire(wheel.next_work(), Budget { due: 7, moves: 50 }, |item| fired.push(item.0));
+    }
+    fired.sort_unstable();
+    assert!(fired.into_iter().eq(0..20_000));
+}
+
+#[test]
+fn extract_leaves_the_rest_in_order_and_removable() {
+    let deadline = Moment::from_micros(1_000);
+    let probes: Vec<_> = (0..300).map(|id| Probe::new(id, deadline)).collect();
+    let (mut wheel, mut fired) = (Wheel::new(Moment::ZERO), Vec::new());
+    probes.iter().for_each(|probe| wheel.insert(Rc::clone(probe)));
+
+    let odd = wheel.extract(|probe| probe.id % 2 == 1);
+    assert!(odd.iter().map(|probe| probe.id).eq((1..300).step_by(2)));
+    assert_eq!(wheel.remove(probes[298].place.get()).id, 298);
+    wheel.expire(deadline, Budget::UNLIMITED, |probe| fired.push(probe.id));
+    assert!(fired.into_iter().eq((0..298).step_by(2)));
 }

@@ -1,61 +1,98 @@
 //! Which slot a deadline belongs to.
 //!
-//! A slot of level `n` is `64^n` µs wide. Each level is a ring of 128 slots, which spans the current
-//! slot of the level above *and the next one*. That second half is what lets a slot move down a
-//! whole slot's width before its time.
+//! A slot of level `n` is `64^n` units wide. Each level has 128 slots, which span the current slot
+//! of the level above *and the next one*. That second half is what lets a slot cascade a whole
+//! slot's width before its time.
 
-use super::slots::SlotId;
-use crate::clock::Moment;
+use super::store::Time;
+use std::iter;
 
 const LEVEL_BITS: u32 = 6;
-const RING: usize = 2 << LEVEL_BITS;
-pub(super) const LEVELS: usize = Moment::BITS.div_ceil(LEVEL_BITS) as usize;
-pub(super) const SLOTS: usize = LEVELS * RING;
+const SLOTS_PER_LEVEL: usize = 2 << LEVEL_BITS;
+const LEVELS: usize = u64::BITS.div_ceil(LEVEL_BITS) as usize;
+pub(super) const SLOTS: usize = LEVELS * SLOTS_PER_LEVEL;
 
-/// The slot for `deadline`, which is not before `cursor`: on the lowest level whose ring reaches it.
-#[inline]
-pub(super) fn slot_for(deadline: Moment, cursor: Moment) -> SlotId {
-    let (deadline, cursor) = (deadline.micros(), cursor.micros());
-    // A ring reaches between 64 and 128 slots ahead, so the distance leaves two candidates.
-    let lowest = (((deadline - cursor) | 2).ilog2() - 1) / LEVEL_BITS;
-    let above = (lowest + 1) * LEVEL_BITS;
-    let level = lowest + u32::from((deadline >> above) - (cursor >> above) > 1);
-    slot(level as usize, deadline >> (level * LEVEL_BITS))
-}
+/// One slot of one level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct SlotId(u16);
 
-fn slot(level: usize, number: u64) -> SlotId {
-    SlotId((level * RING + number as usize % RING) as u16)
+impl SlotId {
+    /// The slot for `deadline`, on the lowest level that reaches it from `cursor`.
+    #[inline]
+    pub(super) fn of(deadline: Time, cursor: Time) -> Self {
+        debug_assert!(cursor <= deadline);
+        // A level reaches between 64 and 128 slots ahead, so the distance leaves two candidates.
+        let lowest = (((deadline.0 - cursor.0) | 2).ilog2() - 1) / LEVEL_BITS;
+        let number_above = |time: Time| time.0 >> (lowest * LEVEL_BITS) >> LEVEL_BITS;
+        let level = lowest + u32::from(number_above(deadline) - number_above(cursor) > 1);
+        Self::new(level, deadline.0 >> (level * LEVEL_BITS))
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        (0..SLOTS as u16).map(Self)
+    }
+
+    /// `number` counts the level's slots from time zero.
+    #[inline]
+    fn new(level: u32, number: u64) -> Self {
+        Self((level as usize * SLOTS_PER_LEVEL + number as usize % SLOTS_PER_LEVEL) as u16)
+    }
+
+    #[inline]
+    pub(super) fn index(self) -> usize {
+        usize::from(self.0)
+    }
+
+    #[inline]
+    pub(super) fn level(self) -> usize {
+        self.index() / SLOTS_PER_LEVEL
+    }
+
+    /// From when the level below reaches all of a slot in which `time` lies.
+    #[inline]
+    pub(super) fn cascades_from(self, time: Time) -> Time {
+        let shift = self.level() as u32 * LEVEL_BITS;
+        Time((time.0 >> shift).saturating_sub(1) << shift)
+    }
 }
 
 /// One bit for each slot.
-#[derive(Default)]
-pub(super) struct SlotSet([u128; LEVELS]);
+#[derive(Clone, Default)]
+pub(super) struct SlotSet {
+    slots: [u128; LEVELS],
+    /// One bit for each level that has a member.
+    levels: u32,
+}
 
 impl SlotSet {
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.levels == 0
+    }
+
+    #[inline]
     pub(super) fn insert(&mut self, slot: SlotId) {
-        self.0[usize::from(slot.0) / RING] |= 1 << (usize::from(slot.0) % RING);
+        self.slots[slot.level()] |= 1 << (slot.index() % SLOTS_PER_LEVEL);
+        self.levels |= 1 << slot.level();
     }
 
     #[inline]
     pub(super) fn remove(&mut self, slot: SlotId) {
-        self.0[usize::from(slot.0) / RING] &= !(1 << (usize::from(slot.0) % RING));
+        let members = &mut self.slots[slot.level()];
+        *members &= !(1 << (slot.index() % SLOTS_PER_LEVEL));
+        self.levels &= !(u32::from(*members == 0) << slot.level());
     }
 
-    /// The first member of each level from `lowest` up, as seen from `cursor`, with the moment from
-    /// which its items fit into the level below.
+    /// The first member of each level as seen from `cursor`, lowest level first.
     #[inline]
-    pub(super) fn firsts(
-        &self,
-        lowest: usize,
-        cursor: Moment,
-    ) -> impl Iterator<Item = (SlotId, Moment)> {
-        (lowest..LEVELS).filter(|&level| self.0[level] != 0).map(move |level| {
-            let shift = level as u32 * LEVEL_BITS;
-            let current = cursor.micros() >> shift;
-            let ahead = self.0[level].rotate_right((current % RING as u64) as u32).trailing_zeros();
-            let number = current + u64::from(ahead);
-            (slot(level, number), Moment::from_micros(number.saturating_sub(1) << shift))
+    pub(super) fn firsts(&self, cursor: Time) -> impl Iterator<Item = SlotId> {
+        let mut levels = self.levels;
+        iter::from_fn(move || {
+            let level = (levels != 0).then(|| levels.trailing_zeros())?;
+            levels &= levels - 1;
+            let current = (cursor.0 >> (level * LEVEL_BITS)) % SLOTS_PER_LEVEL as u64;
+            let ahead = self.slots[level as usize].rotate_right(current as u32).trailing_zeros();
+            Some(SlotId::new(level, current + u64::from(ahead)))
         })
     }
 }

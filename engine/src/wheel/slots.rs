@@ -1,214 +1,217 @@
-//! Queues of items, stored in linked chunks.
+//! The items of each slot: a queue, stored in linked chunks.
 //!
 //! Arrays, because walking a linked list of cold entries costs a cache miss each, while an array
 //! can be prefetched. Chunks, because a growing `Vec` would stall one caller for the whole copy. A
-//! removal from the middle fills its hole with the last item, so every chunk but the two ends stays full.
+//! removal from the middle fills its hole with the last item, so only the two end chunks have room.
 
-use super::item::{Item, Place};
+use super::geometry::{SLOTS, SlotId};
+use super::store::{Place, Store};
 use std::{array, mem};
 
-/// With 16-byte items this makes a chunk of 512 bytes.
-const CELLS: usize = 31;
-/// A place is a chunk's number followed by this many bits for the cell.
-const CELL_BITS: u32 = 5;
+/// A chunk of indices takes 256 bytes, and one of pointers 512.
+const CELLS: u32 = 64;
 /// Empty chunks kept for reuse. The rest go back to the allocator.
-const SPARE_CHUNKS: usize = 32;
+const SPARE_CHUNKS: usize = 64;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct ChunkId(u32);
 
-impl ChunkId {
-    const NONE: Self = Self(u32::MAX);
+impl Place {
+    #[inline]
+    fn new(chunk: ChunkId, cell: u32) -> Self {
+        Self(chunk.0 * CELLS + cell)
+    }
 
-    fn place(self, cell: u8) -> Place {
-        Place(self.0 << CELL_BITS | u32::from(cell))
+    #[inline]
+    fn chunk(self) -> ChunkId {
+        ChunkId(self.0 / CELLS)
+    }
+
+    #[inline]
+    fn cell(self) -> u32 {
+        self.0 % CELLS
     }
 }
 
-/// The number of one queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct SlotId(pub(super) u16);
-
-#[repr(C, align(64))]
+/// The links are kept apart from the cells, in a table that is small enough to stay in the cache.
+#[derive(Clone)]
 struct Chunk<T> {
+    /// `None` once the memory has been given back.
+    cells: Option<Box<[Option<T>; CELLS as usize]>>,
+    /// Means nothing in a queue's first chunk.
     previous: ChunkId,
+    /// The chunk itself, in a queue's last chunk.
     next: ChunkId,
     slot: SlotId,
-    /// `cells[start..end]` are filled.
-    start: u8,
-    end: u8,
-    cells: [Option<T>; CELLS],
 }
 
+/// The cells from `first` to `last` are filled. Neither means anything while `len` is zero.
 #[derive(Clone, Copy)]
 struct Queue {
-    first: ChunkId,
-    last: ChunkId,
+    first: Place,
+    last: Place,
     len: u32,
 }
 
+#[derive(Clone)]
 pub(super) struct Slots<T> {
-    queues: Box<[Queue]>,
-    chunks: Vec<Option<Box<Chunk<T>>>>,
-    /// Unused numbers that still have their chunk.
+    queues: Box<[Queue; SLOTS]>,
+    chunks: Vec<Chunk<T>>,
+    /// Unused chunks that still have their cells.
     spare: Vec<ChunkId>,
-    /// Unused numbers that do not.
+    /// Unused chunks that do not.
     vacant: Vec<ChunkId>,
 }
 
-impl<T: Item> Slots<T> {
-    pub(super) fn new(count: usize) -> Self {
-        let empty = Queue { first: ChunkId::NONE, last: ChunkId::NONE, len: 0 };
+impl<T> Slots<T> {
+    pub(super) fn new() -> Self {
         Self {
-            queues: vec![empty; count].into(),
+            queues: Box::new([Queue { first: Place(0), last: Place(0), len: 0 }; SLOTS]),
             chunks: Vec::new(),
-            spare: Vec::with_capacity(SPARE_CHUNKS),
+            spare: Vec::new(),
             vacant: Vec::new(),
         }
     }
 
+    #[inline]
     pub(super) fn len(&self, slot: SlotId) -> u32 {
-        self.queues[usize::from(slot.0)].len
+        self.queues[slot.index()].len
     }
 
-    /// Appends `item`, and returns the queue's new length.
+    /// Appends `item`, and returns the slot's new length.
+    #[inline(always)] // Or the item is passed through memory, and stalls on being read back.
+    pub(super) fn push(&mut self, slot: SlotId, item: T, store: &mut impl Store<T>) -> u32 {
+        let Queue { last, len, .. } = self.queues[slot.index()];
+        let has_room = len > 0 && last.cell() < CELLS - 1;
+        let place = if has_room { Place(last.0 + 1) } else { self.append_chunk(slot) };
+        let queue = &mut self.queues[slot.index()];
+        (queue.last, queue.len) = (place, len + 1);
+        self.fill(place, item, store);
+        len + 1
+    }
+
+    /// Takes the oldest item of a slot.
     #[inline(always)]
-    pub(super) fn push(&mut self, slot: SlotId, item: T) -> u32 {
-        let queue = self.queue(slot);
-        queue.len += 1;
-        let (last, len) = (queue.last, queue.len);
-        let (id, chunk) = match self.chunks.get_mut(last.0 as usize) {
-            Some(Some(chunk)) if usize::from(chunk.end) < CELLS => (last, &mut **chunk),
-            _ => self.append_chunk(slot),
-        };
-        item.set_place(id.place(chunk.end));
-        let cell = &mut chunk.cells[usize::from(chunk.end)];
-        chunk.end += 1;
-        // It is empty. An assignment would load it to find that out.
-        mem::forget(cell.replace(item));
-        len
+    pub(super) fn pop(&mut self, slot: SlotId, store: &impl Store<T>) -> Option<T> {
+        let Queue { first, len, .. } = self.queues[slot.index()];
+        if len > CELLS {
+            let ahead = Place::new(self.chunk(first.chunk()).next, first.cell());
+            self.cell(ahead).iter().for_each(|item| store.prefetch(item));
+        }
+        (len > 0).then(|| self.take_first(slot))
     }
 
-    /// Takes the oldest item of a queue.
-    #[inline]
-    pub(super) fn pop(&mut self, slot: SlotId) -> Option<T> {
-        let queue = self.queue(slot);
-        queue.len = queue.len.checked_sub(1)?;
-        let id = queue.first;
-        let chunk = self.chunk(id);
-        let cell = usize::from(chunk.start);
-        let item = chunk.cells[cell].take();
-        chunk.start += 1;
-        let next = chunk.next;
-        if chunk.start == chunk.end {
-            self.unlink(id);
-        }
-        if let Some(Some(ahead)) = self.chunks.get(next.0 as usize) {
-            ahead.cells[cell].iter().for_each(T::prefetch);
-        }
-        item
-    }
-
-    /// Takes the item at `place`, and tells which queue it was in.
+    /// Takes the item at `place`, and tells which slot it was in.
     #[inline(always)]
-    pub(super) fn remove(&mut self, place: Place) -> (T, SlotId) {
-        let (id, cell) = (ChunkId(place.0 >> CELL_BITS), place.0 as usize % (1 << CELL_BITS));
-        let chunk = self.chunk(id);
-        let (item, slot) = (chunk.cells[cell].take().expect("a filled place"), chunk.slot);
-        if chunk.previous == ChunkId::NONE && usize::from(chunk.start) == cell {
-            chunk.start += 1;
-            if chunk.start == chunk.end {
-                self.unlink(id);
-            }
-        } else {
-            self.fill_hole(slot, id, cell);
+    pub(super) fn remove(&mut self, place: Place, store: &mut impl Store<T>) -> (T, SlotId) {
+        let slot = self.chunk(place.chunk()).slot;
+        if place == self.queues[slot.index()].first {
+            return (self.take_first(slot), slot);
         }
-        self.queue(slot).len -= 1;
+        let (mut item, last) = self.take_last(slot);
+        if place != last {
+            store.set_place(&item, place);
+            item = self.cell(place).replace(item).expect("a filled place");
+        }
         (item, slot)
-    }
-
-    /// Moves the queue's last item there, unless the hole is the last.
-    #[inline]
-    fn fill_hole(&mut self, slot: SlotId, id: ChunkId, cell: usize) {
-        let last_id = self.queue(slot).last;
-        let last = self.chunk(last_id);
-        last.end -= 1;
-        let emptied = last.start == last.end;
-        if let Some(filler) = last.cells[usize::from(last.end)].take() {
-            filler.set_place(id.place(cell as u8));
-            self.chunk(id).cells[cell] = Some(filler);
-        }
-        if emptied {
-            self.unlink(last_id);
-        }
     }
 
     /// Every item, in no particular order.
     pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
-        self.chunks.iter().flatten().flat_map(|chunk| chunk.cells.iter().flatten())
+        self.chunks.iter().filter_map(|chunk| chunk.cells.as_deref()).flatten().flatten()
     }
 
-    #[inline]
-    fn queue(&mut self, slot: SlotId) -> &mut Queue {
-        &mut self.queues[usize::from(slot.0)]
+    #[inline(always)]
+    fn fill(&mut self, place: Place, item: T, store: &mut impl Store<T>) {
+        store.set_place(&item, place);
+        let before = self.cell(place).replace(item);
+        debug_assert!(before.is_none());
+        // Dropping it would load the cell, only to find it empty.
+        mem::forget(before);
+    }
+
+    #[inline(always)]
+    fn take_first(&mut self, slot: SlotId) -> T {
+        let queue = &mut self.queues[slot.index()];
+        let first = queue.first;
+        (queue.first, queue.len) = (Place(first.0 + 1), queue.len - 1);
+        let empties_chunk = queue.len == 0 || first.cell() == CELLS - 1;
+        let item = self.cell(first).take().expect("a filled place");
+        if empties_chunk {
+            self.queues[slot.index()].first = Place::new(self.chunk(first.chunk()).next, 0);
+            self.release(first.chunk());
+        }
+        item
+    }
+
+    #[inline(always)]
+    fn take_last(&mut self, slot: SlotId) -> (T, Place) {
+        let queue = &mut self.queues[slot.index()];
+        debug_assert!(queue.len > 1, "an only item is taken as the first");
+        let last = queue.last;
+        (queue.last, queue.len) = (Place(last.0.wrapping_sub(1)), queue.len - 1);
+        let item = self.cell(last).take().expect("a filled place");
+        if last.cell() == 0 {
+            let previous = self.chunk(last.chunk()).previous;
+            self.chunk(previous).next = previous;
+            self.queues[slot.index()].last = Place::new(previous, CELLS - 1);
+            self.release(last.chunk());
+        }
+        (item, last)
     }
 
     #[inline]
     fn chunk(&mut self, id: ChunkId) -> &mut Chunk<T> {
-        self.chunks[id.0 as usize].as_mut().expect("a linked chunk exists")
+        &mut self.chunks[id.0 as usize]
     }
 
-    #[inline(never)]
-    fn append_chunk(&mut self, slot: SlotId) -> (ChunkId, &mut Chunk<T>) {
-        let id = self.spare.pop().unwrap_or_else(|| self.allocate());
-        let previous = mem::replace(&mut self.queue(slot).last, id);
+    #[inline]
+    fn cell(&mut self, place: Place) -> &mut Option<T> {
+        let cells = self.chunk(place.chunk()).cells.as_mut().expect("a linked chunk has cells");
+        &mut cells[place.cell() as usize]
+    }
+
+    /// Returns the first place in the new chunk.
+    #[inline]
+    fn append_chunk(&mut self, slot: SlotId) -> Place {
+        let id = self.spare.pop().unwrap_or_else(|| self.allocate(slot));
+        let Queue { last, len, .. } = self.queues[slot.index()];
         let chunk = self.chunk(id);
-        (chunk.previous, chunk.next, chunk.slot) = (previous, ChunkId::NONE, slot);
-        (chunk.start, chunk.end) = (0, 0);
-        match previous {
-            ChunkId::NONE => self.queue(slot).first = id,
-            _ => self.chunk(previous).next = id,
+        (chunk.previous, chunk.next, chunk.slot) = (last.chunk(), id, slot);
+        match len {
+            0 => self.queues[slot.index()].first = Place::new(id, 0),
+            _ => self.chunk(last.chunk()).next = id,
         }
-        (id, self.chunk(id))
+        Place::new(id, 0)
     }
 
-    fn allocate(&mut self) -> ChunkId {
+    #[cold]
+    fn allocate(&mut self, slot: SlotId) -> ChunkId {
         let id = self.vacant.pop().unwrap_or_else(|| {
-            let number = self.chunks.len();
-            assert!(number < (Place::LIMIT >> CELL_BITS) as usize, "too many timers on one shard");
-            self.chunks.push(None);
-            ChunkId(number as u32)
+            let id = ChunkId(self.chunks.len() as u32);
+            assert!(id.0 < Place::LIMIT / CELLS, "too many timers in one wheel");
+            self.chunks.push(Chunk { cells: None, previous: id, next: id, slot });
+            id
         });
-        self.chunks[id.0 as usize] = Some(Box::new(Chunk {
-            previous: ChunkId::NONE,
-            next: ChunkId::NONE,
-            slot: SlotId(0),
-            start: 0,
-            end: 0,
-            cells: array::from_fn(|_| None),
-        }));
+        self.chunk(id).cells = Some(Box::new(array::from_fn(|_| None)));
         id
     }
 
-    /// Takes an empty chunk out of its queue.
-    #[inline(never)]
-    fn unlink(&mut self, id: ChunkId) {
-        let &mut Chunk { previous, next, slot, .. } = self.chunk(id);
-        match previous {
-            ChunkId::NONE => self.queue(slot).first = next,
-            _ => self.chunk(previous).next = next,
-        }
-        match next {
-            ChunkId::NONE => self.queue(slot).last = previous,
-            _ => self.chunk(next).previous = previous,
-        }
+    #[inline]
+    fn release(&mut self, id: ChunkId) {
+        debug_assert!(self.chunk(id).cells.iter().all(|cells| cells.iter().all(Option::is_none)));
         if self.spare.len() < SPARE_CHUNKS {
             self.spare.push(id);
-            return;
+        } else {
+            self.free(id);
         }
-        self.chunks[id.0 as usize] = None;
+    }
+
+    #[cold]
+    fn free(&mut self, id: ChunkId) {
+        self.chunk(id).cells = None;
         self.vacant.push(id);
-        // The tables have the size of the highest tide, and can only go when nothing is left.
+        // Places point into the table, so it keeps its greatest size until nothing is left.
         if self.vacant.len() + self.spare.len() == self.chunks.len() {
             (self.chunks, self.vacant) = Default::default();
             self.spare.clear();
