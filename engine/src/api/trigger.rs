@@ -1,8 +1,13 @@
 //! The trait that says when a repeating task runs, and its vocabulary.
 
+mod context;
+
+pub use context::{LastRun, TriggerContext};
+
 use super::schedule_error::ScheduleErrorKind;
+use super::tick::{Tick, Wish};
 use crate::clock::{Aim, Clock, saturating_add};
-use std::fmt;
+use crate::jobs::{Jitter, Take, Until};
 use std::time::{Duration, Instant, SystemTime};
 
 /// Decides when a repeating task runs next.
@@ -32,6 +37,15 @@ use std::time::{Duration, Instant, SystemTime};
 pub trait Trigger: Send + 'static {
     /// The next run, or `None` to end the task. Called once when the task is scheduled, and then at
     /// the end of each run. A panic here ends the task, and `join` reports it.
+    ///
+    /// It may also be called again with no run in between, and the new answer then replaces the old:
+    ///
+    /// - The wall clock was put back by over 3 hours. [`last_run`](TriggerContext::last_run) is the
+    ///   same as before, and [`last_wall_time`](TriggerContext::last_wall_time) is `None`.
+    /// - A paused [`Job`](crate::Job) is resumed, and the old answer has passed. `last_run` is then
+    ///   the run that was left out.
+    ///
+    /// So count with [`TriggerContext::runs`], and not by the calls.
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due>;
 
     /// Checked once, before the first [`next`](Self::next).
@@ -69,6 +83,67 @@ pub trait Trigger: Send + 'static {
         Self: Sized,
     {
         StopOnPanic(self)
+    }
+
+    /// Delays each run by a random time of up to `max`, so that many machines do not start at once.
+    ///
+    /// The delays do not add up: a fixed rate keeps its rate, and a cron expression gets one run for
+    /// each match. [`Jitter::seed`] makes them repeatable.
+    ///
+    /// ```
+    /// use shardwheel::{FixedRate, Trigger};
+    /// use std::time::Duration;
+    ///
+    /// let minute = Duration::from_secs(60);
+    /// let spread = FixedRate::new(minute, minute).jitter(Duration::from_secs(5));
+    /// shardwheel::global().schedule_repeating(spread, |_| println!("checking in"))?.detach();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn jitter(self, max: Duration) -> Jitter<Self>
+    where
+        Self: Sized,
+    {
+        Jitter::new(self, max)
+    }
+
+    /// Ends after `runs` runs.
+    ///
+    /// ```
+    /// use shardwheel::{Engine, FixedDelay, Trigger};
+    /// use std::time::Duration;
+    ///
+    /// let engine = Engine::new()?;
+    /// let thrice = FixedDelay::new(Duration::ZERO, Duration::from_millis(1)).take(3);
+    /// engine.schedule_repeating(thrice, |_| println!("knock"))?.join()?;
+    /// assert_eq!(engine.stats().completed, 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn take(self, runs: u64) -> Take<Self>
+    where
+        Self: Sized,
+    {
+        Take::new(self, runs)
+    }
+
+    /// Ends when the next run would be due after `end` on the wall clock. One due at `end` still runs.
+    ///
+    /// ```
+    /// use shardwheel::{Engine, FixedRate, Trigger};
+    /// use std::time::{Duration, UNIX_EPOCH};
+    ///
+    /// let engine = Engine::builder().build_virtual(UNIX_EPOCH)?;
+    /// let hour = Duration::from_secs(3600);
+    /// let for_a_day = FixedRate::new(hour, hour).until(UNIX_EPOCH + 24 * hour);
+    /// engine.schedule_repeating(for_a_day, |_| println!("reminder"))?.detach();
+    /// engine.advance(100 * hour);
+    /// assert_eq!(engine.stats().completed, 24);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn until(self, end: SystemTime) -> Until<Self>
+    where
+        Self: Sized,
+    {
+        Until::new(self, end)
     }
 }
 
@@ -112,7 +187,28 @@ impl<T: Trigger> Trigger for StopOnPanic<T> {
     }
 }
 
-/// When a run is due. A time in the past means now.
+/// When a run is due: at an instant, or at a time on the wall clock. A time in the past means now.
+///
+/// A trigger that wraps another can read it. This one keeps the other's runs before an opening time
+/// waiting until then:
+///
+/// ```
+/// use shardwheel::{Due, ScheduleErrorKind, Trigger, TriggerContext};
+/// use std::time::SystemTime;
+///
+/// struct NotBefore<T>(T, SystemTime);
+///
+/// impl<T: Trigger> Trigger for NotBefore<T> {
+///     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+///         let due = self.0.next(context)?;
+///         Some(if context.wall_time_of(due) < self.1 { Due::at_wall(self.1) } else { due })
+///     }
+///
+///     fn validate(&self) -> Result<(), ScheduleErrorKind> {
+///         self.0.validate()
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Due {
     pub(crate) when: When,
@@ -150,72 +246,58 @@ impl Due {
     pub fn after_skipping(self, runs: u64) -> Self {
         Self { skipped: runs, ..self }
     }
-}
 
-/// The run that has just ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct LastRun {
-    /// Its deadline: the trigger's, unless a `reset` or `next_in` moved it.
-    pub scheduled: Instant,
-    /// When it started.
-    pub started: Instant,
-}
-
-/// What a [`Trigger`] decides by. Its clocks are the engine's, so they work in virtual time.
-pub struct TriggerContext<'a> {
-    clock: &'a Clock,
-    now: Instant,
-    last_run: Option<LastRun>,
-    last_wall_time: Option<SystemTime>,
-}
-
-impl TriggerContext<'_> {
-    /// The present: the end of the last run, or the time of scheduling.
-    pub fn now(&self) -> Instant {
-        self.now
+    /// `delay` later, on the same clock. Any `Duration` is valid.
+    #[must_use]
+    pub fn delayed_by(self, delay: Duration) -> Self {
+        let when = match self.when {
+            When::At(instant) => When::At(saturating_add(instant, delay)),
+            When::AtWall(time) => When::AtWall(later(time, delay)),
+        };
+        Self { when, ..self }
     }
 
-    /// The present on the wall clock.
-    pub fn wall_now(&self) -> SystemTime {
-        self.clock.wall_now()
+    /// The instant, if this was made by [`at`](Self::at). [`TriggerContext::instant_of`] reads both kinds.
+    pub fn instant(self) -> Option<Instant> {
+        match self.when {
+            When::At(instant) => Some(instant),
+            When::AtWall(_) => None,
+        }
     }
 
-    /// `delay` from now. Any `Duration` is valid.
-    pub fn after(&self, delay: Duration) -> Due {
-        Due::at(saturating_add(self.now, delay))
+    /// The time, if this was made by [`at_wall`](Self::at_wall). [`TriggerContext::wall_time_of`] reads
+    /// both kinds.
+    pub fn wall_time(self) -> Option<SystemTime> {
+        match self.when {
+            When::At(_) => None,
+            When::AtWall(time) => Some(time),
+        }
     }
 
-    /// `None` before the first run.
-    pub fn last_run(&self) -> Option<LastRun> {
-        self.last_run
-    }
-
-    /// The last [`Due::at_wall`] that has had its run. It is ahead of [`wall_now`](Self::wall_now) if
-    /// the clock has been stepped back since.
-    pub fn last_wall_time(&self) -> Option<SystemTime> {
-        self.last_wall_time
+    /// What [`after_skipping`](Self::after_skipping) has set, or zero.
+    pub fn skipped(self) -> u64 {
+        self.skipped
     }
 }
 
-impl fmt::Debug for TriggerContext<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut context = f.debug_struct("TriggerContext");
-        context.field("now", &self.now).field("last_run", &self.last_run).finish_non_exhaustive()
-    }
+/// `time + delay`, where a delay that would overflow stands for "never".
+fn later(time: SystemTime, delay: Duration) -> SystemTime {
+    const NEVER: Duration = Duration::from_nanos(u64::MAX);
+    time.checked_add(delay.min(NEVER)).unwrap_or(time)
 }
 
 /// A trigger with the history that it is asked about.
 #[derive(Debug)]
 pub(crate) struct Plan<T> {
     pub(crate) trigger: T,
+    runs: u64,
     last_run: Option<LastRun>,
     last_wall_time: Option<SystemTime>,
 }
 
 impl<T: Trigger> Plan<T> {
     pub(crate) fn new(trigger: T) -> Self {
-        Self { trigger, last_run: None, last_wall_time: None }
+        Self { trigger, runs: 0, last_run: None, last_wall_time: None }
     }
 
     pub(crate) fn first(&mut self, clock: &Clock) -> Result<Due, ScheduleErrorKind> {
@@ -224,15 +306,47 @@ impl<T: Trigger> Plan<T> {
     }
 
     pub(crate) fn next(&mut self, clock: &Clock) -> Option<Due> {
-        let Self { last_run, last_wall_time, .. } = *self;
-        self.trigger.next(&TriggerContext { clock, now: clock.now(), last_run, last_wall_time })
+        let context = self.context(clock);
+        self.trigger.next(&context)
+    }
+
+    pub(crate) fn context<'a>(&self, clock: &'a Clock) -> TriggerContext<'a> {
+        let Self { runs, last_run, last_wall_time, .. } = *self;
+        let (now, wall_lag) = (clock.now(), Duration::ZERO);
+        TriggerContext { clock, now, wall_lag, runs, last_run, last_wall_time }
     }
 
     /// Notes that a run has started, for `when` as it was asked for or moved to.
     pub(crate) fn record(&mut self, when: When, scheduled: Instant, started: Instant) {
+        self.runs += 1;
+        self.pass(when, scheduled, started);
+    }
+
+    /// Moves on past the run for `when`, without counting it.
+    pub(crate) fn pass(&mut self, when: When, scheduled: Instant, started: Instant) {
         self.last_run = Some(LastRun { scheduled, started });
         if let When::AtWall(time) = when {
             self.last_wall_time = Some(time);
         }
+    }
+
+    /// After the wall clock was corrected, the times that it showed before mean nothing.
+    pub(crate) fn forget_wall_time(&mut self) {
+        self.last_wall_time = None;
+    }
+}
+
+/// For a job, whose runs need not be those of the task that drives it.
+impl Tick {
+    pub(crate) fn for_job(scheduled: Instant, started: Instant, skipped: u64) -> Self {
+        Self::new(scheduled, started, skipped)
+    }
+
+    pub(crate) fn asks_to_stop(&self) -> bool {
+        self.wish() == Wish::Stop
+    }
+
+    pub(crate) fn asks_for_delay(&self) -> Option<Duration> {
+        if let Wish::NextIn(delay) = self.wish() { Some(delay) } else { None }
     }
 }

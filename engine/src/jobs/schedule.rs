@@ -1,0 +1,157 @@
+//! A job's trigger, and the run that it has asked for.
+
+use crate::api::{Due, Plan, ScheduleErrorKind, Scheduler, Tick, Trigger, TriggerContext};
+use crate::clock::Clock;
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant, SystemTime};
+
+/// A longer step back of the wall clock is a correction, as it is for the engine.
+const CORRECTION: Duration = Duration::from_secs(3 * 3600);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Next {
+    Due(Due),
+    /// The trigger's run is in progress, and it is asked again at the end.
+    AfterRun {
+        skip_missed: bool,
+    },
+    Never,
+}
+
+pub(super) struct Schedule {
+    scheduler: Scheduler,
+    plan: Plan<Box<dyn Trigger>>,
+    next: Next,
+    /// Both clocks when the trigger was last asked.
+    asked: (Instant, SystemTime),
+    /// Whether the run in progress began under this schedule. One from before has no say in it.
+    owns_run: bool,
+}
+
+impl Schedule {
+    pub(super) fn new(
+        scheduler: &Scheduler,
+        trigger: Box<dyn Trigger>,
+    ) -> Result<Self, ScheduleErrorKind> {
+        let mut plan = Plan::new(trigger);
+        let asked = (scheduler.now(), scheduler.wall_now());
+        let next = Next::Due(plan.first(clock(scheduler))?);
+        Ok(Self { scheduler: scheduler.clone(), plan, next, asked, owns_run: false })
+    }
+
+    pub(super) fn trigger(&self) -> &dyn Trigger {
+        &*self.plan.trigger
+    }
+
+    pub(super) fn due(&self) -> Option<Due> {
+        if let Next::Due(due) = self.next { Some(due) } else { None }
+    }
+
+    pub(super) fn due_on_wall_clock(&self) -> Option<SystemTime> {
+        self.due().map(|due| self.context().wall_time_of(due))
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.next == Next::Never
+    }
+
+    /// Starts the trigger's run, if it is due.
+    pub(super) fn start_due_run(&mut self) -> Option<Tick> {
+        let due = self.due()?;
+        let (scheduled, started) = self.reached(due)?;
+        self.plan.record(due.when, scheduled, started);
+        (self.next, self.owns_run) = (Next::AfterRun { skip_missed: false }, true);
+        Some(Tick::for_job(scheduled, started, due.skipped()))
+    }
+
+    /// Starts a run that the trigger does not hear of.
+    pub(super) fn start_extra_run(&mut self, requested: Instant) -> Tick {
+        self.owns_run = true;
+        Tick::for_job(requested, self.scheduler.now(), 0)
+    }
+
+    pub(super) fn end_run(&mut self, tick: &Tick) {
+        if !mem::take(&mut self.owns_run) {
+            return;
+        }
+        if tick.asks_to_stop() {
+            self.next = Next::Never;
+        } else if let Some(delay) = tick.asks_for_delay() {
+            self.next = Next::Due(self.context().after(delay));
+        } else if let Next::AfterRun { skip_missed } = self.next {
+            self.ask();
+            if skip_missed {
+                self.skip_missed();
+            }
+        }
+    }
+
+    /// Moves on to the trigger's first run that is still ahead.
+    pub(super) fn skip_missed(&mut self) {
+        if let Next::AfterRun { skip_missed } = &mut self.next {
+            *skip_missed = true;
+        }
+        let mut previous = None;
+        // One reading for the whole walk, or a trigger with a tiny period would keep ahead of it.
+        let (now, wall_now) = (self.scheduler.now(), self.scheduler.wall_now());
+        while let Some(due) = self.due().filter(|&due| has_passed(due, now, wall_now)) {
+            // A trigger that does not move on has no later time to offer.
+            if previous.replace(due) == Some(due) {
+                break;
+            }
+            let scheduled = due.instant().unwrap_or_else(|| self.context().instant_of(due));
+            self.plan.pass(due.when, scheduled, scheduled);
+            self.next = self.next_of_trigger();
+        }
+    }
+
+    /// Replaces a time on the wall clock, if it was chosen before that clock was corrected.
+    pub(super) fn follow_correction(&mut self) {
+        if self.due().and_then(Due::wall_time).is_some() && self.was_corrected() {
+            self.ask();
+        }
+    }
+
+    fn ask(&mut self) {
+        if self.was_corrected() {
+            self.plan.forget_wall_time();
+        }
+        self.asked = (self.scheduler.now(), self.scheduler.wall_now());
+        self.next = self.next_of_trigger();
+    }
+
+    /// A trigger that panics has ended. std's hook has printed why.
+    fn next_of_trigger(&mut self) -> Next {
+        let next = catch_unwind(AssertUnwindSafe(|| self.plan.next(clock(&self.scheduler))));
+        next.ok().flatten().map_or(Next::Never, Next::Due)
+    }
+
+    /// The job has to look for itself, because the engine tells only a task that waits on the wall
+    /// clock. That of a paused job or an async run does not.
+    fn was_corrected(&self) -> bool {
+        let (then, wall_then) = self.asked;
+        let expected = wall_then + self.scheduler.now().saturating_duration_since(then);
+        expected.duration_since(self.scheduler.wall_now()).is_ok_and(|step| step > CORRECTION)
+    }
+
+    /// The deadline of `due` and the present, if the one has passed.
+    fn reached(&self, due: Due) -> Option<(Instant, Instant)> {
+        let context = self.context();
+        has_passed(due, context.now(), context.wall_now())
+            .then(|| (context.instant_of(due), context.now()))
+    }
+
+    fn context(&self) -> TriggerContext<'_> {
+        self.plan.context(clock(&self.scheduler))
+    }
+}
+
+fn has_passed(due: Due, now: Instant, wall_now: SystemTime) -> bool {
+    due.instant().is_some_and(|instant| instant <= now)
+        || due.wall_time().is_some_and(|time| time <= wall_now)
+}
+
+fn clock(scheduler: &Scheduler) -> &Clock {
+    scheduler.core.clock()
+}

@@ -1,0 +1,17 @@
+//! Named jobs, and the triggers that wrap another.
+//!
+//! Timing is checked in virtual time. Real threads are steered with channels, and the only real-time
+//! limit is [`support::PATIENCE`], which turns a hang into a failure.
+
+mod asynchronous;
+mod combinators;
+#[cfg(feature = "cron")]
+mod cron;
+mod model;
+mod operations;
+#[cfg(feature = "tracing")]
+mod spans;
+mod status;
+mod stopping;
+mod support;
+mod threads;

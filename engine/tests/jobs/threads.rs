@@ -1,0 +1,122 @@
+//! What only real threads can show.
+
+use crate::support::{PATIENCE, every};
+use shardwheel::{Engine, FixedDelay, FixedRate, Job, JobOutcome, Jobs, Tick, Trigger};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+fn at_once() -> FixedDelay {
+    FixedDelay::new(Duration::ZERO, Duration::from_micros(1))
+}
+
+fn on_threads(engine: &Engine) -> Jobs {
+    Jobs::new(engine).with_spawner(|run| drop(thread::spawn(|| futures_executor::block_on(run))))
+}
+
+#[test]
+fn a_stop_waits_for_a_closure() {
+    let engine = Engine::new().unwrap();
+    let jobs = Jobs::new(&engine);
+    let ((started, has_started), (release, released)) = (mpsc::channel(), mpsc::channel());
+    let job = jobs.add("a", at_once(), move |_| {
+        started.send(()).unwrap();
+        released.recv()
+    });
+    has_started.recv_timeout(PATIENCE).unwrap();
+    let stop = jobs.stop(PATIENCE);
+    release.send(()).unwrap();
+    assert_eq!(stop.wait(), Ok(()));
+    let status = job.unwrap().status();
+    assert_eq!((status.runs, status.failures), (1, 0));
+}
+
+#[test]
+fn at_the_deadline_a_closure_is_interrupted() {
+    let engine = Engine::new().unwrap();
+    let jobs = Jobs::new(&engine);
+    let (report, reports) = mpsc::channel();
+    let body = move |_: &Tick| {
+        report.send(shardwheel::interrupted())?;
+        report.send(shardwheel::wait_interrupted(PATIENCE))
+    };
+    jobs.add("a", at_once(), body).unwrap();
+    assert_eq!(reports.recv_timeout(PATIENCE), Ok(false));
+    assert_eq!(jobs.stop(Duration::from_millis(1)).wait().unwrap_err().names(), ["a"]);
+    assert_eq!(reports.recv(), Ok(true));
+}
+
+#[test]
+fn dropping_the_engine_drops_an_async_run() {
+    let engine = Engine::new().unwrap();
+    let ((started, has_started), (report, reports)) = (mpsc::channel(), mpsc::channel());
+    let jobs = on_threads(&engine).on_failure(move |_, end| report.send(end.clone()).unwrap());
+    let body = move |_: &Tick| {
+        started.send(()).unwrap();
+        std::future::pending::<()>()
+    };
+    jobs.add_async("a", at_once(), body).unwrap();
+    has_started.recv_timeout(PATIENCE).unwrap();
+    drop(engine);
+    assert_eq!(reports.recv_timeout(PATIENCE), Ok(JobOutcome::Cancelled));
+}
+
+#[test]
+fn a_first_run_that_ends_before_add_returns_is_followed_by_the_next() {
+    let engine = Engine::new().unwrap();
+    let jobs = on_threads(&engine);
+    for name in 0..200 {
+        let (ran, runs) = mpsc::channel();
+        let body = move |_: &Tick| std::future::ready(ran.send(()));
+        jobs.add_async(name.to_string(), at_once().take(2), body).unwrap();
+        assert_eq!([(); 2].map(|()| runs.recv_timeout(PATIENCE)), [Ok(()); 2]);
+    }
+}
+
+/// Has several threads operate the job at once. Only `run_now` can start a run.
+fn operate(job: &Job, calls_of_run_now: usize) {
+    thread::scope(|scope| {
+        scope.spawn(|| (0..calls_of_run_now).for_each(|_| _ = (job.pause(), job.resume())));
+        scope.spawn(|| (0..calls_of_run_now).for_each(|_| job.reschedule(distant()).unwrap()));
+        for _ in 0..calls_of_run_now {
+            assert!(job.run_now());
+            thread::yield_now();
+        }
+    });
+}
+
+fn distant() -> FixedRate {
+    every(1_000_000)
+}
+
+#[test]
+fn racing_operations_neither_lose_nor_double_nor_overlap_a_run() {
+    const RUNS: usize = 500;
+    let engine = Engine::builder().workers(2).build().unwrap();
+    for is_async in [false, true] {
+        let jobs = on_threads(&engine);
+        let ((ran, runs), inside) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
+        let work = move || {
+            let overlapped = inside.swap(true, SeqCst);
+            thread::yield_now();
+            inside.store(false, SeqCst);
+            ran.send(overlapped)
+        };
+        let job = if is_async {
+            jobs.add_async("a", distant(), move |_| {
+                let work = work.clone();
+                async move { work() }
+            })
+        } else {
+            jobs.add("a", distant(), move |_| work())
+        };
+        let job = job.unwrap();
+        operate(&job, RUNS);
+        for _ in 0..RUNS {
+            assert_eq!(runs.recv_timeout(PATIENCE), Ok(false));
+        }
+        jobs.stop(PATIENCE).wait().unwrap();
+        assert_eq!(job.status().runs, RUNS as u64);
+    }
+}
