@@ -6,6 +6,10 @@ use criterion::{Criterion, SamplingMode, Throughput};
 use shardwheel::Engine;
 use std::time::Duration;
 
+/// The same allocator for every contender.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const OPERATIONS: usize = 400_000;
 
 /// Each iteration starts a contender and fills it, and only the workload's own time is counted.

@@ -170,13 +170,12 @@ public class Peers {
         for (Thread thread : threads) thread.join();
     }
 
-    /** Prints wall and CPU nanoseconds per pair, or with {@code timeCalls} a call's p50 and p99.9. */
-    static void churn(int live, int producers, int pairs, boolean timeCalls) throws Throwable {
+    /** Prints wall and CPU nanoseconds per pair. */
+    static void churn(int live, int producers, int pairs) throws Throwable {
         int each = pairs / producers;
         double[] result = null;
         for (int round = 0; round < 2; round++) {
             Object[][] timers = new Object[producers][live / producers];
-            int[] calls = new int[timeCalls ? 2 * each * producers : 0];
             inThreads(producers, index -> {
                 var random = new SplittableRandom(index);
                 Arrays.setAll(timers[index], slot -> timeout(random));
@@ -186,24 +185,14 @@ public class Peers {
             inThreads(producers, index -> {
                 var random = new SplittableRandom(producers + index);
                 Object[] own = timers[index];
-                for (int pair = 0, slot = 0, call = 2 * each * index; pair < each; pair++) {
-                    long start = timeCalls ? System.nanoTime() : 0;
+                for (int pair = 0, slot = 0; pair < each; pair++) {
                     check(peer.cancel(own[slot]), "a timeout fired");
-                    long between = timeCalls ? System.nanoTime() : 0;
                     own[slot] = timeout(random);
-                    if (timeCalls) {
-                        calls[call++] = (int) (between - start);
-                        calls[call++] = (int) (System.nanoTime() - between);
-                    }
                     slot = slot + 1 == own.length ? 0 : slot + 1;
                 }
             });
             settle(live);
             result = new double[] {(System.nanoTime() - wall) / (double) pairs, (cpuNanos() - cpu) / (double) pairs};
-            if (timeCalls) {
-                Arrays.sort(calls);
-                result = new double[] {calls[calls.length / 2], calls[(int) (calls.length * 0.999)]};
-            }
             for (Object[] own : timers) cancelAll(own);
             settle(0);
         }
@@ -328,8 +317,7 @@ public class Peers {
         int[] size = Arrays.stream(arguments).skip(2).mapToInt(Integer::parseInt).toArray();
         switch (arguments[1]) {
             case "version" -> System.out.println(version(arguments[0]));
-            case "pairs" -> churn(size[0], size[1], size[2], false);
-            case "calls" -> churn(size[0], size[1], size[2], true);
+            case "pairs" -> churn(size[0], size[1], size[2]);
             case "resets" -> resets(size[0], size[1]);
             case "burst" -> burst(size[0], size[1] * MILLI);
             case "bytes" -> bytes(size[0]);

@@ -1,8 +1,10 @@
 //! Runs the workloads on the JVM's timers, through `java/Peers.java`.
 
+use crate::tuning;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::process::Command;
+use std::thread;
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/java/Peers.java");
 
@@ -62,7 +64,15 @@ impl Jvm {
 
     /// Runs a workload, and returns the numbers that it prints.
     pub fn run(&self, peer: JvmPeer, workload: &str, sizes: &[usize]) -> Vec<f64> {
-        let output = self.launch(peer, workload, sizes).expect("the Java workload");
+        let launch = || {
+            // All the JVM's threads inherit this. A short slice would only slow its producers down
+            // in the other workloads.
+            if workload == "lateness" {
+                tuning::like_the_engine();
+            }
+            self.launch(peer, workload, sizes).expect("the Java workload")
+        };
+        let output = thread::scope(|scope| scope.spawn(launch).join()).expect("the JVM's output");
         output.split_whitespace().map(|number| number.parse().expect("a number")).collect()
     }
 

@@ -8,8 +8,5 @@ pub mod jvm;
 pub mod measure;
 pub mod report;
 pub mod suites;
+pub mod tuning;
 pub mod workloads;
-
-/// The same allocator for every contender.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

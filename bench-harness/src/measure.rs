@@ -2,6 +2,7 @@
 
 use nix::sys::resource::{Usage, UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
+use nix::time::ClockId;
 use std::num::NonZero;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -19,6 +20,11 @@ impl Cost {
     /// Wall and CPU nanoseconds for each of `operations`.
     pub fn per(self, operations: usize) -> [f64; 2] {
         [self.wall, self.cpu].map(|time| time.as_nanos() as f64 / operations as f64)
+    }
+
+    /// The CPU time in percent of one core.
+    pub fn cpu_percent(self) -> f64 {
+        100.0 * self.cpu.div_duration_f64(self.wall)
     }
 
     /// Wall and CPU milliseconds.
@@ -41,6 +47,30 @@ impl Stopwatch {
     pub fn read(&self) -> Cost {
         Cost { wall: self.0.elapsed(), cpu: cpu_time() - self.1 }
     }
+
+    /// The wall time so far, and the CPU time once the other threads have caught up.
+    pub fn read_after_rest(&self) -> Cost {
+        let wall = self.0.elapsed();
+        rest();
+        Cost { wall, ..self.read() }
+    }
+}
+
+/// Lets a contender's threads finish what was left to them: sleeps until the process uses under a
+/// tenth of a core, or for a second.
+pub fn rest() {
+    for _ in 0..50 {
+        let stopwatch = Stopwatch::start();
+        thread::sleep(Duration::from_millis(20));
+        if stopwatch.read().cpu_percent() < 10.0 {
+            return;
+        }
+    }
+}
+
+/// The CPU time of the calling thread.
+pub fn thread_cpu_time() -> Duration {
+    ClockId::CLOCK_THREAD_CPUTIME_ID.now().expect("this thread's clock").into()
 }
 
 fn usage() -> Usage {
@@ -60,6 +90,13 @@ pub fn sleeps() -> u64 {
 /// Resident memory in bytes.
 pub fn resident() -> f64 {
     memory_stats::memory_stats().expect("resident memory").physical_mem as f64
+}
+
+/// The most resident memory so far, in bytes. `getrusage` would count the parent process's too.
+pub fn peak_resident() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").expect("this process's status");
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("a peak");
+    1024.0 * line.trim_end_matches("kB").trim().parse::<f64>().expect("a number of KiB")
 }
 
 /// The cores that this process may use.

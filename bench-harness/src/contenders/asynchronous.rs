@@ -1,7 +1,9 @@
+use super::tuned_runtime;
 use hyper_util::rt::TokioTimer;
 use shardwheel::Scheduler;
 use std::pin::Pin;
 use std::time::Duration;
+use tokio::runtime::Runtime;
 use tokio::time;
 
 /// A source of timer futures, for tasks on a tokio runtime.
@@ -10,6 +12,11 @@ pub trait AsyncTimers: Clone + Send + Sync + 'static {
     type Sleep: Future<Output = ()> + Send;
     /// The error of its timeout.
     type Elapsed: std::error::Error + Send + Sync + 'static;
+
+    /// Starts a runtime for the tasks.
+    fn runtime(&self) -> Runtime {
+        tuned_runtime().build().expect("start tokio")
+    }
 
     /// Ready after `delay`.
     fn sleep(&self, delay: Duration) -> Self::Sleep;
@@ -58,11 +65,26 @@ impl AsyncTimers for Scheduler {
 
 /// The timer of the tokio runtime that the task is on.
 #[derive(Clone, Copy, Debug)]
-pub struct TokioTimers;
+pub enum TokioTimers {
+    /// The usual one, with one wheel for the runtime.
+    Shared,
+    /// The unstable one, with a wheel for each worker.
+    #[cfg(tokio_unstable)]
+    PerWorker,
+}
 
 impl AsyncTimers for TokioTimers {
     type Sleep = time::Sleep;
     type Elapsed = time::error::Elapsed;
+
+    fn runtime(&self) -> Runtime {
+        match self {
+            Self::Shared => tuned_runtime().build(),
+            #[cfg(tokio_unstable)]
+            Self::PerWorker => tuned_runtime().enable_alt_timer().build(),
+        }
+        .expect("start tokio")
+    }
 
     #[inline]
     fn sleep(&self, delay: Duration) -> Self::Sleep {

@@ -1,6 +1,7 @@
 use super::indexed_heap::{IndexedHeap, Ticket};
 use super::{Contender, timeout_task};
 use crate::measure::cores;
+use crate::tuning;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -10,12 +11,16 @@ type Task = Box<dyn FnOnce() + Send>;
 /// The design of Java's `ScheduledThreadPoolExecutor`, with removal on cancel.
 ///
 /// One mutex guards an indexed heap. One thread, the leader, sleeps until the first deadline. The
-/// others follow: they sleep until they are signalled.
+/// others follow: they sleep until they are signalled. They all have the engine's timer slack, and with
+/// `SHORT_SLICE` its scheduler slice too.
 #[derive(Debug)]
-pub struct LockedHeap {
+pub struct LockedHeap<const SHORT_SLICE: bool = true> {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
 }
+
+/// The heap without the short slice, which shows what that setting is worth.
+pub type SlackOnlyHeap = LockedHeap<false>;
 
 struct Shared {
     origin: Instant,
@@ -95,7 +100,7 @@ impl Shared {
     }
 }
 
-impl Contender for LockedHeap {
+impl<const SHORT_SLICE: bool> Contender for LockedHeap<SHORT_SLICE> {
     type Timer = Ticket;
     type Keep = ();
 
@@ -108,14 +113,21 @@ impl Contender for LockedHeap {
         });
         let spawn = |me| {
             let shared = Arc::clone(&shared);
-            thread::spawn(move || std::iter::from_fn(|| shared.take(me)).for_each(|task| task()))
+            thread::spawn(move || {
+                if SHORT_SLICE {
+                    tuning::like_the_engine()
+                } else {
+                    tuning::least_slack()
+                }
+                std::iter::from_fn(|| shared.take(me)).for_each(|task| task());
+            })
         };
         Self { threads: (0..cores()).map(spawn).collect(), shared }
     }
 
     #[inline]
     fn schedule(&self, delay: Duration) -> Ticket {
-        self.shared.push(Instant::now() + delay, Box::new(timeout_task(delay)))
+        self.shared.push(Instant::now() + delay, Box::new(timeout_task()))
     }
 
     #[inline]
@@ -139,12 +151,12 @@ impl Contender for LockedHeap {
         self.shared.push(deadline, Box::new(task));
     }
 
-    fn settle(&self) -> Option<usize> {
+    fn pending(&self) -> Option<usize> {
         Some(self.shared.lock().heap.len())
     }
 }
 
-impl Drop for LockedHeap {
+impl<const SHORT_SLICE: bool> Drop for LockedHeap<SHORT_SLICE> {
     fn drop(&mut self) {
         self.shared.lock().stopped = true;
         self.shared.available.notify_all();

@@ -5,11 +5,14 @@ mod engine;
 mod heap;
 mod indexed_heap;
 mod tokio;
+mod waker;
 
-pub use self::tokio::Tokio;
+pub use self::tokio::{Tokio, tuned_runtime};
 pub use asynchronous::{AsyncTimers, TokioTimers};
-pub use heap::LockedHeap;
+pub use engine::{Coarse, Pinned, Setup, Sleeps};
+pub use heap::{LockedHeap, SlackOnlyHeap};
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// A timer service, with as many threads as there are cores.
@@ -27,7 +30,7 @@ pub trait Contender: Sync + Sized {
         work()
     }
 
-    /// Sets a timeout that is not meant to fire. Its closure is one word.
+    /// Sets a timeout. If it has a task, that is a closure of one word, which counts its run.
     fn schedule(&self, delay: Duration) -> Self::Timer;
 
     /// Whether that stopped it.
@@ -39,12 +42,20 @@ pub trait Contender: Sync + Sized {
     /// Runs `task` at `deadline`.
     fn run_at(&self, deadline: Instant, task: impl FnOnce() + Send + 'static) -> Self::Keep;
 
-    /// Finishes deferred work, and counts the pending timers if it can.
-    fn settle(&self) -> Option<usize>;
+    /// Counts the pending tasks. `None` if the timers are futures.
+    fn pending(&self) -> Option<usize>;
+}
+
+static TIMEOUTS_FIRED: AtomicUsize = AtomicUsize::new(0);
+
+/// How many tasks of [`Contender::schedule`] have run in this process.
+pub fn timeouts_fired() -> usize {
+    TIMEOUTS_FIRED.load(Relaxed)
 }
 
 /// A closure of one word.
-fn timeout_task(delay: Duration) -> impl FnOnce() + Send + 'static {
-    let seconds = delay.as_secs();
-    move || eprintln!("a timeout of {seconds} s fired in the middle of a benchmark")
+#[inline]
+fn timeout_task() -> impl FnOnce() + Send + 'static {
+    let fired = &TIMEOUTS_FIRED;
+    move || _ = fired.fetch_add(1, Relaxed)
 }

@@ -1,9 +1,10 @@
 use super::Contender;
+use super::waker::run_on_wake;
+use crate::tuning;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Wake, Waker};
+use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 use tokio::time::{self, Sleep};
 
 /// tokio's timer on a multi-thread runtime: a boxed `Sleep`, polled once so that it registers.
@@ -12,13 +13,11 @@ use tokio::time::{self, Sleep};
 #[derive(Debug)]
 pub struct Tokio(Runtime);
 
-struct RunOnWake<F>(Mutex<Option<F>>);
-
-impl<F: FnOnce()> Wake for RunOnWake<F> {
-    fn wake(self: Arc<Self>) {
-        let task = self.0.lock().expect("no panic under this lock").take();
-        task.into_iter().for_each(|task| task());
-    }
+/// A multi-thread runtime whose threads have the system settings of the engine's.
+pub fn tuned_runtime() -> Builder {
+    let mut builder = Builder::new_multi_thread();
+    builder.enable_all().on_thread_start(tuning::like_the_engine);
+    builder
 }
 
 #[inline]
@@ -35,7 +34,7 @@ impl Contender for Tokio {
     type Keep = Pin<Box<Sleep>>;
 
     fn start() -> Self {
-        Self(Runtime::new().expect("start tokio"))
+        Self(tuned_runtime().build().expect("start tokio"))
     }
 
     fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
@@ -61,11 +60,10 @@ impl Contender for Tokio {
     }
 
     fn run_at(&self, deadline: Instant, task: impl FnOnce() + Send + 'static) -> Self::Keep {
-        let waker = Waker::from(Arc::new(RunOnWake(Mutex::new(Some(task)))));
-        register(time::sleep_until(deadline.into()), &waker)
+        register(time::sleep_until(deadline.into()), &run_on_wake(task))
     }
 
-    fn settle(&self) -> Option<usize> {
+    fn pending(&self) -> Option<usize> {
         None
     }
 }

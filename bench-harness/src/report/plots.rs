@@ -23,12 +23,15 @@ const FONT: &str = "sans-serif";
 fn colour(column: Column) -> RGBColor {
     match column {
         Column::Shardwheel | Column::Unpinned | Column::FixedPool => RGBColor(0, 114, 178),
-        Column::Spinning => RGBColor(86, 180, 233),
-        Column::Heap => RGBColor(213, 94, 0),
-        Column::Tokio => RGBColor(0, 158, 115),
+        Column::Spinning | Column::Pinned | Column::Sleep | Column::Mimalloc => {
+            RGBColor(86, 180, 233)
+        }
+        Column::Heap | Column::BTreeMap => RGBColor(213, 94, 0),
+        Column::Tokio | Column::TokioAlt | Column::DelayQueue => RGBColor(0, 158, 115),
         Column::Executor => RGBColor(230, 159, 0),
         Column::ForkJoin => RGBColor(204, 121, 167),
-        Column::Netty => RGBColor(90, 90, 90),
+        Column::SlackOnlyHeap => RGBColor(240, 190, 160),
+        Column::Netty | Column::Nexus => RGBColor(90, 90, 90),
     }
 }
 

@@ -9,6 +9,12 @@ use std::fmt;
 pub enum Column {
     /// With default settings, unless the row names one.
     Shardwheel,
+    /// With `Pinning::Auto`.
+    Pinned,
+    /// Through `Sleep` in place of tasks.
+    Sleep,
+    /// With the `mimalloc` feature.
+    Mimalloc,
     /// With `spin(200 µs)`.
     Spinning,
     /// With `Pinning::Off`.
@@ -17,8 +23,12 @@ pub enum Column {
     FixedPool,
     /// The locked heap.
     Heap,
+    /// The locked heap with the engine's timer slack, but not its scheduler slice.
+    SlackOnlyHeap,
     /// tokio's timer.
     Tokio,
+    /// tokio's unstable timer for each worker.
+    TokioAlt,
     /// tokio-util's `DelayQueue`.
     DelayQueue,
     /// The `nexus-timer` crate.
@@ -33,10 +43,23 @@ pub enum Column {
     Netty,
 }
 
+impl Column {
+    /// Whether a ratio counts it when the row's bar names no peers.
+    fn is_peer(self) -> bool {
+        use Column::{Mimalloc, Pinned, Shardwheel, SlackOnlyHeap, Sleep, Spinning};
+        !matches!(self, Shardwheel | Pinned | Sleep | Mimalloc | Spinning | SlackOnlyHeap)
+    }
+}
+
 impl fmt::Display for Column {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Shardwheel => "shardwheel",
+            Self::Pinned => "pinned",
+            Self::Sleep => "Sleep",
+            Self::Mimalloc => "mimalloc feature",
+            Self::SlackOnlyHeap => "heap, slack only",
+            Self::TokioAlt => "tokio alt timer",
             Self::Spinning => "shardwheel, spin",
             Self::Unpinned => "unpinned",
             Self::FixedPool => "fixed pool",
@@ -81,7 +104,7 @@ impl Row {
     fn ratio(&self) -> Option<f64> {
         let counts = |column: &Column| match self.bar {
             Bar::Times(_, peers) => peers.contains(column),
-            _ => *column != Column::Shardwheel,
+            _ => column.is_peer(),
         };
         let peers = self.values.iter().filter(|(column, _)| counts(column));
         let ratio = peers.map(|(_, &value)| value).reduce(f64::min)? / self.ours();
@@ -101,11 +124,8 @@ impl Row {
             }
             Bar::Times(times, peers) => {
                 let Some(ratio) = self.ratio() else { return String::new() };
-                let names = match peers {
-                    [peer] => peer.to_string(),
-                    [Column::Heap, Column::Tokio] => "heap, tokio".into(),
-                    _ => "the JVM's best".into(),
-                };
+                let present = peers.iter().filter(|peer| self.values.contains_key(peer));
+                let names = present.map(ToString::to_string).collect::<Vec<_>>().join(", ");
                 (format!("{}x {names}", (times * 100.0).round() / 100.0), ratio >= times)
             }
         };
@@ -161,8 +181,8 @@ mod tests {
         let verdict = |bar| Row { label: String::new(), values: values.into(), bar }.verdict();
         assert_eq!(verdict(Bar::Times(2.0, &[Column::Heap])), "2x locked heap: met");
         assert_eq!(
-            verdict(Bar::Times(2.0, &[Column::Heap, Column::Tokio])),
-            "2x heap, tokio: MISSED"
+            verdict(Bar::Times(2.0, &[Column::Heap, Column::Tokio, Column::Netty])),
+            "2x locked heap, tokio: MISSED"
         );
         assert_eq!(verdict(Bar::Times(2.0, &[Column::Netty])), "");
         assert_eq!(verdict(Bar::AtMost(9.0)), "<= 9: MISSED");

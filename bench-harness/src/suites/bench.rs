@@ -4,15 +4,15 @@ use crate::jvm::{Jvm, JvmPeer};
 use crate::measure::median;
 use crate::report::{Bar, Column, Machine, Report, Row, Series, Table};
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::rc::Rc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 pub(super) const RUST_PEERS: &[Column] = &[Column::Heap, Column::Tokio];
+pub(super) const TOKIO: &[Column] = &[Column::Tokio];
 pub(super) const JVM_PEERS: &[Column] = &[Column::Executor, Column::ForkJoin, Column::Netty];
 
-/// Each starts a JVM and warms it up, which takes seconds.
-const JVM_ROUNDS: usize = 3;
 /// A virtual machine gives a JVM's freed heap back to its host, in stalls of up to 30 ms for this long.
 const AFTER_JVM: Duration = Duration::from_secs(8);
 
@@ -37,6 +37,17 @@ macro_rules! rust_entrants {
 }
 pub(super) use rust_entrants;
 
+/// [`rust_entrants`] and the engine's `Sleep`, which gets rows of its own.
+macro_rules! with_sleep {
+    (|$contender:ident| $measure:expr) => {{
+        use $crate::suites::bench::rust_entrants;
+        let mut entrants = rust_entrants!(|$contender| $measure);
+        entrants.push(rust_entrants!(Sleep, $crate::contenders::Sleeps, $contender, $measure));
+        entrants
+    }};
+}
+pub(super) use with_sleep;
+
 pub(super) fn entrant<'a, const N: usize>(
     column: Column,
     measure: impl Fn() -> [f64; N] + 'a,
@@ -44,12 +55,18 @@ pub(super) fn entrant<'a, const N: usize>(
     (column, Box::new(measure))
 }
 
-/// Every round's figures, for each entrant.
+/// Every round's figures, for each entrant. Empty if the workload was not asked for.
+#[derive(Default)]
 pub(super) struct Rounds<const N: usize>(BTreeMap<Column, Vec<[f64; N]>>);
 
 impl<const N: usize> Rounds<N> {
     pub(super) fn medians(&self, figure: usize) -> BTreeMap<Column, f64> {
         self.reduce(figure, median)
+    }
+
+    /// How many rounds there were.
+    pub(super) fn count(&self) -> usize {
+        self.0.values().map(Vec::len).max().unwrap_or(0)
     }
 
     pub(super) fn best(&self, figure: usize) -> BTreeMap<Column, f64> {
@@ -78,8 +95,10 @@ pub struct Bench {
     /// What has been measured so far.
     pub report: Report,
     jvm_peers: Vec<(Column, JvmPeer, Rc<Jvm>)>,
-    /// A quick run stops after this many rounds.
-    most_rounds: usize,
+    /// Overrides each workload's own number of rounds.
+    rounds: Option<NonZero<usize>>,
+    /// What a label must contain, in lower case.
+    only: String,
     started: Instant,
 }
 
@@ -99,12 +118,24 @@ impl Bench {
                 }
             }
         }
-        Self { report, jvm_peers, most_rounds: usize::MAX, started: Instant::now() }
+        Self { report, jvm_peers, rounds: None, only: String::new(), started: Instant::now() }
     }
 
-    /// Makes it quicker and noisier.
-    pub fn limit_rounds(&mut self, rounds: usize) {
-        self.most_rounds = rounds;
+    /// Measures each workload this many times.
+    pub fn set_rounds(&mut self, rounds: NonZero<usize>) {
+        self.rounds = Some(rounds);
+    }
+
+    /// Skips the workloads that have no row with `text` in its label, in whatever case.
+    pub fn only(&mut self, text: &str) {
+        self.only = text.trim().to_lowercase();
+    }
+
+    /// Whether this workload is to run. Its rows are labelled `workload: figure`.
+    pub(super) fn wants(&self, workload: &str) -> bool {
+        let start = format!("{}: ", workload.to_lowercase());
+        let overlaps = |(at, _)| at < start.len() - 2 && self.only.starts_with(&start[at..]);
+        start.contains(&self.only) || start.char_indices().any(overlaps)
     }
 
     /// The JVM peers as entrants. `read` makes figures of the numbers that the workload prints.
@@ -122,8 +153,17 @@ impl Bench {
     }
 
     /// Entrants take turns, and turns at going first, so that a noisy moment does not fall on one alone.
-    /// The JVM's come last and apart, because of [`AFTER_JVM`].
+    /// The JVM's come last and apart, because of [`AFTER_JVM`], and once, since each takes seconds to warm up.
     pub(super) fn measure<'a, const N: usize>(
+        &self,
+        label: &str,
+        rounds: usize,
+        entrants: impl IntoIterator<Item = Entrant<'a, N>>,
+    ) -> Rounds<N> {
+        if self.wants(label) { self.take_turns(label, rounds, entrants) } else { Rounds::default() }
+    }
+
+    fn take_turns<'a, const N: usize>(
         &self,
         label: &str,
         rounds: usize,
@@ -133,9 +173,9 @@ impl Bench {
         let (jvm, rust): (Vec<_>, Vec<_>) =
             entrants.into_iter().partition(|entrant| JVM_PEERS.contains(&entrant.0));
         let mut results = BTreeMap::<_, Vec<_>>::new();
-        for (group, rounds) in [(&rust, rounds), (&jvm, rounds.min(JVM_ROUNDS))] {
+        for (group, rounds) in [(&rust, self.rounds.map_or(rounds, NonZero::get)), (&jvm, 1)] {
             let round = |first| group.iter().cycle().skip(first).take(group.len());
-            for (column, measure) in (0..rounds.min(self.most_rounds)).flat_map(round) {
+            for (column, measure) in (0..rounds).flat_map(round) {
                 results.entry(*column).or_default().push(measure());
             }
         }
@@ -149,9 +189,19 @@ impl Bench {
         self.report.tables.push(Table { title, rows: Vec::new() });
     }
 
-    pub(super) fn row(&mut self, label: String, values: BTreeMap<Column, f64>, bar: Bar) {
-        let table = self.report.tables.last_mut().expect("a table was begun");
-        table.rows.push(Row { label, values, bar });
+    /// Adds a row, and a second one under the same bar if `Sleep` was measured too.
+    pub(super) fn row(&mut self, label: String, mut values: BTreeMap<Column, f64>, bar: Bar) {
+        let rows = &mut self.report.tables.last_mut().expect("a table was begun").rows;
+        let for_sleep = values.remove(&Column::Sleep).map(|sleep| {
+            let mut values = values.clone();
+            values.remove(&Column::Pinned);
+            values.insert(Column::Shardwheel, sleep);
+            Row { label: format!("{label}, Sleep"), values, bar }
+        });
+        if !values.is_empty() {
+            rows.push(Row { label, values, bar });
+        }
+        rows.extend(for_sleep);
     }
 
     /// Measures, and adds a row of medians for each figure.
@@ -162,7 +212,11 @@ impl Bench {
         entrants: impl IntoIterator<Item = Entrant<'a, N>>,
         figures: [(&str, Bar); N],
     ) -> Rounds<N> {
-        let rounds = self.measure(label, rounds, entrants);
+        let names = |(figure, _): &(&str, Bar)| figure.to_lowercase().contains(&self.only);
+        if !self.wants(label) && !figures.iter().any(names) {
+            return Rounds::default();
+        }
+        let rounds = self.take_turns(label, rounds, entrants);
         for (index, (figure, bar)) in figures.into_iter().enumerate() {
             self.row(format!("{label}: {figure}"), rounds.medians(index), bar);
         }

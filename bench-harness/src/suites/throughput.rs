@@ -1,35 +1,56 @@
 use super::bench::{Bench, Entrant, JVM_PEERS, RUST_PEERS, as_printed, plot, rust_entrants, short};
+use crate::contenders::{Pinned, Sleeps};
 use crate::report::{Bar, Column};
+use crate::workloads::steady::{self, Load};
 use crate::workloads::{churn, fire};
 use std::time::Duration;
 
 const MILLION: usize = 1_000_000;
 
-/// Everybody's wall and CPU nanoseconds per pair.
-pub(super) fn pair_entrants(
-    bench: &Bench,
-    live: usize,
-    producers: usize,
-) -> Vec<Entrant<'static, 2>> {
-    let load = churn::Load { live, producers, pairs: 2 * MILLION };
-    let mut entrants = rust_entrants!(|C| churn::pairs::<C>(load).per(load.pairs));
-    // More pairs, so that the collector's share is averaged over several collections.
-    entrants.extend(bench.jvm_entrants("pairs", &[live, producers, 4 * MILLION], as_printed));
+const PRODUCERS: [usize; 3] = [1, 2, 8];
+
+/// The Rust contenders' wall and CPU nanoseconds per pair.
+fn pair_entrants(load: Load) -> Vec<Entrant<'static, 2>> {
+    let mut entrants = rust_entrants!(|C| steady::pairs::<C>(load));
+    entrants.push(rust_entrants!(Pinned, Pinned, C, steady::pairs::<C>(load)));
     entrants
 }
 
+/// So many pairs that the collector's share is averaged over several collections.
+fn jvm_pair_entrants(bench: &Bench, load: Load) -> Vec<Entrant<'static, 2>> {
+    bench.jvm_entrants("pairs", &[load.live, load.producers, 4 * MILLION], as_printed)
+}
+
+fn pair_label(load: Load) -> String {
+    format!("oldest of {}, {} producer(s)", short(load.live), load.producers)
+}
+
+fn wall_bar(load: Load) -> Bar {
+    Bar::Times(if load.producers == 1 { 1.8 } else { 5.0 }, RUST_PEERS)
+}
+
 pub(super) fn pairs(bench: &mut Bench) {
-    bench.begin_table("Cancel the oldest timer and schedule a new one");
-    for (live, producers) in [1_000, MILLION].into_iter().flat_map(|l| [1, 2, 8].map(|p| (l, p))) {
-        let wall_bar = Bar::Times(if producers == 1 { 2.0 } else { 5.0 }, RUST_PEERS);
-        let entrants = pair_entrants(bench, live, producers);
-        let against_jvm = live == MILLION && entrants.iter().any(|e| JVM_PEERS.contains(&e.0));
-        let cpu_bar = if against_jvm { Bar::Times(2.0, JVM_PEERS) } else { Bar::None };
-        let label = format!("{} live, {producers} producer(s)", short(live));
-        let rounds = bench.compare(&label, 9, entrants, [("ns", wall_bar), ("CPU ns", cpu_bar)]);
-        if live == MILLION {
-            plot(&mut bench.report.pair_cpu, producers as f64, rounds.medians(1));
+    bench.begin_table("Cancel the oldest of 1,000 timers and schedule a new one");
+    for load in PRODUCERS.map(|producers| Load::oldest(1_000, producers)) {
+        let mut entrants = pair_entrants(load);
+        entrants.push(rust_entrants!(Sleep, Sleeps, C, steady::pairs::<C>(load)));
+        if load.producers == 1 {
+            entrants.extend(jvm_pair_entrants(bench, load));
         }
+        let figures = [("ns", wall_bar(load)), ("CPU ns", Bar::None)];
+        bench.compare(&pair_label(load), 3, entrants, figures);
+    }
+}
+
+pub(super) fn million(bench: &mut Bench) {
+    bench.begin_table("Cancel the oldest of 1,000,000 timers and schedule a new one");
+    for load in PRODUCERS.map(|producers| Load::oldest(MILLION, producers)) {
+        let jvm = jvm_pair_entrants(bench, load);
+        let cpu_bar = if jvm.is_empty() { Bar::None } else { Bar::Times(2.0, JVM_PEERS) };
+        let entrants = pair_entrants(load).into_iter().chain(jvm);
+        let figures = [("ns", wall_bar(load)), ("CPU ns", cpu_bar)];
+        let rounds = bench.compare(&pair_label(load), 3, entrants, figures);
+        plot(&mut bench.report.pair_cpu, load.producers as f64, rounds.medians(1));
     }
 }
 
@@ -38,9 +59,11 @@ pub(super) fn resets(bench: &mut Bench) {
     bench.begin_table("Reset a random timer to later");
     for (live, times) in [(1_000, 1.5), (MILLION, 1.0)] {
         let mut entrants = rust_entrants!(|C| churn::resets::<C>(live, COUNT).per(COUNT));
-        entrants.extend(bench.jvm_entrants("resets", &[live, COUNT], as_printed));
+        if live == MILLION {
+            entrants.extend(bench.jvm_entrants("resets", &[live, COUNT], as_printed));
+        }
         let figures = [("ns", Bar::Times(times, &[Column::Tokio])), ("CPU ns", Bar::None)];
-        bench.compare(&format!("{} live", short(live)), 3, entrants, figures);
+        bench.compare(&format!("reset to later, {} live", short(live)), 3, entrants, figures);
     }
 }
 

@@ -1,8 +1,9 @@
 //! Timeouts that never fire: set, moved and cancelled.
 
 use super::histogram;
+use super::window::Delays;
 use crate::contenders::Contender;
-use crate::measure::{Cost, Stopwatch};
+use crate::measure::{Cost, Stopwatch, rest};
 use hdrhistogram::Histogram;
 use std::collections::VecDeque;
 use std::sync::Barrier;
@@ -18,12 +19,6 @@ pub struct Load {
     pub producers: usize,
     /// Cancel-and-schedule pairs that are timed.
     pub pairs: usize,
-}
-
-/// From 10 to 60 s.
-#[inline]
-pub(super) fn timeout(random: &mut fastrand::Rng) -> Duration {
-    Duration::from_micros(random.u64(10_000_000..60_000_000))
 }
 
 /// Looks on while a producer makes each call.
@@ -71,7 +66,8 @@ fn churn<C: Contender, O: Observer>(load: Load) -> (Cost, Vec<O>) {
     let (live, pairs) = (load.live / load.producers, load.pairs / load.producers);
     let produce = |seed| {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut timers = (0..live).map(|_| contender.schedule(timeout(&mut random))).collect();
+        let mut timers =
+            (0..live).map(|_| contender.schedule(Delays::LONG.draw(&mut random))).collect();
         replace_oldest(contender, &mut timers, &mut random, pairs / 4, &mut ()); // Warm up.
         let mut observer = O::default();
         gate.wait();
@@ -83,13 +79,13 @@ fn churn<C: Contender, O: Observer>(load: Load) -> (Cost, Vec<O>) {
         let spawn = |seed| scope.spawn(move || contender.enter(|| produce(seed)));
         let producers: Vec<_> = (0..load.producers as u64).map(spawn).collect();
         gate.wait();
-        contender.settle();
+        rest();
         let stopwatch = Stopwatch::start();
         gate.wait();
         let results: Vec<_> =
             producers.into_iter().map(|p| p.join().expect("a producer")).collect();
-        assert!(contender.settle().is_none_or(|pending| pending == live * load.producers));
-        (stopwatch.read(), results)
+        assert!(contender.pending().is_none_or(|pending| pending == live * load.producers));
+        (stopwatch.read_after_rest(), results)
     });
     let (observers, timers): (_, Vec<_>) = results.into_iter().unzip();
     cancel_all(contender, timers.into_iter().flatten());
@@ -105,7 +101,8 @@ fn replace_oldest<C: Contender>(
     observer: &mut impl Observer,
 ) {
     for _ in 0..pairs {
-        let (oldest, delay) = (timers.pop_front().expect("a live timer"), timeout(random));
+        let (oldest, delay) =
+            (timers.pop_front().expect("a live timer"), Delays::LONG.draw(random));
         assert!(observer.call(|| contender.cancel(oldest)), "a timeout fired");
         timers.push_back(observer.call(|| contender.schedule(delay)));
     }
@@ -117,13 +114,13 @@ pub fn resets<C: Contender>(live: usize, count: usize) -> Cost {
     let (contender, mut random) = (C::start(), fastrand::Rng::with_seed(1));
     contender.enter(|| {
         let mut timers: Vec<_> = (0..live).map(|_| contender.schedule(IDLE)).collect();
-        contender.settle();
+        rest();
         let stopwatch = Stopwatch::start();
         for _ in 0..count {
             assert!(contender.reset(&mut timers[random.usize(..live)], IDLE), "a timeout fired");
         }
-        assert!(contender.settle().is_none_or(|pending| pending == live));
-        let cost = stopwatch.read();
+        assert!(contender.pending().is_none_or(|pending| pending == live));
+        let cost = stopwatch.read_after_rest();
         cancel_all(&contender, timers);
         cost
     })
@@ -131,5 +128,5 @@ pub fn resets<C: Contender>(live: usize, count: usize) -> Cost {
 
 pub(super) fn cancel_all<C: Contender>(contender: &C, timers: impl IntoIterator<Item = C::Timer>) {
     assert!(timers.into_iter().all(|timer| contender.cancel(timer)), "a timeout fired");
-    assert!(contender.settle().is_none_or(|pending| pending == 0), "a timer was left behind");
+    assert!(contender.pending().is_none_or(|pending| pending == 0), "a timer was left behind");
 }

@@ -1,8 +1,9 @@
 //! What timers cost while nothing happens. Each of these needs a fresh process to mean anything.
 
-use super::churn::{cancel_all, timeout};
+use super::churn::cancel_all;
+use super::window::Delays;
 use crate::contenders::Contender;
-use crate::measure::{cores, resident, sleeps};
+use crate::measure::{cores, resident, rest, sleeps};
 use shardwheel::Engine;
 use std::sync::{Arc, Barrier};
 use std::thread;
@@ -13,8 +14,9 @@ pub fn bytes_per_timer<C: Contender>(live: usize) -> f64 {
     let (contender, mut random) = (C::start(), fastrand::Rng::with_seed(1));
     contender.enter(|| {
         let before = resident();
-        let timers: Vec<_> = (0..live).map(|_| contender.schedule(timeout(&mut random))).collect();
-        contender.settle();
+        let timers: Vec<_> =
+            (0..live).map(|_| contender.schedule(Delays::LONG.draw(&mut random))).collect();
+        rest();
         let bytes = (resident() - before) / live as f64;
         cancel_all(&contender, timers);
         bytes
@@ -26,7 +28,7 @@ pub fn growth<C: Contender>(contender: &C, pairs: usize) -> f64 {
     let mut random = fastrand::Rng::with_seed(1);
     let mut slice = || {
         for _ in 0..pairs / 100 {
-            assert!(contender.cancel(contender.schedule(timeout(&mut random))));
+            assert!(contender.cancel(contender.schedule(Delays::LONG.draw(&mut random))));
         }
         resident()
     };

@@ -8,16 +8,19 @@ use std::future::{poll_fn, ready};
 use std::hint::black_box;
 use std::task::Poll;
 use std::time::{Duration, Instant};
-use tokio::runtime::Runtime;
 
 const LIMIT: Duration = Duration::from_secs(30);
 
 /// Runs `count` copies of a task on a new runtime.
-fn in_tasks<F>(count: usize, task: impl Fn() -> F) -> (Cost, Vec<F::Output>)
+fn in_tasks<F>(
+    timers: &impl AsyncTimers,
+    count: usize,
+    task: impl Fn() -> F,
+) -> (Cost, Vec<F::Output>)
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    let runtime = Runtime::new().expect("start tokio");
+    let runtime = timers.runtime();
     let stopwatch = Stopwatch::start();
     let tasks: Vec<_> = (0..count).map(|_| runtime.spawn(task())).collect();
     let outputs = tasks.into_iter().map(|task| runtime.block_on(task).expect("no panic")).collect();
@@ -38,12 +41,12 @@ fn pending_once() -> impl Future<Output = ()> {
 /// `tasks` tasks each put a timeout around a future that is pending once, `rounds` times. The cost
 /// of the same loops without the timeout is taken off.
 pub fn timeout_pending_once(timers: &impl AsyncTimers, tasks: usize, rounds: usize) -> Cost {
-    let (bare, _) = in_tasks(tasks, || async move {
+    let (bare, _) = in_tasks(timers, tasks, || async move {
         for _ in 0..rounds {
             pending_once().await;
         }
     });
-    let (timed, _) = in_tasks(tasks, || {
+    let (timed, _) = in_tasks(timers, tasks, || {
         let timers = timers.clone();
         async move {
             for _ in 0..rounds {
@@ -64,7 +67,7 @@ pub fn timeout_ready(timers: &impl AsyncTimers, tasks: usize, rounds: usize) -> 
             }
         }
     };
-    in_tasks(tasks, task).0
+    in_tasks(timers, tasks, task).0
 }
 
 /// `tasks` tasks each sleep `rounds` times. Also returns how late they woke.
@@ -74,7 +77,7 @@ pub fn sleep_loops(
     rounds: usize,
     delay: Duration,
 ) -> (Cost, Histogram<u64>) {
-    let (cost, samples) = in_tasks(tasks, || {
+    let (cost, samples) = in_tasks(timers, tasks, || {
         let timers = timers.clone();
         async move {
             let mut samples = Vec::with_capacity(rounds);

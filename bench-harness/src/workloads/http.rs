@@ -12,7 +12,6 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::Runtime;
 
 const HEADERS: Duration = Duration::from_secs(5);
 const REQUEST: Duration = Duration::from_secs(2);
@@ -32,7 +31,7 @@ pub struct Served {
 /// # Errors
 /// If wrk is missing, or reports a failed request.
 pub fn serve(timers: &impl AsyncTimers, seconds: u32) -> Result<Served> {
-    let runtime = Runtime::new()?;
+    let runtime = timers.runtime();
     let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
     let (url, timers) = (format!("http://{}/", listener.local_addr()?), timers.clone());
     runtime.spawn(async move {

@@ -83,7 +83,7 @@ pub fn open_loop<C: Contender>(contender: &C, load: Load) -> Outcome {
         assert_ne!(sample, NOT_RUN, "a timer ran early or not at all");
         lateness.saturating_record(sample);
     }
-    Outcome { lateness, cpu_percent: 100.0 * cost.cpu.div_duration_f64(cost.wall) }
+    Outcome { lateness, cpu_percent: cost.cpu_percent() }
 }
 
 fn compute(duration: Duration) {

@@ -2,6 +2,7 @@
 
 pub mod churn;
 pub mod fire;
+pub mod flood;
 pub mod footprint;
 pub mod futures;
 pub mod http;
@@ -9,6 +10,8 @@ pub mod lateness;
 pub mod queues;
 pub mod quic;
 pub mod slow_tasks;
+pub mod steady;
+pub mod window;
 
 use hdrhistogram::Histogram;
 
@@ -25,7 +28,7 @@ pub fn micros_at(histogram: &Histogram<u64>, percentile: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::contenders::{Contender, LockedHeap, Tokio};
+    use crate::contenders::{Contender, LockedHeap, Sleeps, Tokio};
     use std::time::Duration;
 
     fn accounts_for_every_timer<C: Contender>() {
@@ -36,11 +39,22 @@ mod tests {
         fire::burst::<C>(2_000, Duration::from_millis(5));
         let load = lateness::Load::new(2_000, Duration::from_millis(20));
         assert_eq!(lateness::open_loop(&C::start(), load).lateness.len(), 40);
+
+        // With delays so short that many fire.
+        let (delays, duration) = (window::Delays::millis(0, 1), Duration::from_millis(10));
+        let (step, load) = (window::Step::Random, steady::Load::oldest(1_000, 2));
+        steady::pairs::<C>(steady::Load { delays, step, warm_up: duration, duration, ..load });
+        steady::dropped_early::<C>(10_000, delays, duration);
+        steady::handed_over::<C>(duration);
+        steady::between_work::<C>(100, Duration::from_micros(20), duration);
+        steady::earlier_resets::<C>(100, duration);
+        flood::run::<C>(flood::Flood::Short, duration);
     }
 
     #[test]
     fn every_contender_accounts_for_every_timer() {
         accounts_for_every_timer::<shardwheel::Engine>();
+        accounts_for_every_timer::<Sleeps>();
         accounts_for_every_timer::<LockedHeap>();
         accounts_for_every_timer::<Tokio>();
     }
