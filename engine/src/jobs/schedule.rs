@@ -92,7 +92,7 @@ impl Schedule {
         if let Next::AfterRun { skip_missed } = &mut self.next {
             *skip_missed = true;
         }
-        let mut previous = None;
+        let (mut previous, mut pace) = (None, Pace::default());
         // One reading for the whole walk, or a trigger with a tiny period would keep ahead of it.
         let (now, wall_now) = (self.scheduler.now(), self.scheduler.wall_now());
         while let Some(due) = self.due().filter(|&due| has_passed(due, now, wall_now)) {
@@ -100,7 +100,10 @@ impl Schedule {
             if previous.replace(due) == Some(due) {
                 break;
             }
-            let scheduled = due.instant().unwrap_or_else(|| self.context().instant_of(due));
+            let scheduled = match due.instant() {
+                Some(instant) => pace.last_missed(instant, now),
+                None => self.context().instant_of(due),
+            };
             self.plan.pass(due.when, scheduled, scheduled);
             self.next = self.next_of_trigger();
         }
@@ -144,6 +147,31 @@ impl Schedule {
 
     fn context(&self) -> TriggerContext<'_> {
         self.plan.context(clock(&self.scheduler))
+    }
+}
+
+/// Spots a fixed rate among missed runs, so that a long pause of a quick job costs no long walk.
+#[derive(Default)]
+struct Pace {
+    previous: Option<Instant>,
+    period: Duration,
+    /// How many runs in a row have kept that period.
+    streak: u32,
+}
+
+impl Pace {
+    const STEADY: u32 = 1000;
+
+    /// The latest deadline up to `now` that is known to follow from `missed`.
+    fn last_missed(&mut self, missed: Instant, now: Instant) -> Instant {
+        let period = missed - self.previous.replace(missed).unwrap_or(missed);
+        self.streak =
+            if mem::replace(&mut self.period, period) == period { self.streak + 1 } else { 0 };
+        let since_last = (now - missed).as_nanos().checked_rem(period.as_nanos());
+        match since_last.filter(|_| self.streak >= Self::STEADY) {
+            Some(nanos) => now - Duration::from_nanos(nanos as u64),
+            None => missed,
+        }
     }
 }
 

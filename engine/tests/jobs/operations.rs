@@ -74,6 +74,16 @@ fn resume_goes_on_at_the_triggers_next_time() {
 }
 
 #[test]
+fn resume_does_not_walk_through_years_of_missed_milliseconds() {
+    let (rig, millis) = (Rig::new(), std::time::Duration::from_millis);
+    let job = rig.jobs.add("a", FixedRate::new(millis(2), millis(7)), |_| ()).unwrap();
+    job.pause();
+    rig.engine.advance(secs(700_000_000) + millis(3));
+    job.resume();
+    assert_eq!(job.status().next_run, Some(at(700_000_000) + millis(9)));
+}
+
+#[test]
 fn a_short_pause_keeps_the_next_run() {
     let rig = Rig::new();
     let job = rig.jobs.add("a", FixedDelay::new(secs(10), secs(100)), rig.body()).unwrap();
