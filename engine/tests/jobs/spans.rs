@@ -22,7 +22,12 @@ fn each_run_has_a_span_with_its_name_and_lateness() {
     let writer = move || {
         if std::thread::current().id() == this_thread { writer.clone() } else { Log::new() }
     };
-    tracing_subscriber::fmt().without_time().with_target(false).with_writer(writer).init();
+    tracing_subscriber::fmt()
+        .with_ansi(false)
+        .without_time()
+        .with_target(false)
+        .with_writer(writer)
+        .init();
 
     let rig = Rig::new();
     rig.jobs.add("closure", every(1).take(1), |_| tracing::info!("working")).unwrap();
