@@ -226,11 +226,14 @@ impl Builder {
     ///
     /// # Errors
     /// If a setting is out of range.
-    pub fn build_virtual(mut self, wall_start: SystemTime) -> Result<VirtualEngine, BuildError> {
+    pub fn build_virtual(self, wall_start: SystemTime) -> Result<VirtualEngine, BuildError> {
+        self.build_simulated(Simulated::new(Moment::ceil(Instant::now()), wall_start))
+    }
+
+    pub(crate) fn build_simulated(mut self, clock: Simulated) -> Result<VirtualEngine, BuildError> {
         self.check().map_err(BuildError)?;
         (self.settings.workers, self.settings.max_threads, self.resolution) = (1, 1, Moment::UNIT);
-        let clock = Clock::Simulated(Simulated::new(Moment::ceil(Instant::now()), wall_start));
-        let core = self.assemble(&Placement::default(), clock);
+        let core = self.assemble(&Placement::default(), Clock::Simulated(clock));
         Ok(VirtualEngine { scheduler: Scheduler { core } })
     }
 

@@ -2,13 +2,19 @@ use super::scheduler::Scheduler;
 use super::unstarted::Unstarted;
 use crate::pool::{self, simulation};
 use std::ops::Deref;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant, SystemTime};
 
 /// An engine for tests: no threads, and a clock that only moves when told to.
 ///
 /// It runs the same shard and wheel behind the same [`Scheduler`], to which it derefs. Tasks run on
-/// the thread that calls [`advance`](Self::advance), in deadline order, ties in the order of
-/// scheduling. Deadlines are rounded up to a microsecond. Dropping it works as for an
+/// the thread that calls [`advance`](Self::advance) or [`block_on`](Self::block_on), in deadline
+/// order, ties in the order of scheduling. Deadlines are rounded up to a microsecond. Dropping it works as for an
 /// [`Engine`](crate::Engine).
 ///
 /// ```
@@ -42,8 +48,51 @@ impl VirtualEngine {
     /// Runs the tasks and wakes the futures that fall due, those scheduled meanwhile too. Empty time
     /// costs nothing. A task can take virtual time with [`wait_interrupted`](crate::wait_interrupted),
     /// which may carry the clock past the end. So may the rounding of a deadline, by under a microsecond.
+    ///
+    /// It polls no future, so async code that waits more than once needs [`block_on`](Self::block_on).
     pub fn advance(&self, duration: Duration) {
         simulation::advance(&self.scheduler.core, duration, || false);
+    }
+
+    /// Runs `future` to its end, with this engine [entered](Scheduler::enter).
+    ///
+    /// Whenever the future is idle, the clock jumps to the next deadline and everything that is due
+    /// then happens, tasks included. If the future was woken by that, it is polled before the clock
+    /// moves again. With no deadline ahead, this blocks until another thread wakes the future or
+    /// sets a timer.
+    ///
+    /// The clock does not wait for other threads or for sockets: a timeout around them fires at once.
+    ///
+    /// ```
+    /// use shardwheel::time::{self, Duration};
+    /// use std::time::SystemTime;
+    ///
+    /// let engine = shardwheel::Engine::builder().build_virtual(SystemTime::UNIX_EPOCH)?;
+    /// let (start, second) = (engine.now(), Duration::from_secs(1));
+    /// let reply = engine.block_on(async { time::timeout(5 * second, time::sleep(30 * second)).await });
+    /// assert!(reply.is_err());
+    /// assert_eq!(engine.now(), start + 5 * second);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        let (core, _entered) = (&self.scheduler.core, self.enter());
+        let mut future = pin!(future.into_future());
+        let signal = Signal::raised();
+        let waker = Waker::from(Arc::clone(&signal));
+        // A new timer only has to end the parking, so its flag is never read.
+        let driver = Waker::from(Signal::raised());
+        loop {
+            if signal.is_raised.swap(false, Acquire) {
+                let poll = future.as_mut().poll(&mut Context::from_waker(&waker));
+                if let Poll::Ready(output) = poll {
+                    return output;
+                }
+            } else if let Some(next) = simulation::next_wake(core, &driver) {
+                simulation::advance_to(core, next, || false);
+            } else {
+                thread::park();
+            }
+        }
     }
 
     /// Jumps to the next deadline, runs what is due then, and returns that instant. `None`, with the
@@ -97,5 +146,24 @@ impl Drop for VirtualEngine {
     fn drop(&mut self) {
         pool::stop(&self.scheduler.core);
         simulation::finish(&self.scheduler.core);
+    }
+}
+
+/// Wakes the thread that made it.
+struct Signal {
+    is_raised: AtomicBool,
+    thread: Thread,
+}
+
+impl Signal {
+    fn raised() -> Arc<Self> {
+        Arc::new(Self { is_raised: AtomicBool::new(true), thread: thread::current() })
+    }
+}
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        self.is_raised.store(true, Release);
+        self.thread.unpark();
     }
 }

@@ -60,13 +60,36 @@ impl Clock {
 
     pub(crate) fn read(&self) -> Reading {
         let wall = self.wall_now();
-        Reading { wall, now: self.now() }
+        Reading { wall, now: self.now() - self.offset() }
+    }
+
+    /// When `moment` comes on this clock.
+    pub(crate) fn instant(&self, moment: Moment) -> Instant {
+        moment.instant() + self.offset()
+    }
+
+    /// How long after its own instant a moment comes. Not zero only on a clock that follows another.
+    fn offset(&self) -> Duration {
+        match self {
+            Self::Simulated(clock) => clock.offset(),
+            _ => Duration::ZERO,
+        }
+    }
+
+    /// Tells whoever moves a simulated clock that the shard's wake time has been lowered.
+    pub(crate) fn notify_earlier(&self) {
+        if let Self::Simulated(clock) = self {
+            clock.notify_earlier();
+        }
     }
 
     /// The latest moment that has passed.
     #[inline]
     pub(crate) fn moment(&self) -> Moment {
-        Moment::floor(self.now())
+        match self {
+            Self::Simulated(clock) => Moment::floor(clock.now() - clock.offset()),
+            _ => Moment::floor(Instant::now()),
+        }
     }
 
     #[inline]
@@ -86,11 +109,10 @@ impl Clock {
     }
 
     fn exactly_after(&self, delay: Duration) -> Moment {
-        let now = self.now();
         if delay.is_zero() {
-            Moment::floor(now)
+            self.moment()
         } else {
-            now.checked_add(delay).map_or(Moment::NEVER, |deadline| self.at(deadline))
+            self.now().checked_add(delay).map_or(Moment::NEVER, |deadline| self.at(deadline))
         }
     }
 
@@ -105,6 +127,7 @@ impl Clock {
 
     pub(crate) fn at_wall(&self, time: SystemTime) -> Aim {
         let target = WallTime::from(time);
-        Aim { at: self.read().aim(target, |instant| self.at(instant)), wall: Some(target) }
+        let at = self.read().aim(target, |instant| self.at(instant + self.offset()));
+        Aim { at, wall: Some(target) }
     }
 }

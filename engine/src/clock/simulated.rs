@@ -1,11 +1,24 @@
-//! A clock that moves only when it is told to.
+//! A clock that moves only when it is told to, or when another clock does.
 
 use super::Moment;
 use std::collections::BTreeSet;
+use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Instant, SystemTime};
+use std::task::Waker;
+use std::time::{Duration, Instant, SystemTime};
 
-pub(crate) struct Simulated(Mutex<Hands>);
+type Source = Box<dyn Fn() -> Instant + Send + Sync>;
+
+pub(crate) struct Simulated {
+    hands: Mutex<Hands>,
+    /// A clock that this one is never behind.
+    source: Option<Source>,
+    /// How long after its own instant each moment comes on this clock: under a microsecond. It puts
+    /// the start on a whole moment, so that a delay of whole microseconds is not rounded.
+    offset: Duration,
+    /// Those who move the clock, and wait to hear of an earlier deadline.
+    drivers: Mutex<Vec<Waker>>,
+}
 
 struct Hands {
     now: Instant,
@@ -14,10 +27,32 @@ struct Hands {
     rounded: BTreeSet<Instant>,
 }
 
+impl Hands {
+    fn move_to(&mut self, target: Instant) {
+        let step = target.saturating_duration_since(self.now);
+        self.now += step;
+        self.wall = self.wall.checked_add(step).unwrap_or(self.wall);
+        while self.rounded.first().is_some_and(|&old| old + Moment::UNIT <= self.now) {
+            self.rounded.pop_first();
+        }
+    }
+}
+
 impl Simulated {
-    /// Starts on a whole moment, so that a delay of whole microseconds is not rounded.
     pub(crate) fn new(start: Moment, wall: SystemTime) -> Self {
-        Self(Mutex::new(Hands { now: start.instant(), wall, rounded: BTreeSet::new() }))
+        Self::starting_at(start.instant(), wall, None)
+    }
+
+    /// Shows what `source` shows, unless it has been moved ahead of that.
+    #[allow(dead_code, reason = "only the tokio feature uses it, and the models have no features")]
+    pub(crate) fn following(source: Source, wall: SystemTime) -> Self {
+        Self::starting_at(source(), wall, Some(source))
+    }
+
+    fn starting_at(now: Instant, wall: SystemTime, source: Option<Source>) -> Self {
+        let hands = Mutex::new(Hands { now, wall, rounded: BTreeSet::new() });
+        let offset = now.saturating_duration_since(Moment::floor(now).instant());
+        Self { hands, source, offset, drivers: Mutex::default() }
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -28,25 +63,23 @@ impl Simulated {
         self.hands().wall
     }
 
+    pub(super) fn offset(&self) -> Duration {
+        self.offset
+    }
+
     /// Moves both hands forward to `target`. Never moves them back, nor as far as "never".
     pub(crate) fn move_to(&self, target: Instant) {
-        let mut hands = self.hands();
-        let step = target.min(Moment::LAST.instant()).saturating_duration_since(hands.now);
-        hands.now += step;
-        hands.wall = hands.wall.checked_add(step).unwrap_or(hands.wall);
-        while hands.rounded.first().is_some_and(|&old| old + Moment::UNIT <= hands.now) {
-            hands.rounded.pop_first();
-        }
+        self.hands().move_to(target.min(Moment::LAST.instant() + self.offset));
     }
 
     /// The moment for a deadline.
     pub(super) fn deadline(&self, instant: Instant) -> Moment {
-        let (mut hands, moment) = (self.hands(), Moment::ceil(instant));
+        let (mut hands, moment) = (self.hands(), self.ceil(instant));
         if instant <= hands.now {
             // Real time passes the rounding by itself. This clock would stand before it.
-            return moment.min(Moment::floor(hands.now));
+            return moment.min(self.floor(hands.now));
         }
-        if moment != Moment::floor(instant) {
+        if moment != self.floor(instant) {
             hands.rounded.insert(instant);
         }
         moment
@@ -55,14 +88,45 @@ impl Simulated {
     /// The last moment that has deadlines up to `target`. So advancing by 1/3 s runs a timer of 1/3 s.
     pub(crate) fn reach(&self, target: Instant) -> Moment {
         let last_rounded = self.hands().rounded.range(..=target).next_back().copied();
-        Moment::floor(target).max(last_rounded.map_or(Moment::ZERO, Moment::ceil)).min(Moment::LAST)
+        let last_rounded = last_rounded.map_or(Moment::ZERO, |instant| self.ceil(instant));
+        self.floor(target).max(last_rounded).min(Moment::LAST)
     }
 
     pub(crate) fn set_wall(&self, wall: SystemTime) {
         self.hands().wall = wall;
     }
 
-    fn hands(&self) -> MutexGuard<'_, Hands> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Has the next [`notify_earlier`](Self::notify_earlier) wake `driver`.
+    pub(crate) fn watch(&self, driver: &Waker) {
+        let mut drivers = lock(&self.drivers);
+        if !drivers.iter().any(|known| known.will_wake(driver)) {
+            drivers.push(driver.clone());
+        }
     }
+
+    pub(super) fn notify_earlier(&self) {
+        let drivers = mem::take(&mut *lock(&self.drivers));
+        drivers.into_iter().for_each(Waker::wake);
+    }
+
+    fn floor(&self, instant: Instant) -> Moment {
+        Moment::floor(instant.checked_sub(self.offset).unwrap_or(instant))
+    }
+
+    fn ceil(&self, instant: Instant) -> Moment {
+        Moment::ceil(instant.checked_sub(self.offset).unwrap_or(instant))
+    }
+
+    fn hands(&self) -> MutexGuard<'_, Hands> {
+        let shown = self.source.as_ref().map(|source| source());
+        let mut hands = lock(&self.hands);
+        if let Some(shown) = shown {
+            hands.move_to(shown);
+        }
+        hands
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

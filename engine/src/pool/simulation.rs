@@ -5,10 +5,15 @@ use crate::clock::{Clock, Moment, Simulated, saturating_add};
 use crate::shard::{Role, Shard};
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::panic::resume_unwind;
+use std::task::Waker;
+use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-/// A task that waits runs the next on top of its own stack. This deep, it only moves the clock.
+/// A task that waits runs the next on top of its own stack. This deep, the next gets a new stack.
 const MAX_DEPTH: u32 = 100;
+/// As much as a main thread usually has.
+const STACK_SIZE: usize = 8 << 20;
 
 thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
@@ -28,22 +33,33 @@ fn parts(core: &Core) -> (&Simulated, &Shard) {
 
 /// Runs what falls due within `duration`, and moves the clock there, unless `stop` says so first.
 pub(crate) fn advance(core: &Core, duration: Duration, stop: impl Fn() -> bool) {
-    let target = saturating_add(core.clock().now(), duration);
-    let depth = DEPTH.replace(DEPTH.get() + 1);
+    advance_to(core, saturating_add(core.clock().now(), duration), stop);
+}
+
+/// Like [`advance`], to an instant.
+pub(crate) fn advance_to(core: &Core, target: Instant, stop: impl Fn() -> bool) {
     while !stop() {
-        if depth >= MAX_DEPTH || step(core, target).is_break() {
+        if step(core, target).is_break() {
             parts(core).0.move_to(target);
             break;
         }
     }
-    DEPTH.set(depth);
+}
+
+/// When the clock next has to stop: no later than the next deadline. `None` if there is none.
+/// `driver` is woken if a timer is then set that comes earlier, from whichever thread.
+pub(crate) fn next_wake(core: &Core, driver: &Waker) -> Option<Instant> {
+    let (clock, shard) = parts(core);
+    // First, so that a timer is either seen below or wakes the driver.
+    clock.watch(driver);
+    shard.wake_time_unless_idle().map(|moment| core.clock().instant(moment))
 }
 
 /// Moves to the next deadline and runs what is due then. `None` if there is none.
 pub(crate) fn advance_to_next(core: &Core) -> Option<Instant> {
     // The wake time is only a lower bound, so step until something really happens.
     while parts(core).1.has_future() {
-        let now = core.clock().now().max(parts(core).1.wake_time().instant());
+        let now = core.clock().now().max(core.clock().instant(parts(core).1.wake_time()));
         let mut fired = false;
         while let Continue(step) = step(core, now) {
             fired |= step == Step::Fired;
@@ -79,10 +95,29 @@ fn step(core: &Core, target: Instant) -> ControlFlow<(), Step> {
         if due > limit {
             return Break(());
         }
-        clock.move_to(due.instant());
+        clock.move_to(core.clock().instant(due));
         let turn = shard.advance(core.clock().moment().min(limit), Role::Runner, &core.firewall);
         fired = turn.is_some_and(|turn| turn.woken > 0);
     }
-    fired |= shard.run_next(core.clock().moment(), core) == Some(true);
+    fired |=
+        shard.ready() > 0 && nested(|| shard.run_next(core.clock().moment(), core)) == Some(true);
     Continue(if fired { Step::Fired } else { Step::Quiet })
+}
+
+/// Runs a task, which does not unwind, on top of those that are waiting on this thread.
+fn nested<R: Send>(run: impl FnOnce() -> R + Send) -> R {
+    let depth = DEPTH.get();
+    if depth == MAX_DEPTH {
+        return thread::scope(|scope| {
+            let builder = thread::Builder::new().stack_size(STACK_SIZE);
+            let helper = builder.spawn_scoped(scope, || nested(run)).unwrap_or_else(|error| {
+                panic!("over {MAX_DEPTH} virtual waits overlap, and no thread would start: {error}")
+            });
+            helper.join().unwrap_or_else(|panic| resume_unwind(panic))
+        });
+    }
+    DEPTH.set(depth + 1);
+    let result = run();
+    DEPTH.set(depth);
+    result
 }

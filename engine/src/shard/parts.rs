@@ -98,7 +98,28 @@ impl Shard {
         if self.door.wake_time.lower(wake_time) {
             self.bell.ring(wake_time);
             self.common.watchdog.ring(wake_time);
+            self.common.clock.notify_earlier();
         }
+    }
+
+    /// For a simulated clock's driver. The wake time, or `None` if no timer will ever be due. It is
+    /// then raised to "never": one that a cancelled timer left behind would hide any later timer.
+    pub(crate) fn wake_time_unless_idle(&self) -> Option<Moment> {
+        let now = self.common.clock.moment();
+        let next_work = |inside: &mut Inside| {
+            self.drain(inside, usize::MAX);
+            let next_work = inside.agenda.next_work();
+            let mut deadlines = inside.agenda.entries().map(|entry| entry.deadline_hint());
+            (next_work <= now || deadlines.any(|at| at < Moment::NEVER)).then_some(next_work)
+        };
+        let next_work = self.inside.with(|inside| {
+            next_work(inside).or_else(|| {
+                self.door.wake_time.raise(Moment::NEVER);
+                next_work(inside)
+            })
+        })?;
+        self.request(next_work);
+        Some(next_work.min(self.door.wake_time.get()))
     }
 
     /// Files up to `steps` of the inbox, and returns when the shard next needs advancing.

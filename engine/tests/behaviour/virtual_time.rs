@@ -1,5 +1,7 @@
 use crate::support::*;
-use shardwheel::{Tick, wait_interrupted};
+use shardwheel::{Scheduler, Tick, time, wait_interrupted};
+use std::future::{pending, ready};
+use std::thread;
 use std::time::Duration;
 
 const FRAME: Duration = Duration::from_nanos(16_666_667);
@@ -56,4 +58,96 @@ fn a_wait_past_the_end_leaves_no_due_run_behind() {
     engine.schedule(ms(42), || ()).unwrap().detach();
     engine.advance(ms(40));
     assert_eq!(line.take(), [10, 45, 45, 45]);
+}
+
+#[test]
+fn timers_run_on_time_however_deep_the_waits_nest() {
+    let engine = simulated();
+    let line = Timeline::new(&engine);
+    for start in 0..350 {
+        let mark = line.marker();
+        let task = move || {
+            mark();
+            wait_interrupted(HOUR);
+        };
+        engine.schedule(ms(start), task).unwrap().detach();
+    }
+    engine.advance(Duration::ZERO);
+    assert_eq!(line.take(), Vec::from_iter(0..350));
+}
+
+#[test]
+fn block_on_takes_one_deadline_at_a_time() {
+    let engine = simulated();
+    let line = Timeline::new(&engine);
+    engine.schedule(HOUR, || ()).unwrap().detach();
+    engine.block_on(async {
+        assert!(time::timeout(ms(5_000), time::sleep(ms(30_000))).await.is_err());
+        assert_eq!(line.now(), 5_000);
+        for _ in 0..10 {
+            time::sleep(ms(100)).await;
+        }
+        assert!(time::timeout(ms(7), time::sleep(ms(7))).await.is_ok());
+    });
+    engine.block_on(ready(()));
+    assert_eq!((line.now(), engine.stats().completed), (6_007, 0));
+}
+
+#[test]
+fn block_on_never_ends_a_sleep_early_between_two_microseconds() {
+    let engine = simulated();
+    engine.block_on(async {
+        for delay in [FRAME, Duration::from_nanos(1), YEAR] {
+            let start = time::now();
+            time::sleep(delay).await;
+            assert!(time::now() - (start + delay) < Duration::from_micros(1));
+            assert!(time::now() >= start + delay);
+        }
+    });
+}
+
+#[test]
+fn block_on_runs_tasks_and_repeating_tasks() {
+    let engine = simulated();
+    let start = engine.now();
+    engine.block_on(async {
+        let timers = Scheduler::current();
+        let _hourly = timers.schedule_at_fixed_rate(HOUR, HOUR, |_| ()).unwrap().cancel_on_drop();
+        time::sleep(24 * HOUR).await;
+        assert_eq!(timers.stats().completed, 24);
+        let ran_at = timers.schedule(ms(1), time::now).unwrap().await.unwrap();
+        assert_eq!(ran_at, start + 24 * HOUR + ms(1));
+    });
+}
+
+#[test]
+fn block_on_hears_of_timers_from_other_threads() {
+    let engine = simulated();
+    let line = Timeline::new(&engine);
+    engine.schedule(Duration::MAX, || ()).unwrap().detach();
+    for _ in 0..200 {
+        // It leaves a wake time behind that is earlier than the other thread's timer.
+        engine.schedule(ms(1), || ()).unwrap().cancel();
+        let (timers, (sender, receiver)) = (engine.scheduler(), tokio::sync::oneshot::channel());
+        let setter = thread::spawn(move || {
+            timers.schedule(ms(10), || ()).unwrap().join().unwrap();
+            futures_executor::block_on(timers.sleep(ms(5)));
+            sender.send(()).unwrap();
+        });
+        engine.block_on(receiver).unwrap();
+        setter.join().unwrap();
+    }
+    assert_eq!(line.now(), 200 * 15);
+}
+
+#[test]
+fn block_on_leaves_the_clock_alone_while_nothing_will_be_due() {
+    let engine = simulated();
+    let (start, (sender, receiver)) = (engine.now(), tokio::sync::oneshot::channel());
+    engine.block_on(async {
+        time::timeout(ms(1), pending::<()>()).await.unwrap_err();
+        thread::spawn(move || sender.send(()));
+        time::timeout(Duration::MAX, receiver).await.unwrap().unwrap();
+    });
+    assert_eq!(engine.now(), start + ms(1));
 }
