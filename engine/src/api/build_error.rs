@@ -27,6 +27,7 @@ pub(super) enum Cause {
     NulInName,
     NoCores,
     CoreNotAllowed { core: usize, allowed: Vec<usize> },
+    GlobalStarted,
     Start(StartError),
 }
 
@@ -54,6 +55,9 @@ impl fmt::Display for BuildError {
             Cause::CoreNotAllowed { core, allowed } => {
                 write!(f, "core {core} is not allowed: workers can be pinned to {allowed:?}")
             }
+            Cause::GlobalStarted => f.write_str(
+                "the global engine has already started: call build_global once, before its first use",
+            ),
             Cause::Start(StartError::PinRefused(core)) => {
                 write!(f, "the system refused to pin a worker to core {core}")
             }
