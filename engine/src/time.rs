@@ -23,7 +23,7 @@
 use crate::api::{Scheduler, with_current};
 
 #[doc(no_inline)]
-pub use crate::futures::{Interval, Sleep, Timeout};
+pub use crate::futures::{Interval, MissedTickBehavior, Sleep, Timeout};
 #[doc(no_inline)]
 pub use std::time::{Duration, Instant};
 

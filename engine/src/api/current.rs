@@ -5,6 +5,7 @@ use super::scheduler::Scheduler;
 use crate::pool::{self, Core};
 use std::cell::{OnceCell, RefCell};
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 
 thread_local! {
     /// One place for each guard, innermost last. A guard that is dropped out of turn leaves a gap,
@@ -12,6 +13,14 @@ thread_local! {
     static ENTERED: RefCell<Vec<Option<Scheduler>>> = const { RefCell::new(Vec::new()) };
     /// On an engine's thread, that engine, so that its tasks borrow it and need not count it.
     static OWN_ENGINE: OnceCell<Scheduler> = const { OnceCell::new() };
+}
+
+/// Finds the scheduler that follows the clock of the caller's async runtime. Only tests set it.
+static RUNTIME_LOOKUP: OnceLock<fn() -> Option<Scheduler>> = OnceLock::new();
+
+#[cfg(feature = "tokio")]
+pub(crate) fn set_runtime_lookup(lookup: fn() -> Option<Scheduler>) {
+    RUNTIME_LOOKUP.get_or_init(|| lookup);
 }
 
 impl Scheduler {
@@ -91,6 +100,7 @@ pub(crate) fn with_current<R>(borrower: impl Fn(&Scheduler) -> R) -> R {
     let entered = ENTERED.try_with(|entered| entered.borrow().last()?.as_ref().map(&borrower));
     (entered.ok().flatten())
         .or_else(|| pool::with_task_engine(|core| with_scheduler_of(core, &borrower)))
+        .or_else(|| RUNTIME_LOOKUP.get()?().as_ref().map(&borrower))
         .unwrap_or_else(|| borrower(global()))
 }
 

@@ -20,6 +20,8 @@ mod virtual_engine;
 pub use build_error::BuildError;
 pub use builder::{Builder, Pinning};
 pub use current::EnterGuard;
+#[cfg(feature = "tokio")]
+pub(crate) use current::set_runtime_lookup;
 pub(crate) use current::with_current;
 pub use engine::Engine;
 pub use global::global;
@@ -31,6 +33,7 @@ pub use tick::Tick;
 pub use timer::{CancelOnDrop, Timer, TimerHandle};
 pub use trigger::{Due, LastRun, StopOnPanic, Trigger, TriggerContext};
 pub(crate) use trigger::{Plan, When};
+pub(crate) use triggers::ON_TIME;
 pub use triggers::{FixedDelay, FixedRate, MissedRuns};
 pub use unstarted::Unstarted;
 pub use virtual_engine::VirtualEngine;

@@ -3,7 +3,10 @@
 use super::schedule_error::ScheduleErrorKind;
 use super::trigger::{Due, LastRun, Trigger, TriggerContext};
 use crate::clock::saturating_add;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+/// A run that starts at most this late is on time, so that a timer's own lateness never adds up.
+pub(crate) const ON_TIME: Duration = Duration::from_millis(5);
 
 /// What a fixed rate does about deadlines that passed while a run was still going.
 ///
@@ -15,8 +18,36 @@ pub enum MissedRuns {
     Burst,
     /// 50, 60: the missed runs are left out, and [`Tick::skipped`](crate::Tick::skipped) counts them.
     Skip,
-    /// 45, 55, 65: one run at once, and the period counts from there.
+    /// 45, 55, 65: one run at once, and the period counts from there. It also does after a run
+    /// that started over 5 ms late for any other reason.
     Delay,
+}
+
+/// The next run of a fixed rate.
+pub(crate) struct NextRun {
+    pub(crate) deadline: Instant,
+    skipped: u64,
+}
+
+impl MissedRuns {
+    /// The run that follows one that has ended `now`.
+    pub(crate) fn next(self, last: LastRun, period: Duration, now: Instant) -> NextRun {
+        let LastRun { scheduled, started } = last;
+        let next = saturating_add(scheduled, period);
+        match self {
+            Self::Skip if next < now && !period.is_zero() => {
+                let (behind, period) = ((now - next).as_nanos(), period.as_nanos());
+                let skipped = behind.div_ceil(period);
+                let ahead = u64::try_from(skipped * period - behind).unwrap_or(u64::MAX);
+                let deadline = saturating_add(now, Duration::from_nanos(ahead));
+                NextRun { deadline, skipped: skipped as u64 }
+            }
+            Self::Delay if next < now || started.saturating_duration_since(scheduled) > ON_TIME => {
+                NextRun { deadline: now.max(saturating_add(started, period)), skipped: 0 }
+            }
+            _ => NextRun { deadline: next, skipped: 0 },
+        }
+    }
 }
 
 /// A run every period, counted from the first deadline, so that lateness does not add up.
@@ -58,22 +89,9 @@ impl FixedRate {
 
 impl Trigger for FixedRate {
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-        let Some(LastRun { scheduled, started }) = context.last_run() else {
-            return Some(context.after(self.first));
-        };
-        let (now, next) = (context.now(), saturating_add(scheduled, self.period));
-        Some(match self.missed_runs {
-            MissedRuns::Skip if next < now && !self.period.is_zero() => {
-                let (behind, period) = ((now - next).as_nanos(), self.period.as_nanos());
-                let skipped = behind.div_ceil(period);
-                let ahead = u64::try_from(skipped * period - behind).unwrap_or(u64::MAX);
-                context.after(Duration::from_nanos(ahead)).after_skipping(skipped as u64)
-            }
-            MissedRuns::Delay if next < now => {
-                Due::at(now.max(saturating_add(started, self.period)))
-            }
-            _ => Due::at(next),
-        })
+        let Some(last) = context.last_run() else { return Some(context.after(self.first)) };
+        let next = self.missed_runs.next(last, self.period, context.now());
+        Some(Due::at(next.deadline).after_skipping(next.skipped))
     }
 
     fn validate(&self) -> Result<(), ScheduleErrorKind> {

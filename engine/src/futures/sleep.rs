@@ -1,3 +1,5 @@
+use super::budget;
+use super::deadline::IntoDeadline;
 use crate::api::{Scheduler, When, global};
 use crate::clock::{Aim, Clock, Moment, saturating_add};
 use crate::entry::Alarm;
@@ -12,6 +14,9 @@ use std::time::{Duration, Instant};
 ///
 /// It is owned, `Unpin`, `Send` and `Sync`. The deadline is fixed when it is made, but the engine only
 /// hears of it at the first poll. Dropping it cancels it.
+///
+/// One that is already due is ready at once. But after 128 such on a thread, the next yields to the
+/// executor first, so that a loop over them cannot starve other tasks.
 ///
 /// ```
 /// use std::time::Duration;
@@ -32,6 +37,13 @@ pub struct Sleep {
     asked: Option<When>,
     alarm: Option<Alarm>,
     elapsed: bool,
+}
+
+/// How a sleep came to be ready.
+pub(super) enum Ending {
+    /// Its task has been away, waiting for it.
+    Waited,
+    AlreadyDue,
 }
 
 impl Scheduler {
@@ -59,8 +71,8 @@ impl Sleep {
     pub fn deadline(&self) -> Instant {
         match self.asked {
             Some(When::At(instant)) => instant,
-            Some(when @ When::AtWall(_)) => when.aim(self.clock()).at.instant(),
-            None => self.deadline.instant(),
+            Some(when @ When::AtWall(_)) => self.clock().instant(when.aim(self.clock()).at),
+            None => self.clock().instant(self.deadline),
         }
     }
 
@@ -79,11 +91,18 @@ impl Sleep {
         }
     }
 
-    /// Moves the deadline to `delay` from now: earlier or later, also after it was ready.
+    /// Moves the deadline, to a `Duration` from now or to an `Instant`: earlier or later, also after
+    /// it was ready.
     ///
     /// A task that is waiting stays so, and is woken at the new deadline. It keeps its allocation.
     #[inline]
-    pub fn reset(&mut self, delay: Duration) {
+    pub fn reset(&mut self, deadline: impl IntoDeadline) {
+        deadline.apply_to(self);
+    }
+
+    /// Like [`reset`](Self::reset), to `delay` from now.
+    #[inline]
+    pub fn reset_after(&mut self, delay: Duration) {
         self.retarget(self.clock().after(delay), None);
         self.elapsed = delay.is_zero();
     }
@@ -130,11 +149,45 @@ impl Sleep {
         }
     }
 
+    /// Polls without regard to the thread's [`budget`].
+    #[inline]
+    pub(super) fn poll_deadline(&mut self, context: &mut Context<'_>) -> Poll<Ending> {
+        let mut ending = Ending::AlreadyDue;
+        if let (Some(alarm), false) = (&mut self.alarm, self.elapsed) {
+            match alarm.poll(context.waker()) {
+                // The wall clock may have been stepped back since the alarm was aimed.
+                Poll::Ready(fired) => {
+                    self.elapsed = fired && !matches!(self.asked, Some(When::AtWall(_)));
+                }
+                // A tie in virtual time must not depend on whether the engine has had its turn.
+                Poll::Pending if self.is_virtual() && self.is_elapsed() => {}
+                Poll::Pending => return Poll::Pending,
+            }
+            ending = Ending::Waited;
+        }
+        self.disarm();
+        while !self.is_elapsed() {
+            self.alarm = self.shard.arm(self.aim(), context.waker().clone());
+            if self.alarm.is_some() {
+                return Poll::Pending;
+            }
+            self.move_to_global();
+        }
+        self.elapsed = true;
+        Poll::Ready(ending)
+    }
+
+    #[inline]
+    fn is_virtual(&self) -> bool {
+        matches!(self.clock(), Clock::Simulated(_))
+    }
+
     /// Leaves an engine that has stopped.
     #[cold]
     fn move_to_global(&mut self) {
         // Virtual time means nothing there, so carry over what is left of it.
-        let left = matches!(self.clock(), Clock::Simulated(_))
+        let left = self
+            .is_virtual()
             .then(|| self.deadline().saturating_duration_since(self.clock().now()));
         self.shard = Arc::clone(global().core.nearest_shard());
         if let Some(left) = left {
@@ -148,21 +201,10 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        let this = self.get_mut();
-        if let (Some(alarm), false) = (&mut this.alarm, this.elapsed) {
-            let fired = ready!(alarm.poll(context.waker()));
-            // The wall clock may have been stepped back since the alarm was aimed.
-            this.elapsed = fired && !matches!(this.asked, Some(When::AtWall(_)));
+        match ready!(self.get_mut().poll_deadline(context)) {
+            Ending::Waited => budget::refill(),
+            Ending::AlreadyDue => ready!(budget::spend(context)),
         }
-        this.disarm();
-        while !this.is_elapsed() {
-            this.alarm = this.shard.arm(this.aim(), context.waker().clone());
-            if this.alarm.is_some() {
-                return Poll::Pending;
-            }
-            this.move_to_global();
-        }
-        this.elapsed = true;
         Poll::Ready(())
     }
 }

@@ -1,14 +1,9 @@
 use super::sleep::Sleep;
-use crate::api::{Due, Plan, ScheduleError, Scheduler, Trigger, When};
+use crate::api::{Due, Plan, ScheduleError, Scheduler, Trigger};
 use std::future::poll_fn;
-use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
-
-/// A job that overruns finds every tick ready. After this many in a row it yields once, so that a
-/// timeout around it, and the other tasks on its thread, get their turn.
-const STREAK: u8 = 128;
 
 /// The runs of a [`Trigger`], to await. Made by [`Scheduler::ticks`].
 ///
@@ -31,16 +26,15 @@ const STREAK: u8 = 128;
 #[derive(Debug)]
 #[must_use = "ticks do nothing unless awaited"]
 pub struct Ticks<T> {
-    pub(super) plan: Plan<T>,
+    plan: Plan<T>,
     sleep: Sleep,
     stage: Stage,
-    /// Ticks since the last poll that was pending.
-    streak: u8,
+    skipped: u64,
 }
 
 #[derive(Debug)]
 enum Stage {
-    Waiting(When),
+    Waiting(Due),
     /// A tick has been handed out, and the caller is at work.
     Working,
     Ended,
@@ -64,10 +58,10 @@ impl Scheduler {
 }
 
 impl<T: Trigger> Ticks<T> {
-    pub(super) fn new(scheduler: &Scheduler, plan: Plan<T>, first: Due) -> Self {
+    fn new(scheduler: &Scheduler, plan: Plan<T>, first: Due) -> Self {
         let mut sleep = scheduler.sleep(Duration::ZERO);
         sleep.restart(first.when);
-        Self { plan, sleep, stage: Stage::Waiting(first.when), streak: 0 }
+        Self { plan, sleep, stage: Stage::Waiting(first), skipped: 0 }
     }
 
     /// Waits for the next run, and returns its deadline. `None` once the trigger has ended.
@@ -79,29 +73,55 @@ impl<T: Trigger> Ticks<T> {
 
     /// Polls for the next run.
     pub fn poll_tick(&mut self, context: &mut Context<'_>) -> Poll<Option<Instant>> {
-        if let Stage::Working = self.stage {
-            let next = self.plan.next(self.sleep.clock());
-            next.inspect(|due| self.sleep.restart(due.when));
-            self.stage = next.map_or(Stage::Ended, |due| Stage::Waiting(due.when));
-        }
-        let Stage::Waiting(when) = self.stage else { return Poll::Ready(None) };
-        let streak = mem::take(&mut self.streak);
+        let Some(due) = self.next_run() else { return Poll::Ready(None) };
         ready!(Pin::new(&mut self.sleep).poll(context));
-        if streak == STREAK {
-            context.waker().wake_by_ref();
-            return Poll::Pending;
-        }
-        self.streak = streak + 1;
         let scheduled = self.sleep.deadline();
-        self.plan.record(when, scheduled, self.sleep.clock().now());
-        self.stage = Stage::Working;
+        self.plan.record(due.when, scheduled, self.sleep.clock().now());
+        (self.stage, self.skipped) = (Stage::Working, due.skipped);
         Poll::Ready(Some(scheduled))
     }
 
-    /// Moves the next tick to `delay` from now.
-    pub(super) fn postpone(&mut self, delay: Duration) {
-        self.sleep.reset(delay);
-        self.stage = Stage::Waiting(When::At(self.sleep.deadline()));
+    /// The deadline of the next tick. `None` once the trigger has ended.
+    ///
+    /// Like [`tick`](Self::tick), this asks the trigger if that has not been done since the last
+    /// tick, and the answer stands. So call it when the work of the last tick is done.
+    ///
+    /// ```
+    /// use shardwheel::{Engine, FixedRate, MissedRuns};
+    /// use std::time::{Duration, SystemTime};
+    ///
+    /// let engine = Engine::builder().build_virtual(SystemTime::UNIX_EPOCH)?;
+    /// let (start, minute) = (engine.now(), Duration::from_secs(60));
+    /// let mut ticks = engine.ticks(FixedRate::new(minute, minute).missed_runs(MissedRuns::Skip))?;
+    /// engine.block_on(async {
+    ///     ticks.tick().await;
+    ///     engine.sleep(minute * 5 / 2).await; // The work overruns.
+    ///     assert_eq!(ticks.next_deadline(), Some(start + 4 * minute));
+    ///     ticks.tick().await;
+    ///     assert_eq!(ticks.skipped(), 2);
+    /// });
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn next_deadline(&mut self) -> Option<Instant> {
+        self.next_run().map(|_| self.sleep.deadline())
+    }
+
+    /// How many runs were left out just before the last tick, as
+    /// [`Tick::skipped`](crate::Tick::skipped) tells a task. Zero before the first.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    fn next_run(&mut self) -> Option<Due> {
+        if let Stage::Working = self.stage {
+            let next = self.plan.next(self.sleep.clock());
+            next.inspect(|due| self.sleep.restart(due.when));
+            self.stage = next.map_or(Stage::Ended, Stage::Waiting);
+        }
+        match self.stage {
+            Stage::Waiting(due) => Some(due),
+            Stage::Working | Stage::Ended => None,
+        }
     }
 }
 

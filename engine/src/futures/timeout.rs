@@ -1,17 +1,27 @@
-use super::sleep::Sleep;
+use super::budget;
+use super::sleep::{Ending, Sleep};
 use crate::api::Scheduler;
 use pin_project_lite::pin_project;
 use std::error::Error;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
+
+/// How often a timeout that never had to wait yields before it gives up.
+///
+/// A future may be pending only because its task has used up its turn: tokio's channels and sockets
+/// are after 128 operations. A yield starts a new turn. It takes two to get out of a
+/// `FuturesUnordered`, which answers the first by polling again.
+const YIELDS: u8 = 2;
 
 impl Scheduler {
     /// Gives `future` until `limit` from now to finish.
     ///
     /// The future is polled first, so one that is ready wins even past the limit, and then nothing is
-    /// allocated and the engine never hears of the timeout.
+    /// allocated and the engine never hears of the timeout. If the limit has passed before the timeout
+    /// has had to wait, it yields to the executor twice before it fails. So a future that was only
+    /// told to take turns, as tokio's are, is not mistaken for a slow one.
     ///
     /// ```
     /// use std::future::{pending, ready};
@@ -47,13 +57,24 @@ pin_project! {
         #[pin]
         future: F,
         sleep: Sleep,
+        yields_left: u8,
     }
 }
 
 impl<F> Timeout<F> {
     #[inline]
     pub(crate) fn new(future: F, sleep: Sleep) -> Self {
-        Self { future, sleep }
+        Self { future, sleep, yields_left: YIELDS }
+    }
+
+    /// The future inside.
+    pub fn get_ref(&self) -> &F {
+        &self.future
+    }
+
+    /// The future inside, to change.
+    pub fn get_mut(&mut self) -> &mut F {
+        &mut self.future
     }
 
     /// Takes the future back out, and cancels the timer.
@@ -71,7 +92,13 @@ impl<F: Future> Future for Timeout<F> {
         if let Poll::Ready(output) = this.future.poll(context) {
             return Poll::Ready(Ok(output));
         }
-        Pin::new(this.sleep).poll(context).map(|()| Err(Elapsed(())))
+        match ready!(this.sleep.poll_deadline(context)) {
+            Ending::AlreadyDue if *this.yields_left > 0 => {
+                *this.yields_left -= 1;
+                budget::yield_now(context)
+            }
+            _ => Poll::Ready(Err(Elapsed(()))),
+        }
     }
 }
 

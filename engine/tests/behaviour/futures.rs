@@ -1,6 +1,8 @@
 use crate::support::*;
 use futures_executor::block_on;
-use shardwheel::{Engine, MissedRuns, Scheduler};
+use futures_util::future::{Either, select};
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use shardwheel::{Due, Engine, FixedRate, MissedRuns, Scheduler, Trigger, TriggerContext};
 use std::future::{pending, ready};
 use std::pin::pin;
 use std::task::Poll;
@@ -39,17 +41,6 @@ fn everything_works_on_tokio_without_its_time_driver() {
 #[test]
 fn everything_works_on_the_executor_of_the_futures_crate() {
     block_on(tour(shardwheel::global().clone()));
-}
-
-#[test]
-fn zero_sleeps_never_wait() {
-    let (engine, poller) = (Engine::new().unwrap(), Poller::default());
-    for timers in [&*engine, &*simulated()] {
-        for _ in 0..1_000 {
-            assert!(poller.poll(&mut timers.sleep(Duration::ZERO)).is_ready());
-            assert!(poller.poll(&mut timers.sleep_until(timers.now())).is_ready());
-        }
-    }
 }
 
 #[test]
@@ -173,4 +164,150 @@ fn an_interval_that_overruns_does_not_starve_a_timeout_around_it() {
         }
     };
     assert!(block_on(engine.timeout(ms(50), job)).is_err());
+}
+
+fn one_tokio_thread() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().build().unwrap()
+}
+
+#[test]
+fn sleeps_that_are_due_need_no_engine_and_yield_once_after_128() {
+    let engine = Engine::new().unwrap();
+    for timers in [&*engine, &*simulated()] {
+        let poller = Poller::default();
+        let rounds = async {
+            for _ in 0..645 {
+                timers.sleep(Duration::ZERO).await;
+                timers.sleep_until(timers.now()).await;
+            }
+        };
+        let (mut rounds, mut yields) = (pin!(rounds), 0);
+        while poller.poll(&mut rounds).is_pending() {
+            yields += 1;
+            assert_eq!((poller.wakes(), poller.wakers_kept()), (yields, 0));
+        }
+        assert!((10..=11).contains(&yields), "{yields}");
+    }
+}
+
+#[test]
+fn a_loop_of_zero_sleeps_times_out_and_lets_other_tasks_run() {
+    let timers = shardwheel::global();
+    let spin = || async {
+        loop {
+            timers.sleep(Duration::ZERO).await;
+        }
+    };
+    assert!(block_on(timers.timeout(ms(50), spin())).is_err());
+    let raced = block_on(select(Box::pin(spin()), timers.sleep(ms(1))));
+    assert!(matches!(raced, Either::Right(_)));
+
+    let runtime = one_tokio_thread();
+    runtime.spawn(spin());
+    runtime.spawn(async {
+        loop {
+            timers.timeout(Duration::ZERO, pending::<()>()).await.unwrap_err();
+        }
+    });
+    assert_eq!(runtime.block_on(runtime.spawn(async { "ran" })).unwrap(), "ran");
+}
+
+#[test]
+fn a_sleep_that_is_made_anew_in_each_round_beats_a_busy_branch() {
+    let engine = simulated();
+    let deadline = engine.now();
+    let round = || block_on(select(engine.sleep_until(deadline), ready(())));
+    assert!((0..1_000).filter(|_| matches!(round(), Either::Left(_))).count() > 990);
+}
+
+#[test]
+fn a_zero_timeout_drains_a_tokio_channel_past_its_budget() {
+    async fn drain() -> usize {
+        let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
+        (0..1_000).for_each(|number| sender.send(number).unwrap());
+        let mut received = 0;
+        while shardwheel::time::timeout(Duration::ZERO, receiver.recv()).await.is_ok() {
+            received += 1;
+        }
+        received
+    }
+    let runtime = one_tokio_thread();
+    assert_eq!(runtime.block_on(drain()), 1_000);
+    assert_eq!(runtime.block_on(runtime.spawn(drain())).unwrap(), 1_000);
+
+    let mut set = FuturesUnordered::new();
+    set.extend([pending(), pending(), pending()].map(Either::Left));
+    set.push(Either::Right(drain()));
+    assert_eq!(runtime.block_on(set.next()), Some(1_000));
+}
+
+#[test]
+fn delay_counts_from_a_tick_that_was_taken_late() {
+    for (busy_until, next) in [(380, 580), (206, 406), (205, 400)] {
+        let (engine, poller) = (simulated(), Poller::default());
+        let line = Timeline::new(&engine);
+        let mut interval = engine.interval(ms(200)).missed_runs(MissedRuns::Delay);
+        let rate = FixedRate::new(Duration::ZERO, ms(200)).missed_runs(MissedRuns::Delay);
+        let mut ticks = engine.ticks(rate).unwrap();
+        let mut both = || {
+            let polls = [
+                poller.poll(&mut pin!(interval.tick())).is_ready(),
+                poller.poll(&mut pin!(ticks.tick())).is_ready(),
+            ];
+            assert_eq!(polls[0], polls[1]);
+            polls[0]
+        };
+        assert!(both() && !both());
+        engine.advance(ms(busy_until));
+        assert!(both() && !both());
+        engine.advance_to_next();
+        assert!(both());
+        assert_eq!(line.now(), next);
+    }
+}
+
+#[test]
+fn ticks_tell_their_next_deadline_and_what_was_skipped() {
+    let engine = simulated();
+    let start = engine.now();
+    let rate = FixedRate::new(ms(10), ms(10)).missed_runs(MissedRuns::Skip);
+    let mut ticks = engine.ticks(rate).unwrap();
+    for (work, deadline, skipped) in [(0, 10, 0), (35, 50, 3), (1, 60, 0)] {
+        engine.advance(ms(work));
+        assert_eq!(ticks.next_deadline(), Some(start + ms(deadline)));
+        assert_eq!(engine.block_on(ticks.tick()), Some(start + ms(deadline)));
+        assert_eq!(ticks.skipped(), skipped);
+    }
+}
+
+#[test]
+fn ticks_that_have_ended_have_no_next_deadline() {
+    struct Once;
+    impl Trigger for Once {
+        fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+            context.last_run().is_none().then(|| context.after(HOUR))
+        }
+    }
+    let engine = simulated();
+    let mut ticks = engine.ticks(Once).unwrap();
+    assert!(engine.block_on(ticks.tick()).is_some());
+    assert_eq!((ticks.next_deadline(), engine.block_on(ticks.tick())), (None, None));
+}
+
+#[test]
+fn an_interval_takes_any_period_and_any_reset() {
+    use shardwheel::MissedTickBehavior::{Burst, Delay, Skip};
+    for behavior in [Burst, Delay, Skip] {
+        let engine = simulated();
+        let mut intervals = [Duration::ZERO, Duration::MAX].map(|period| engine.interval(period));
+        engine.advance(HOUR);
+        for interval in &mut intervals {
+            interval.set_missed_tick_behavior(behavior);
+            engine.block_on(interval.tick());
+        }
+        let [always, never] = &mut intervals;
+        assert!(always.deadline() <= engine.now() && never.deadline() > engine.now() + 500 * YEAR);
+        always.reset_after(Duration::MAX);
+        assert_eq!(always.deadline(), never.deadline());
+    }
 }

@@ -1,0 +1,42 @@
+use crate::api::{LastRun, MissedRuns, ON_TIME};
+use crate::clock::saturating_add;
+use std::time::{Duration, Instant};
+
+/// What an [`Interval`](crate::Interval) does after a tick that was over 5 ms late, exactly as in
+/// tokio. The late tick itself is always given, which sets this apart from [`MissedRuns`].
+///
+/// With a period of 10 ms, if the tick due at 20 is asked for at 45, the ticks come at:
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MissedTickBehavior {
+    /// 45, 45, 45, 50, 60: every tick is given.
+    #[default]
+    Burst,
+    /// 45, 55, 65: the period counts from the late tick.
+    Delay,
+    /// 45, 50, 60: the other missed ticks are left out.
+    Skip,
+}
+
+impl MissedTickBehavior {
+    /// The deadline of the tick that follows this one.
+    pub(super) fn next(self, LastRun { scheduled, started }: LastRun, period: Duration) -> Instant {
+        let lateness = started.saturating_duration_since(scheduled);
+        match self {
+            Self::Delay if lateness > ON_TIME => saturating_add(started, period),
+            Self::Skip if lateness > ON_TIME && !period.is_zero() => {
+                let into_period = lateness.as_nanos() % period.as_nanos();
+                let into_period = Duration::from_nanos(into_period.try_into().unwrap_or(u64::MAX));
+                saturating_add(started, period - into_period)
+            }
+            _ => saturating_add(scheduled, period),
+        }
+    }
+
+    pub(super) fn nearest_to(missed_runs: MissedRuns) -> Self {
+        match missed_runs {
+            MissedRuns::Burst => Self::Burst,
+            MissedRuns::Delay => Self::Delay,
+            MissedRuns::Skip => Self::Skip,
+        }
+    }
+}
