@@ -1,4 +1,4 @@
-//! A hyper server whose timers are all shardwheel's. Its tokio runtime has no time driver.
+//! A hyper server whose timers are all shardwheel's.
 //!
 //! ```sh
 //! cargo run --release --example http_server --features hyper
@@ -41,7 +41,7 @@ fn main() -> Result<()> {
     let Arguments { port } = Arguments::parse();
     // The workers only wake tokio's tasks, and share the cores with them.
     let engine = Engine::builder().pinning(Pinning::Off).build()?;
-    tokio::runtime::Builder::new_multi_thread().enable_io().build()?.block_on(async {
+    tokio::runtime::Runtime::new()?.block_on(async {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let listener = listener.with_context(|| format!("cannot listen on port {port}"))?;
         let stop = stop_signal()?;
