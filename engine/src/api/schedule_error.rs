@@ -15,7 +15,8 @@ pub enum ScheduleErrorKind {
     ZeroPeriod,
     /// The trigger has no first run, like a cron expression for 30 February.
     NeverDue,
-    /// A cron expression is in the system's time zone, and `TZ` names one that is not known.
+    /// A cron expression is in the system's time zone, and that cannot be read: `TZ` names an
+    /// unknown zone, or `/etc/localtime` is broken.
     UnknownZone,
 }
 
@@ -26,7 +27,9 @@ impl fmt::Display for ScheduleErrorKind {
             Self::Full => "the engine is at its capacity of pending tasks",
             Self::ZeroPeriod => "the period of a repeating task must not be zero",
             Self::NeverDue => "the trigger can never match",
-            Self::UnknownZone => "the TZ variable names a time zone that the system does not know",
+            Self::UnknownZone => {
+                "the system's time zone cannot be read: check TZ and /etc/localtime"
+            }
         })
     }
 }

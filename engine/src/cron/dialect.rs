@@ -1,187 +1,133 @@
-//! Checks an expression as Spring or a crontab would, and restates it in plain numbers.
-//!
-//! croner accepts more than either, lacks `L-n`, and reads weekday steps its own way. Lists of
-//! numbers leave it nothing to interpret.
+//! The dialects, as a table of their differences.
 
-use super::error::Cause;
+use std::fmt;
+use std::ops::RangeInclusive;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Dialect {
+/// The system that a cron expression was written for. See [`Cron::parse_as`](crate::Cron::parse_as).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Six fields, from the second to the day of the week. Monday is 1, and Sunday is 0 or 7.
+    /// Both day fields must match.
     Spring,
+    /// Spring's six fields and an optional year. Sunday is 1 and Saturday is 7. The `cron` crate
+    /// numbers the days in the same way.
+    Quartz,
+    /// Five fields, from the minute to the day of the week. Monday is 1, and Sunday is 0 or 7.
+    /// One matching day field is enough, unless one of the two starts with `*`.
     Crontab,
+    /// A crontab's five fields, but the week ends at Saturday, and a day field such as `*/2`
+    /// does not count as a `*`.
+    Kubernetes,
 }
 
-#[derive(PartialEq, Eq)]
-struct Field {
-    name: &'static str,
-    min: u32,
-    max: u32,
-    /// Stand for 1, 2, 3 and so on.
-    names: &'static [&'static str],
+pub(super) struct Rules {
+    pub(super) field_counts: RangeInclusive<usize>,
+    pub(super) week: Week,
+    pub(super) either_day: EitherDay,
+    pub(super) follows_clock: FollowsClock,
+    /// Whether the day fields have `L`, `W` and `#`.
+    pub(super) has_special_days: bool,
+    /// Whether `?` stands for `*` outside the day fields too.
+    pub(super) question_mark_anywhere: bool,
+    /// What the system itself refuses. We read it all the same, but see `Expression::infer`.
+    pub(super) refuses: &'static [Form],
 }
 
-const SECOND: Field = Field { name: "second", min: 0, max: 59, names: &[] };
-const MINUTE: Field = Field { name: "minute", ..SECOND };
-const HOUR: Field = Field { name: "hour", max: 23, ..SECOND };
-const DAY: Field = Field { name: "day-of-month", min: 1, max: 31, names: &[] };
-const MONTH: Field = Field { name: "month", min: 1, max: 12, names: &MONTHS };
-const WEEKDAY: Field = Field { name: "day-of-week", min: 0, max: SUNDAY, names: &WEEKDAYS };
-const FIELDS: [Field; 6] = [SECOND, MINUTE, HOUR, DAY, MONTH, WEEKDAY];
-
-const MONTHS: [&str; 12] =
-    ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
-const WEEKDAYS: [&str; 7] = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"];
-const SUNDAY: u32 = 7;
-
-#[derive(Default)]
-pub(super) struct Expression {
-    /// Each field's items in croner's syntax. The days may be empty if there are `days_before_last`.
-    pub(super) fields: [Vec<String>; 6],
-    /// The `n` of each `L-n`.
-    pub(super) days_before_last: Vec<i8>,
-    /// Whether it is enough for one of the two day fields to match.
-    pub(super) either_day: bool,
-    /// No `*` or `/` in the three time fields.
-    pub(super) is_fixed_time: bool,
+/// The numbers of the day-of-week field.
+pub(super) struct Week {
+    pub(super) monday: u16,
+    /// What the name `SUN` stands for.
+    pub(super) sunday: u16,
+    /// Where `*` and `n/step` end.
+    pub(super) last: u16,
+    /// What `L` means on its own.
+    pub(super) bare_l: Option<u16>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Expression, Cause> {
-    let (dialect, texts) = match *text.split_whitespace().collect::<Vec<_>>() {
-        [name, ..] if name.starts_with('@') => return parse(expand(text.trim())?),
-        [first, ..] if first.contains("TZ=") => return Err(Cause::InlineZone),
-        [second, minute, hour, day, month, weekday] => {
-            (Dialect::Spring, [second, minute, hour, day, month, weekday])
-        }
-        [minute, hour, day, month, weekday] => {
-            (Dialect::Crontab, ["0", minute, hour, day, month, weekday])
-        }
-        ref other => return Err(Cause::FieldCount(other.len())),
-    };
-    let [.., day, _, weekday] = texts;
-    let mut expression = Expression {
-        either_day: dialect == Dialect::Crontab
-            && !day.starts_with('*')
-            && !weekday.starts_with('*'),
-        is_fixed_time: !texts[..3].iter().any(|field| field.contains(['*', '/'])),
-        ..Expression::default()
-    };
-    for (index, field) in FIELDS.iter().enumerate() {
-        for item in texts[index].split(',') {
-            match field.item(&item.to_ascii_uppercase(), dialect) {
-                Ok(Item::Plain(plain)) => expression.fields[index].push(plain),
-                Ok(Item::BeforeLast(days)) => expression.days_before_last.push(days),
-                Err(problem) => {
-                    let item = if item.is_empty() { texts[index] } else { item }.to_owned();
-                    return Err(Cause::Field { field: field.name, item, problem });
-                }
-            }
-        }
-    }
-    Ok(expression)
+/// When it is enough for one of the two day fields to match.
+pub(super) enum EitherDay {
+    Never,
+    UnlessOneStartsWithStar,
+    UnlessOneHasPlainStar,
 }
 
-fn expand(name: &str) -> Result<&'static str, Cause> {
-    Ok(match &*name.to_ascii_lowercase() {
-        "@yearly" | "@annually" => "0 0 0 1 1 *",
-        "@monthly" => "0 0 0 1 * *",
-        "@weekly" => "0 0 0 * * 0",
-        "@daily" | "@midnight" => "0 0 0 * * *",
-        "@hourly" => "0 0 * * * *",
-        _ => return Err(Cause::UnknownMacro(name.to_owned())),
-    })
+/// Which jobs follow the clock when it changes. The others run exactly once.
+pub(super) enum FollowsClock {
+    AnyStarOrStep,
+    LeadingStar,
 }
 
-enum Item {
-    Plain(String),
-    BeforeLast(i8),
+/// A way of writing that some systems accept and others refuse.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    /// `22-2`
+    WrappingRange,
+    /// `?`
+    QuestionMark,
+    /// Neither day field is `?`.
+    BothDayFields,
+    /// `1,5L` or `1#1,2#2`
+    ListOfSpecialDays,
+    /// 7 as a day of the week.
+    WeekdaySeven,
 }
 
-impl Field {
-    fn item(&self, item: &str, dialect: Dialect) -> Result<Item, String> {
-        match self.special(item) {
-            Some(Ok(_)) if dialect == Dialect::Crontab => {
-                Err("a crontab has no ?, L, W or #: put a seconds field in front to use them"
-                    .into())
-            }
-            Some(special) => special,
-            None => self.range(item, dialect).map(Item::Plain),
-        }
-    }
+const SPRING: Rules = Rules {
+    field_counts: 6..=6,
+    week: Week { monday: 1, sunday: 7, last: 7, bare_l: None },
+    either_day: EitherDay::Never,
+    follows_clock: FollowsClock::AnyStarOrStep,
+    has_special_days: true,
+    question_mark_anywhere: false,
+    refuses: &[Form::WrappingRange],
+};
 
-    /// The forms that only Spring's two day fields have.
-    fn special(&self, item: &str) -> Option<Result<Item, String>> {
-        let plain = |text: Result<String, String>| Some(text.map(Item::Plain));
-        if item == "?" && [DAY, WEEKDAY].contains(self) {
-            plain(Ok(format!("{}-{}", self.min, self.max)))
-        } else if *self == DAY {
-            if let "L" | "LW" = item {
-                plain(Ok(item.to_owned()))
-            } else if let Some(days) = item.strip_prefix("L-") {
-                Some(number(days, 1, 30).map(|days| Item::BeforeLast(days as i8)))
-            } else {
-                plain(self.value(item.strip_suffix('W')?).map(|day| format!("{day}W")))
-            }
-        } else if *self == WEEKDAY {
-            if item == "L" {
-                plain(Err("L needs a weekday in front, as in FRIL".into()))
-            } else if let Some((day, nth)) = item.split_once('#') {
-                plain(self.value(day).and_then(|day| Ok(format!("{day}#{}", number(nth, 1, 5)?))))
-            } else {
-                plain(self.value(item.strip_suffix('L')?).map(|day| format!("{day}L")))
-            }
-        } else {
-            None
-        }
-    }
+const QUARTZ: Rules = Rules {
+    field_counts: 6..=7,
+    week: Week { monday: 2, sunday: 1, last: 7, bare_l: Some(7) },
+    refuses: &[Form::BothDayFields, Form::ListOfSpecialDays],
+    ..SPRING
+};
 
-    fn range(&self, item: &str, dialect: Dialect) -> Result<String, String> {
-        let (span, step) = match item.split_once('/') {
-            Some((span, step)) => (span, Some(number(step, 0, u32::MAX)?)),
-            None => (item, None),
-        };
-        let is_weekday = *self == WEEKDAY;
-        let (first, last) = match span.split_once('-') {
-            // Spring's week starts on Monday, which shows in `*/2`.
-            None if span == "*" && is_weekday && dialect == Dialect::Spring => (1, self.max),
-            None if span == "*" => (self.min, self.max),
-            None => (self.value(span)?, step.map_or(self.value(span)?, |_| self.max)),
-            Some((first, last)) => (self.value(first)?, self.value(last)?),
-        };
-        // Sunday opens a range as 0. So to Spring, SUN-SUN is the whole week; to a crontab, one day.
-        let is_one_day = dialect == Dialect::Crontab && first == last;
-        let opens_week = is_weekday && first == SUNDAY && span.contains('-') && !is_one_day;
-        let first = if opens_week { 0 } else { first };
-        match step {
-            Some(0) => Err("the step must not be zero".into()),
-            _ if first > last => {
-                let (min, max) = (self.min, self.max);
-                Err(format!("the range runs backwards: write {first}-{max},{min}-{last} to wrap"))
-            }
-            _ => {
-                let values = (first..=last).step_by(step.unwrap_or(1) as usize);
-                Ok(values.map(|value| value.to_string()).collect::<Vec<_>>().join(","))
-            }
-        }
-    }
+const CRONTAB: Rules = Rules {
+    field_counts: 5..=5,
+    week: Week { monday: 1, sunday: 0, last: 7, bare_l: None },
+    either_day: EitherDay::UnlessOneStartsWithStar,
+    follows_clock: FollowsClock::LeadingStar,
+    has_special_days: false,
+    question_mark_anywhere: true,
+    refuses: &[Form::WrappingRange, Form::QuestionMark],
+};
 
-    fn value(&self, text: &str) -> Result<u32, String> {
-        match (self.names.iter().position(|&name| name == text), self.names.first()) {
-            (Some(index), _) => Ok(index as u32 + 1),
-            (None, Some(example)) if text.starts_with(char::is_alphabetic) => {
-                Err(format!("{text:?} is not a three-letter name like {example}"))
-            }
-            _ => number(text, self.min, self.max),
+const KUBERNETES: Rules = Rules {
+    week: Week { last: 6, ..CRONTAB.week },
+    either_day: EitherDay::UnlessOneHasPlainStar,
+    refuses: &[Form::WrappingRange, Form::WeekdaySeven],
+    ..CRONTAB
+};
+
+impl Dialect {
+    pub(super) const ALL: [Self; 4] = [Self::Spring, Self::Quartz, Self::Crontab, Self::Kubernetes];
+
+    pub(super) fn rules(self) -> &'static Rules {
+        match self {
+            Self::Spring => &SPRING,
+            Self::Quartz => &QUARTZ,
+            Self::Crontab => &CRONTAB,
+            Self::Kubernetes => &KUBERNETES,
         }
     }
 }
 
-fn number(text: &str, min: u32, max: u32) -> Result<u32, String> {
-    if text.is_empty() {
-        return Err("a value is missing".into());
+/// The name of the variant, as `CRON_DIALECT=` takes it.
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Spring => "Spring",
+            Self::Quartz => "Quartz",
+            Self::Crontab => "Crontab",
+            Self::Kubernetes => "Kubernetes",
+        })
     }
-    if !text.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Err(format!("{text:?} is not a number"));
-    }
-    let value = text.parse().ok().filter(|value| (min..=max).contains(value));
-    value.ok_or_else(|| format!("{text} is outside {min}-{max}"))
 }

@@ -1,3 +1,4 @@
+use super::dialect::Dialect;
 use std::error::Error;
 use std::fmt;
 
@@ -15,11 +16,26 @@ pub struct CronError(pub(super) Cause);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
     TooLong(usize),
-    FieldCount(usize),
+    /// With the dialect, if one was asked for.
+    FieldCount(usize, Option<Dialect>),
+    Field {
+        field: &'static str,
+        item: String,
+        problem: String,
+    },
+    Ambiguous {
+        text: String,
+        meanings: [(Dialect, String); 2],
+    },
     UnknownMacro(String),
-    Field { field: &'static str, item: String, problem: String },
+    Period(String),
     UnknownZone(String),
-    InlineZone,
+    UnknownDialect(String),
+    RepeatedPrefix(&'static str),
+    Comment(String),
+    Command(String),
+    NotAscii(char),
+    Aws,
 }
 
 impl fmt::Display for CronError {
@@ -28,25 +44,66 @@ impl fmt::Display for CronError {
             Cause::TooLong(bytes) => {
                 write!(f, "cron input is too long: {bytes} bytes, and the limit is {MAX_BYTES}")
             }
-            Cause::FieldCount(count) => write!(
+            Cause::FieldCount(count, None) => write!(
                 f,
-                "a cron expression has 6 fields (second minute hour day-of-month month day-of-week) \
-                 or 5 (without the second), not {count}{}",
-                if *count == 7 { ": there is no year field" } else { "" }
+                "a cron expression has 5 fields (minute hour day-of-month month day-of-week), \
+                 6 (with a second in front) or 7 (with a year at the end too), not {count}"
+            ),
+            Cause::FieldCount(count, Some(dialect)) => {
+                let counts = dialect.rules().field_counts.clone().map(|count| count.to_string());
+                let counts = counts.collect::<Vec<_>>().join(" or ");
+                write!(f, "a {dialect} cron expression has {counts} fields, not {count}")
+            }
+            Cause::Field { field, item, problem } => {
+                write!(f, "cron {field} field, in {item:?}: {problem}")
+            }
+            Cause::Ambiguous { text, meanings: [(one, days), (other, other_days)] } => write!(
+                f,
+                "cron expression {text:?} has two meanings: in {one} it is {days}, but in {other} \
+                 it is {other_days}. Choose with `Cron::parse_as`, or put CRON_DIALECT={one} or \
+                 CRON_DIALECT={other} in front"
             ),
             Cause::UnknownMacro(name) => write!(
                 f,
                 "unknown cron macro {name:?}: use @yearly, @annually, @monthly, @weekly, @daily, \
-                 @midnight or @hourly"
+                 @midnight, @hourly or @every"
             ),
-            Cause::Field { field, item, problem } => {
-                write!(f, "cron {field} field, in {item:?}: {problem}")
-            }
-            Cause::InlineZone => f.write_str("a cron expression holds no time zone: use `in_zone`"),
+            Cause::Period(text) => write!(
+                f,
+                "@every needs a period above zero, in hours or smaller units, like 1h30m or 45s, \
+                 not {text:?}"
+            ),
             Cause::UnknownZone(name) => write!(
                 f,
-                "unknown time zone {name:?}: use a name from the system's tz database, like \
-                 \"Europe/Berlin\" or \"UTC\""
+                "unknown time zone {name:?}: use a name from the tz database, like \
+                 \"Europe/Berlin\" or \"UTC\", or an offset like \"+08:00\""
+            ),
+            Cause::UnknownDialect(name) => write!(
+                f,
+                "unknown cron dialect {name:?}: use Spring, Quartz, Crontab or Kubernetes"
+            ),
+            Cause::RepeatedPrefix(what) => write!(f, "the cron expression names its {what} twice"),
+            Cause::Comment(text) => {
+                write!(f, "the cron expression ends in a comment, {text:?}: leave it out")
+            }
+            Cause::Command(text) => write!(
+                f,
+                "the cron expression ends in {text:?}, which is no day-of-week or year field: \
+                 if it is a command, leave it out"
+            ),
+            Cause::NotAscii(character) => {
+                let (what, advice) = match character {
+                    '\u{2013}' => ("an en dash", "write a plain hyphen, -"),
+                    '\u{2010}'..='\u{2015}' | '\u{2212}' => ("a dash", "write a plain hyphen, -"),
+                    _ => ("a character", "only ASCII is allowed"),
+                };
+                let code = u32::from(*character);
+                write!(f, "the cron expression has {what}, {character:?} (U+{code:04X}): {advice}")
+            }
+            Cause::Aws => f.write_str(
+                "this looks like an AWS schedule, which has no seconds field and ends in a year: \
+                 write cron(0 12 * * ? *) as \"0 0 12 * * ? *\", and rate(5 minutes) as \
+                 \"@every 5m\". With a seconds field, ? belongs only in the two day fields",
             ),
         }
     }

@@ -1,24 +1,29 @@
 use super::calendar::Calendar;
-use super::error::{Cause, CronError, MAX_BYTES};
-use super::{dialect, zoned};
+use super::dialect::Dialect;
+use super::error::{Cause, CronError};
+use super::expression::Expression;
+use super::text::{self, Body, DIALECT_PREFIX, Text, ZONE_PREFIX};
+use super::zone::Zone;
+use super::zoned;
 use crate::{
-    Due, ScheduleError, ScheduleErrorKind, Scheduler, Tick, Ticks, Timer, Trigger, TriggerContext,
+    Due, FixedRate, MissedRuns, ScheduleError, ScheduleErrorKind, Scheduler, Tick, Ticks, Timer,
+    Trigger, TriggerContext,
 };
 use jiff::tz::TimeZone;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::SystemTime;
-use std::{env, fmt};
 
 /// A cron expression in a time zone.
 ///
-/// Six fields are Spring's dialect: `second minute hour day-of-month month day-of-week`, with `?`,
-/// `L`, `L-n`, `nW`, `LW`, `dL` and `d#n`, and both day fields must match. Five fields mean what they
-/// do in a crontab. `@daily` and its kin work too. Names may be in any case.
+/// Five fields are `minute hour day-of-month month day-of-week`, as in a crontab or Kubernetes.
+/// Spring and Quartz put a second in front, and Quartz allows a year at the end. Macros such as
+/// `@daily` and `@every 1h30m` work too, and `CRON_TZ=Asia/Tokyo` in front sets the zone.
 ///
-/// When the clocks change, a job with no `*` or `/` in its three time fields runs exactly once: at the
-/// end of a gap, or on the first pass of a repeated hour. Other jobs follow the clock.
+/// When the clocks change, a job at a fixed time runs exactly once: at the end of a gap, or on the
+/// first pass of a repeated hour. A job such as `*/15 * * * *` follows the clock.
 ///
 /// ```
 /// use shardwheel::Cron;
@@ -27,74 +32,144 @@ use std::{env, fmt};
 /// let cron = Cron::parse("0 30 9 * * MON-FRI")?.in_zone("UTC")?;
 /// let half_past_nine = UNIX_EPOCH + Duration::from_secs(9 * 3600 + 1800); // A Thursday.
 /// assert_eq!(cron.next_after(UNIX_EPOCH), Some(half_past_nine));
+/// assert_eq!(cron.to_string(), "CRON_TZ=UTC 0 30 9 * * MON-FRI");
 /// # Ok::<(), shardwheel::CronError>(())
 /// ```
 #[derive(Clone)]
 pub struct Cron {
+    /// Without the prefixes.
     text: Arc<str>,
-    calendar: Arc<Calendar>,
-    is_fixed_time: bool,
-    /// `None` if it is the system's, and `TZ` names one that is not known.
-    zone: Option<TimeZone>,
+    /// Set only if `text` needs it to keep its meaning.
+    dialect: Option<Dialect>,
+    runs: Runs,
+    zone: Zone,
+    /// Keeps a scheduled job alive while its zone cannot be read, as in the middle of an update.
+    last_rules: Option<TimeZone>,
+}
+
+#[derive(Clone)]
+enum Runs {
+    AtFixedTimes(Arc<Calendar>),
+    OnTheClock(Arc<Calendar>),
+    Every(FixedRate),
+}
+
+impl From<Expression> for Runs {
+    fn from(expression: Expression) -> Self {
+        let runs = if expression.follows_clock { Self::OnTheClock } else { Self::AtFixedTimes };
+        runs(Arc::new(Calendar::new(&expression)))
+    }
 }
 
 impl Cron {
-    /// Reads an expression, in the system's time zone.
+    /// Reads an expression of any [`Dialect`]. It is in the system's time zone, unless it names one.
+    ///
+    /// ```
+    /// use shardwheel::Cron;
+    ///
+    /// assert!(Cron::parse("CRON_TZ=Asia/Tokyo 0 6 * * 1-5").is_ok());
+    /// assert!(Cron::parse("0 0 12 ? * MON-FRI").is_ok());
+    /// // Tuesday to Saturday in Spring, but Monday to Friday in Quartz.
+    /// assert!(Cron::parse("0 0 12 ? * 2-6").is_err());
+    /// ```
     ///
     /// # Errors
-    /// Names the field and the cause. Input over 1,024 bytes is refused unread.
+    /// If no dialect accepts the expression, or if two accept it and mean different days. Then use
+    /// [`parse_as`](Self::parse_as). An expression over 1,024 bytes is refused unread.
     pub fn parse(expression: &str) -> Result<Self, CronError> {
-        let parsed = dialect::parse(within_limit(expression)?).map_err(CronError)?;
-        Ok(Self {
-            text: expression.split_whitespace().collect::<Vec<_>>().join(" ").into(),
-            is_fixed_time: parsed.is_fixed_time,
-            calendar: Arc::new(Calendar::new(parsed)),
-            zone: system_zone(),
-        })
+        Self::read(expression, None).map_err(CronError)
     }
 
-    /// Moves the expression to a zone of the tz database, such as `Europe/Berlin`.
+    /// Reads an expression as the system that it was written for does.
+    ///
+    /// A text that names its own dialect, with `CRON_DIALECT=` in front, keeps that one.
+    ///
+    /// ```
+    /// use shardwheel::{Cron, Dialect};
+    ///
+    /// let monday_to_friday = Cron::parse_as("0 0 12 ? * 2-6", Dialect::Quartz)?;
+    /// assert_eq!(monday_to_friday.to_string(), "CRON_DIALECT=Quartz 0 0 12 ? * 2-6");
+    /// # Ok::<(), shardwheel::CronError>(())
+    /// ```
     ///
     /// # Errors
-    /// If the system does not know the zone.
-    pub fn in_zone(self, name: &str) -> Result<Self, CronError> {
-        let name = within_limit(name)?.trim();
-        let zone = TimeZone::get(name).ok().filter(|zone| !zone.is_unknown());
-        let zone = zone.ok_or_else(|| CronError(Cause::UnknownZone(name.into())))?;
-        Ok(Self { zone: Some(zone), ..self })
+    /// If the expression is not valid in `dialect`, or is over 1,024 bytes long.
+    pub fn parse_as(expression: &str, dialect: Dialect) -> Result<Self, CronError> {
+        Self::read(expression, Some(dialect)).map_err(CronError)
     }
 
-    /// The first run after `time`. `None` if there is none before the year 5000, or if the zone is
-    /// the system's and `TZ` names one that is not known.
+    fn read(text: &str, dialect: Option<Dialect>) -> Result<Self, Cause> {
+        let text = Text::split(text)?;
+        let (runs, dialect) = match (text.body()?, text.dialect.or(dialect)) {
+            (Body::Every(period), _) => {
+                (Runs::Every(FixedRate::new(period, period).missed_runs(MissedRuns::Skip)), None)
+            }
+            (Body::Macro(fields), _) | (Body::Fields(fields), None) => {
+                (Expression::infer(fields)?.into(), None)
+            }
+            (Body::Fields(fields), Some(dialect)) => {
+                let expression = Expression::read(fields, dialect)?;
+                let is_plain = Expression::infer(fields).is_ok_and(|plain| plain == expression);
+                (expression.into(), (!is_plain).then_some(dialect))
+            }
+        };
+        let zone = text.zone.unwrap_or(Zone::System);
+        Ok(Self { text: text.words.join(" ").into(), dialect, runs, zone, last_rules: None })
+    }
+
+    /// Moves the expression to a zone of the tz database, such as `Europe/Berlin`, or to a fixed
+    /// offset. `+08:00` and `GMT+8` are both eight hours east of Greenwich, as in Java.
+    ///
+    /// ```
+    /// let cron = shardwheel::Cron::parse("@daily")?.in_zone("GMT+8")?;
+    /// assert_eq!(cron.to_string(), "CRON_TZ=+08:00 @daily");
+    /// # Ok::<(), shardwheel::CronError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there is no such zone.
+    pub fn in_zone(self, name: &str) -> Result<Self, CronError> {
+        let zone = text::within_limit(name).map(text::trim).and_then(Zone::from_id);
+        Ok(Self { zone: zone.map_err(CronError)?, last_rules: None, ..self })
+    }
+
+    /// The first run after `time`. For `@every`, that is one period later.
+    ///
+    /// `None` if there is none before the year 5000, or if the zone is the system's and cannot be read.
     pub fn next_after(&self, time: SystemTime) -> Option<SystemTime> {
+        self.next_by_rules(self.zone.rules().as_ref(), time)
+    }
+
+    fn next_by_rules(&self, rules: Option<&TimeZone>, time: SystemTime) -> Option<SystemTime> {
         let whole_second = TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Floor);
         let start = Timestamp::try_from(time).ok()?.round(whole_second).ok()?;
-        let next =
-            if self.is_fixed_time { zoned::next_fixed_time } else { zoned::next_on_the_clock };
-        next(&self.calendar, self.zone.as_ref()?, start)?.try_into().ok()
+        let next = match &self.runs {
+            Runs::AtFixedTimes(calendar) => zoned::next_fixed_time(calendar, rules?, start),
+            Runs::OnTheClock(calendar) => zoned::next_on_the_clock(calendar, rules?, start),
+            Runs::Every(rate) => return time.checked_add(rate.period()),
+        };
+        next?.try_into().ok()
     }
-}
-
-/// With no zone set at all, a system is on UTC. A mistyped one must not pass for that.
-fn system_zone() -> Option<TimeZone> {
-    Some(TimeZone::system()).filter(|zone| !zone.is_unknown() || env::var_os("TZ").is_none())
-}
-
-fn within_limit(text: &str) -> Result<&str, CronError> {
-    if text.len() > MAX_BYTES { Err(CronError(Cause::TooLong(text.len()))) } else { Ok(text) }
 }
 
 impl Trigger for Cron {
     /// Counts from now, so nothing is replayed after an overrun or a jump. But never from before the
     /// last run, so nothing repeats after the clock is stepped back.
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+        if let Runs::Every(rate) = &mut self.runs {
+            return rate.next(context);
+        }
+        self.last_rules = self.zone.rules().or(self.last_rules.take());
         let now = context.wall_now();
-        self.next_after(context.last_wall_time().map_or(now, |last| last.max(now)))
-            .map(Due::at_wall)
+        let start = context.last_wall_time().map_or(now, |last| last.max(now));
+        self.next_by_rules(self.last_rules.as_ref(), start).map(Due::at_wall)
     }
 
     fn validate(&self) -> Result<(), ScheduleErrorKind> {
-        self.zone.as_ref().map(drop).ok_or(ScheduleErrorKind::UnknownZone)
+        match self.runs {
+            Runs::Every(_) => Ok(()),
+            _ => self.zone.rules().map(drop).ok_or(ScheduleErrorKind::UnknownZone),
+        }
     }
 
     /// Cron jobs often start threads and processes, which would inherit the pin.
@@ -104,17 +179,21 @@ impl Trigger for Cron {
 }
 
 impl Scheduler {
-    /// Runs `task` at each match of `cron`, by the wall clock and [`unpinned`](crate::unpinned).
+    /// Runs `task` at each match of `cron`, by the wall clock.
     ///
     /// Runs never overlap: after an overrun the job goes on at the next match. After a suspend or a
-    /// forward step of the clock it runs once, within 10 s. After a backward step it neither runs
-    /// early nor repeats. Also refused if the expression can never match.
+    /// forward step of the clock it runs once, within 10 s. After a backward step of up to 3 hours
+    /// it neither runs early nor repeats. After a larger one it goes on from the new time.
     ///
     /// ```
     /// let nightly = shardwheel::Cron::parse("0 0 2 * * *")?.in_zone("UTC")?;
     /// shardwheel::global().schedule_cron(nightly, |_| println!("backing up"))?.detach();
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// If the engine is shut down or full, if the expression can never match, or if it is in the
+    /// system's time zone and that cannot be read.
     pub fn schedule_cron<F>(&self, cron: Cron, task: F) -> Result<Timer<()>, ScheduleError<F>>
     where
         F: FnMut(&Tick) + Send + 'static,
@@ -135,7 +214,8 @@ impl Scheduler {
     /// ```
     ///
     /// # Errors
-    /// If the expression can never match.
+    /// If the expression can never match, or if it is in the system's time zone and that cannot
+    /// be read.
     pub fn cron_ticks(&self, cron: Cron) -> Result<Ticks<Cron>, ScheduleError<Cron>> {
         self.ticks(cron)
     }
@@ -149,18 +229,20 @@ impl FromStr for Cron {
     }
 }
 
-/// The expression as it was written, with single spaces, and without the zone.
+/// A text that [`Cron::parse`] reads back to the same runs. It is stable, so it can be stored.
+///
+/// It is the expression as it was written, with single spaces. `CRON_TZ=` comes in front unless
+/// the zone is the system's, and `CRON_DIALECT=` if the expression needs it to keep its meaning.
 impl fmt::Display for Cron {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        let zone = self.zone.name().map(|zone| format!("{ZONE_PREFIX}{zone} "));
+        let dialect = self.dialect.map(|dialect| format!("{DIALECT_PREFIX}{dialect} "));
+        f.pad(&(zone.unwrap_or_default() + &dialect.unwrap_or_default() + &*self.text))
     }
 }
 
 impl fmt::Debug for Cron {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Cron")
-            .field(&self.text)
-            .field(&self.zone.as_ref().and_then(TimeZone::iana_name))
-            .finish()
+        f.debug_tuple("Cron").field(&self.to_string()).finish()
     }
 }

@@ -31,6 +31,32 @@ fn after_an_overrun_a_job_goes_on_at_the_next_match() {
 }
 
 #[test]
+fn every_counts_from_the_start_without_drift_and_skips_an_overrun() {
+    let engine = simulated();
+    engine.advance(7 * SECOND);
+    let starts = start(&engine, "@every 1h30m", 5 * SECOND);
+    engine.advance(5 * HOUR);
+    assert_eq!(starts.take(), [5_407, 10_807, 16_207]);
+
+    let engine = simulated();
+    let starts = start(&engine, "@every 10s", 15 * SECOND);
+    engine.advance(55 * SECOND);
+    assert_eq!(starts.take(), [10, 30, 50]);
+    assert_eq!(utc("@every 1h").next_after(UNIX_EPOCH + SECOND), Some(UNIX_EPOCH + SECOND + HOUR));
+}
+
+#[test]
+fn a_job_ends_with_its_last_year() {
+    let engine = simulated();
+    let job = engine.schedule_cron(utc("0 0 0 2 1 ? 1970,1971"), |_| ()).unwrap();
+    engine.advance(2 * YEAR);
+    assert!(job.is_finished());
+    assert_eq!(engine.stats().completed, 2);
+    let refused = engine.schedule_cron(utc("0 0 0 2 1 ? 1970,1971"), |_| ()).unwrap_err();
+    assert_eq!(refused.kind(), ScheduleErrorKind::NeverDue);
+}
+
+#[test]
 fn a_step_back_makes_a_job_neither_early_nor_double() {
     let engine = simulated();
     let starts = start(&engine, "@hourly", Duration::ZERO);

@@ -7,8 +7,6 @@ mod building;
 mod capacity;
 #[cfg(feature = "cron")]
 mod cron_jobs;
-#[cfg(feature = "cron")]
-mod cron_syntax;
 mod futures;
 #[cfg(feature = "hyper")]
 mod hyper_server;

@@ -1,0 +1,133 @@
+//! What an expression's fields mean, in one dialect or in all that could have written them.
+
+use super::dialect::{Dialect, EitherDay, FollowsClock, Form};
+use super::error::Cause;
+use super::field::{Field, Item, Items, WEEKDAYS};
+
+/// Free of any dialect, so two readings can be compared.
+#[derive(PartialEq, Eq)]
+pub(super) struct Expression {
+    pub(super) seconds: Items,
+    pub(super) minutes: Items,
+    pub(super) hours: Items,
+    pub(super) days: Items,
+    pub(super) months: Items,
+    pub(super) weekdays: Items,
+    /// `None` is every year.
+    pub(super) years: Option<Items>,
+    /// Whether it is enough for one of the two day fields to match.
+    pub(super) either_day: bool,
+    /// Whether a change of the clocks may drop or double a run.
+    pub(super) follows_clock: bool,
+}
+
+struct Reading {
+    dialect: Dialect,
+    expression: Expression,
+    /// Whether the dialect's own system accepts the text.
+    is_native: bool,
+}
+
+impl Expression {
+    pub(super) fn read(fields: &[&str], dialect: Dialect) -> Result<Self, Cause> {
+        Reading::new(fields, dialect).map(|reading| reading.expression)
+    }
+
+    /// The one meaning that `fields` have among the dialects.
+    ///
+    /// A text cannot have come from a system that refuses it. So what we read beyond a system's own
+    /// syntax counts only if no system accepts the text.
+    pub(super) fn infer(fields: &[&str]) -> Result<Self, Cause> {
+        let (mut readings, mut first_error) = (Vec::new(), None);
+        for dialect in Dialect::ALL {
+            if dialect.rules().field_counts.contains(&fields.len()) {
+                match Reading::new(fields, dialect) {
+                    Ok(reading) => readings.push(reading),
+                    Err(error) => first_error = first_error.or(Some(error)),
+                }
+            }
+        }
+        if readings.iter().any(|reading| reading.is_native) {
+            readings.retain(|reading| reading.is_native);
+        }
+        let mut readings = readings.into_iter();
+        let Some(first) = readings.next() else {
+            return Err(first_error.unwrap_or(Cause::FieldCount(fields.len(), None)));
+        };
+        match readings.find(|other| other.expression != first.expression) {
+            Some(other) => Err(Cause::Ambiguous {
+                text: fields.join(" "),
+                meanings: [first, other].map(|one| (one.dialect, one.expression.describe_days())),
+            }),
+            None => Ok(first.expression),
+        }
+    }
+
+    /// Dialects disagree only on the weekdays, and on how those combine with the days of the month.
+    fn describe_days(&self) -> String {
+        let name = |day: u16| WEEKDAYS[usize::from(day)];
+        let weekdays = self.weekdays.iter().map(|item| match *item {
+            Item::Value(day) => name(day).to_owned(),
+            Item::LastInMonth(day) => format!("the last {}", name(day)),
+            Item::NthInMonth(day, nth) => format!("{} number {nth} of the month", name(day)),
+            _ => unreachable!("an item of the day-of-month field"),
+        });
+        let weekdays = weekdays.collect::<Vec<_>>().join(", ");
+        if self.days == Field::Day.every_value() {
+            weekdays
+        } else if self.either_day {
+            format!("the given days of the month and also every {weekdays}")
+        } else {
+            format!("the given days of the month only if they are a {weekdays}")
+        }
+    }
+}
+
+impl Reading {
+    fn new(fields: &[&str], dialect: Dialect) -> Result<Self, Cause> {
+        let rules = dialect.rules();
+        if !rules.field_counts.contains(&fields.len()) {
+            return Err(Cause::FieldCount(fields.len(), Some(dialect)));
+        }
+        let mut texts = ["0", "", "", "", "", "", "*"];
+        let first = usize::from(fields.len() == 5);
+        texts[first..][..fields.len()].copy_from_slice(fields);
+        let [second, minute, hour, day, month, weekday, year] = texts;
+
+        let mut forms = Vec::new();
+        forms.extend((day != "?" && weekday != "?").then_some(Form::BothDayFields));
+        let mut read = |field: Field, text| field.read(text, rules, &mut forms);
+        let mut expression = Expression {
+            seconds: read(Field::Second, second)?,
+            minutes: read(Field::Minute, minute)?,
+            hours: read(Field::Hour, hour)?,
+            days: read(Field::Day, day)?,
+            months: read(Field::Month, month)?,
+            weekdays: read(Field::Weekday, weekday)?,
+            years: (year != "*").then(|| read(Field::Year, year)).transpose()?,
+            either_day: [day, weekday].into_iter().all(|text| match rules.either_day {
+                EitherDay::Never => false,
+                EitherDay::UnlessOneStartsWithStar => !text.starts_with(STARS),
+                EitherDay::UnlessOneHasPlainStar => !text.split(',').any(is_plain_star),
+            }),
+            follows_clock: [second, minute, hour].iter().any(|text| match rules.follows_clock {
+                FollowsClock::AnyStarOrStep => text.contains(['*', '/']),
+                FollowsClock::LeadingStar => text.starts_with(STARS),
+            }),
+        };
+
+        // "Every day" gets one form, so that it compares equal however it was written.
+        let (days, weekdays) = (Field::Day.every_value(), Field::Weekday.every_value());
+        if expression.either_day && (expression.days == days || expression.weekdays == weekdays) {
+            expression = Expression { days, weekdays, either_day: false, ..expression };
+        }
+        let is_native = !forms.iter().any(|form| rules.refuses.contains(form));
+        Ok(Self { dialect, expression, is_native })
+    }
+}
+
+const STARS: [char; 2] = ['*', '?'];
+
+fn is_plain_star(item: &str) -> bool {
+    matches!(item.strip_prefix(STARS), Some("" | "/1"))
+}

@@ -1,0 +1,132 @@
+//! Takes a text apart as people paste it, and names what does not belong in it.
+
+use super::dialect::Dialect;
+use super::error::{Cause, MAX_BYTES};
+use super::field::{self, WEEKDAYS};
+use super::zone::Zone;
+use jiff::SignedDuration;
+use std::time::Duration;
+
+pub(super) const ZONE_PREFIX: &str = "CRON_TZ=";
+pub(super) const DIALECT_PREFIX: &str = "CRON_DIALECT=";
+
+pub(super) struct Text<'a> {
+    pub(super) zone: Option<Zone>,
+    pub(super) dialect: Option<Dialect>,
+    /// What follows the prefixes.
+    pub(super) words: Vec<&'a str>,
+}
+
+pub(super) enum Body<'a> {
+    Fields(&'a [&'a str]),
+    /// The fields that a macro stands for, which every dialect reads alike.
+    Macro(&'static [&'static str]),
+    Every(Duration),
+}
+
+impl<'a> Text<'a> {
+    pub(super) fn split(text: &'a str) -> Result<Self, Cause> {
+        let (mut zone, mut dialect, mut rest) = (None, None, trim(text));
+        loop {
+            if let Some(name) = take(&mut rest, ZONE_PREFIX).or_else(|| take(&mut rest, "TZ=")) {
+                set_once(&mut zone, Zone::from_variable(within_limit(name)?)?, "time zone")?;
+            } else if let Some(name) = take(&mut rest, DIALECT_PREFIX) {
+                set_once(&mut dialect, dialect_named(within_limit(name)?)?, "dialect")?;
+            } else {
+                // The limit leaves the prefixes out, or it could refuse what `Display` writes.
+                let words = within_limit(rest)?.split_whitespace().collect();
+                return Ok(Self { zone, dialect, words });
+            }
+        }
+    }
+
+    pub(super) fn body(&self) -> Result<Body<'_>, Cause> {
+        let words = &self.words[..];
+        if let Some(start) = words.iter().position(|word| word.starts_with('#')) {
+            return Err(Cause::Comment(words[start..].join(" ")));
+        }
+        match words {
+            [name, period @ ..] if name.eq_ignore_ascii_case("@every") => {
+                read_period(&period.join(" ")).map(Body::Every)
+            }
+            [name, rest @ ..] if name.starts_with('@') => match (expand(name)?, rest) {
+                (fields, []) => Ok(Body::Macro(fields)),
+                _ => Err(Cause::Command(rest.join(" "))),
+            },
+            _ => check_fields(words).map(|()| Body::Fields(words)),
+        }
+    }
+}
+
+/// Without the white space, quotes and byte order mark that files and shells leave around a text.
+pub(super) fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\"'`‘’“”".contains(c))
+}
+
+pub(super) fn within_limit(text: &str) -> Result<&str, Cause> {
+    if text.len() > MAX_BYTES { Err(Cause::TooLong(text.len())) } else { Ok(text) }
+}
+
+/// Takes a first word that starts with `prefix` off `text`, and returns the rest of that word.
+fn take<'a>(text: &mut &'a str, prefix: &str) -> Option<&'a str> {
+    let (_, rest) = text
+        .split_at_checked(prefix.len())
+        .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))?;
+    let (value, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    *text = trim(rest);
+    Some(trim(value))
+}
+
+fn set_once<T>(slot: &mut Option<T>, value: T, what: &'static str) -> Result<(), Cause> {
+    slot.replace(value).map_or(Ok(()), |_| Err(Cause::RepeatedPrefix(what)))
+}
+
+fn dialect_named(name: &str) -> Result<Dialect, Cause> {
+    let found = Dialect::ALL.into_iter().find(|one| one.to_string().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| Cause::UnknownDialect(name.into()))
+}
+
+fn expand(name: &str) -> Result<&'static [&'static str], Cause> {
+    Ok(match &*name.to_ascii_lowercase() {
+        "@yearly" | "@annually" => &["0", "0", "1", "1", "*"],
+        "@monthly" => &["0", "0", "1", "*", "*"],
+        "@weekly" => &["0", "0", "*", "*", "SUN"],
+        "@daily" | "@midnight" => &["0", "0", "*", "*", "*"],
+        "@hourly" => &["0", "*", "*", "*", "*"],
+        _ => return Err(Cause::UnknownMacro(name.into())),
+    })
+}
+
+fn read_period(text: &str) -> Result<Duration, Cause> {
+    let period = text.to_ascii_lowercase().parse::<SignedDuration>().ok();
+    let period = period.filter(SignedDuration::is_positive).map(SignedDuration::unsigned_abs);
+    period.ok_or_else(|| Cause::Period(text.into()))
+}
+
+/// Catches the mistakes that would otherwise show as a complaint about some innocent field.
+fn check_fields(words: &[&str]) -> Result<(), Cause> {
+    let opening = words.first().and_then(|word| word.split_once('('));
+    if opening
+        .is_some_and(|(name, _)| matches!(&*name.to_ascii_lowercase(), "cron" | "rate" | "at"))
+    {
+        return Err(Cause::Aws);
+    }
+    // After the fifth word there can only be a day of the week and a year.
+    let command = (5..words.len()).find(|&index| has_other_letters_than_weekdays(words[index]));
+    let (fields, command) = words.split_at(command.unwrap_or(words.len()));
+    if let Some(character) = fields.iter().flat_map(|word| word.chars()).find(|c| !c.is_ascii()) {
+        return Err(Cause::NotAscii(character));
+    }
+    match (fields, command) {
+        // AWS needs a `?` in a day field, and those come one place earlier than in Quartz.
+        ([_, _, "?", _, _, _] | [_, _, _, _, "?", _], _) => Err(Cause::Aws),
+        (_, []) => Ok(()),
+        _ => Err(Cause::Command(command.join(" "))),
+    }
+}
+
+fn has_other_letters_than_weekdays(word: &str) -> bool {
+    word.split(|c: char| !c.is_ascii_alphabetic())
+        .map(|letters| letters.strip_suffix(['L', 'l']).unwrap_or(letters))
+        .any(|name| !name.is_empty() && field::position(&WEEKDAYS, name).is_none())
+}
