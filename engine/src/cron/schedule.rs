@@ -14,7 +14,7 @@ use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 /// A cron expression in a time zone.
 ///
@@ -51,7 +51,7 @@ pub struct Cron {
 enum Runs {
     AtFixedTimes(Arc<Calendar>),
     OnTheClock(Arc<Calendar>),
-    Every(FixedRate),
+    Every(Duration),
 }
 
 impl From<Expression> for Runs {
@@ -101,9 +101,7 @@ impl Cron {
     fn read(text: &str, dialect: Option<Dialect>) -> Result<Self, Cause> {
         let text = Text::split(text)?;
         let (runs, dialect) = match (text.body()?, text.dialect.or(dialect)) {
-            (Body::Every(period), _) => {
-                (Runs::Every(FixedRate::new(period, period).missed_runs(MissedRuns::Skip)), None)
-            }
+            (Body::Every(period), _) => (Runs::Every(period), None),
             (Body::Macro(fields), _) | (Body::Fields(fields), None) => {
                 (Expression::infer(fields)?.into(), None)
             }
@@ -146,7 +144,7 @@ impl Cron {
         let next = match &self.runs {
             Runs::AtFixedTimes(calendar) => zoned::next_fixed_time(calendar, rules?, start),
             Runs::OnTheClock(calendar) => zoned::next_on_the_clock(calendar, rules?, start),
-            Runs::Every(rate) => return time.checked_add(rate.period()),
+            Runs::Every(period) => return time.checked_add(*period),
         };
         next?.try_into().ok()
     }
@@ -156,8 +154,8 @@ impl Trigger for Cron {
     /// Counts from now, so nothing is replayed after an overrun or a jump. But never from before the
     /// last run, so nothing repeats after the clock is stepped back.
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-        if let Runs::Every(rate) = &mut self.runs {
-            return rate.next(context);
+        if let Runs::Every(period) = self.runs {
+            return FixedRate::new(period, period).missed_runs(MissedRuns::Skip).next(context);
         }
         self.last_rules = self.zone.rules().or(self.last_rules.take());
         let now = context.wall_now();

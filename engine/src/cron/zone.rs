@@ -43,7 +43,7 @@ impl Zone {
         // jiff wants two digits for the hour.
         let padding = if digits.split(':').next()?.len() % 2 == 1 { "0" } else { "" };
         let zone =
-            DateTimeParser::new().parse_time_zone(&format!("{sign}{padding}{digits}")).ok()?;
+            DateTimeParser::new().parse_time_zone(format!("{sign}{padding}{digits}")).ok()?;
         let seconds = zone.to_fixed_offset().ok()?.seconds().abs();
         let minutes = Some(seconds / 60).filter(|&m| m <= MAX_MINUTES && seconds % 60 == 0)?;
         Some(Self::Literal(format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60).into(), zone))
