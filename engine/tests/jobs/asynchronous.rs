@@ -123,3 +123,23 @@ async fn on_tokio_even_the_call_of_the_body_is_inside_the_runtime() {
     let status = job.unwrap().status();
     assert_eq!((status.runs, status.failures), (3, 0));
 }
+
+#[cfg(feature = "tokio")]
+#[tokio::test(start_paused = true)]
+async fn jobs_run_and_stop_on_tokios_paused_clock() {
+    use crate::support::at;
+    use tokio::{runtime::Handle, time::sleep};
+
+    let clock = shardwheel::tokio::follow_clock(at(0));
+    let jobs = Jobs::new(&clock).with_tokio(Handle::current()).on_failure(|_, _| ());
+    let pause = FixedDelay::new(secs(10), secs(10));
+    jobs.add_async("a", pause, |_| sleep(secs(5))).unwrap();
+    jobs.add_async_with_timeout("b", every(20), secs(7), |_| pending::<()>()).unwrap();
+
+    sleep(secs(101)).await;
+    jobs.stop(secs(60)).await.unwrap();
+    assert_eq!(clock.wall_now(), at(107));
+    let list = jobs.list().into_iter();
+    let list = list.map(|job| (job.runs, job.failures, job.last_run.unwrap().started));
+    assert_eq!(list.collect::<Vec<_>>(), [(7, 0, at(100)), (5, 5, at(100))]);
+}
