@@ -41,6 +41,6 @@ pub(super) fn run(bench: &mut Bench) {
     let entrants = with_sleep!(|C| [steady::dropped_early::<C>(100_000, delays, DURATION)]);
     bench.compare("100k/s of 5-200 ms, dropped early", ROUNDS, entrants, [("CPU %", as_tokio)]);
 
-    let entrants = with_sleep!(|C| steady::earlier_resets::<C>(1_000, DURATION / 2));
+    let entrants = with_sleep!(|C| steady::earlier_resets::<C>(DURATION / 2));
     bench.compare("reset the earliest timer to earlier", ROUNDS, entrants, cpu(as_tokio));
 }

@@ -47,7 +47,7 @@ mod tests {
         steady::dropped_early::<C>(10_000, delays, duration);
         steady::handed_over::<C>(duration);
         steady::between_work::<C>(100, Duration::from_micros(20), duration);
-        steady::earlier_resets::<C>(100, duration);
+        steady::earlier_resets::<C>(duration);
         flood::run::<C>(flood::Flood::Short, duration);
     }
 

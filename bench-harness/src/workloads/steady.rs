@@ -160,25 +160,23 @@ pub fn dropped_early<C: Contender>(rate: usize, delays: Delays, duration: Durati
     })
 }
 
-/// Wall and CPU nanoseconds to move the earliest of `live` timers a millisecond earlier.
-pub fn earlier_resets<C: Contender>(live: usize, duration: Duration) -> [f64; 2] {
-    /// Room for more steps than any contender makes.
-    const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
-    let contender = &C::start();
+/// Wall and CPU nanoseconds to move a timer 100 µs earlier, starting an hour away. It is the only
+/// one, so no other gives a sleeping thread a reason to wake sooner.
+pub fn earlier_resets<C: Contender>(duration: Duration) -> [f64; 2] {
+    let (contender, mut delay, mut resets) = (&C::start(), Duration::from_secs(3600), 0);
     contender.enter(|| {
-        let mut timers: Vec<_> = (0..live).map(|_| contender.schedule(WEEK)).collect();
+        let mut timer = contender.schedule(delay);
         rest();
         let (end, stopwatch) = (Instant::now() + duration, Stopwatch::start());
-        let (mut delay, mut resets) = (WEEK, 0);
-        while Instant::now() < end {
+        while Instant::now() < end && delay > Duration::from_secs(60) {
             for _ in 0..BATCH {
-                delay -= Duration::from_millis(1);
-                assert!(contender.reset(&mut timers[0], delay), "a timeout fired");
+                delay -= Duration::from_micros(100);
+                assert!(contender.reset(&mut timer, delay), "a timeout fired");
             }
             resets += BATCH;
         }
         let cost = stopwatch.read_after_rest();
-        cancel_all(contender, timers);
+        cancel_all(contender, [timer]);
         cost.per(resets)
     })
 }
