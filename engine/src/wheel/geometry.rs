@@ -12,6 +12,18 @@ const SLOTS_PER_LEVEL: usize = 2 << LEVEL_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(LEVEL_BITS) as usize;
 pub(super) const SLOTS: usize = LEVELS * SLOTS_PER_LEVEL;
 
+/// By the highest bit of a distance: the lower of the two levels that it may need. A table, since
+/// this is on every insert.
+const LOWEST_LEVEL: [u8; u64::BITS as usize] = {
+    let (mut table, mut bit) = ([0; u64::BITS as usize], 1);
+    while bit < table.len() {
+        let level = (bit - 1) / LEVEL_BITS as usize;
+        table[bit] = if level < LEVELS - 2 { level } else { LEVELS - 2 } as u8;
+        bit += 1;
+    }
+    table
+};
+
 /// One slot of one level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct SlotId(u16);
@@ -22,9 +34,10 @@ impl SlotId {
     pub(super) fn of(deadline: Time, cursor: Time) -> Self {
         debug_assert!(cursor <= deadline);
         // A level reaches between 64 and 128 slots ahead, so the distance leaves two candidates.
-        let lowest = (((deadline.0 - cursor.0) | 2).ilog2() - 1) / LEVEL_BITS;
-        let number_above = |time: Time| time.0 >> (lowest * LEVEL_BITS) >> LEVEL_BITS;
-        let level = lowest + u32::from(number_above(deadline) - number_above(cursor) > 1);
+        let lowest = u32::from(LOWEST_LEVEL[((deadline.0 - cursor.0) | 1).ilog2() as usize]);
+        let above = (lowest + 1) * LEVEL_BITS;
+        let is_beyond = (deadline.0 >> above) - (cursor.0 >> above) > 1;
+        let level = lowest + u32::from(is_beyond);
         Self::new(level, deadline.0 >> (level * LEVEL_BITS))
     }
 

@@ -13,7 +13,7 @@ mod raw;
 mod slots;
 mod store;
 
-pub(crate) use raw::{Budget, RawWheel};
+pub(crate) use raw::{Budget, Cascade, RawWheel};
 pub(crate) use store::{Place, Store, Time};
 
 use crate::clock::Moment;
@@ -68,13 +68,13 @@ impl<T: Item> Wheel<T> {
     #[inline(always)]
     pub(crate) fn insert(&mut self, item: T) {
         let deadline = Intrusive.deadline(&item);
-        self.0.insert(item, deadline, &mut Intrusive);
+        self.0.insert(item, deadline, T::set_place);
     }
 
     /// `place` must be the last one that was given to an item that is still in the wheel.
     #[inline]
     pub(crate) fn remove(&mut self, place: Place) -> T {
-        self.0.remove(place, &mut Intrusive)
+        self.0.remove(place, &mut Intrusive).expect("a filled place")
     }
 
     /// Hands out the items that are due at `now`, earliest first to within [`DISORDER`], and then

@@ -31,6 +31,9 @@ pub(crate) struct Cascade {
     slot: SlotId,
     /// When it can begin.
     pub(crate) from: Time,
+    /// When the slot's first item may be due.
+    pub(crate) until: Time,
+    pub(crate) items: usize,
 }
 
 #[derive(Clone)]
@@ -57,24 +60,32 @@ impl<T> RawWheel<T> {
         }
     }
 
-    /// An overdue item counts as due at the cursor.
+    /// Returns the item's place, and first tells `record`, for items that keep it themselves. An
+    /// overdue item counts as due at the cursor.
     #[inline(always)]
-    pub(crate) fn insert(&mut self, item: T, deadline: Time, store: &mut impl Store<T>) {
+    pub(crate) fn insert(
+        &mut self,
+        item: T,
+        deadline: Time,
+        record: impl FnOnce(&T, Place),
+    ) -> Place {
         let deadline = deadline.max(self.cursor);
         let slot = SlotId::of(deadline, self.cursor);
         let earliest = &mut self.earliest[slot.index()];
         *earliest = deadline.min(*earliest);
         debug_assert_eq!(SlotId::of(*earliest, self.cursor), slot, "left from an earlier turn");
-        match self.slots.push(slot, item, store) {
+        match self.slots.len(slot) + 1 {
             1 => self.filled.insert(slot),
             LARGE if slot.level() > 0 => self.large.insert(slot),
             _ => {}
         }
+        self.slots.push(slot, item, record)
     }
 
-    /// `place` must be the last one that was recorded for an item that is still in the wheel.
+    /// `place` must be the last one that was recorded for an item that is still in the wheel. That
+    /// item is returned, unchecked so that a caller who ignores it does not pay for loading it.
     #[inline(always)]
-    pub(crate) fn remove(&mut self, place: Place, store: &mut impl Store<T>) -> T {
+    pub(crate) fn remove(&mut self, place: Place, store: &mut impl Store<T>) -> Option<T> {
         let (item, slot) = self.slots.remove(place, store);
         self.unmark_if_empty(slot);
         item
@@ -140,8 +151,9 @@ impl<T> RawWheel<T> {
     #[inline]
     pub(crate) fn cascades(&self) -> impl Iterator<Item = Cascade> {
         self.large.firsts(self.cursor).map(|slot| {
-            debug_assert!(self.slots.len(slot) > 0, "an empty slot is marked as large");
-            Cascade { slot, from: slot.cascades_from(self.earliest[slot.index()]) }
+            let (until, items) = (self.earliest[slot.index()], self.slots.len(slot) as usize);
+            debug_assert!(items > 0, "an empty slot is marked as large");
+            Cascade { slot, from: slot.cascades_from(until), until, items }
         })
     }
 
@@ -163,7 +175,7 @@ impl<T> RawWheel<T> {
                 if pick(&item) {
                     picked.push(item);
                 } else {
-                    self.slots.push(slot, item, store);
+                    self.slots.push(slot, item, |item, place| store.set_place(item, place));
                 }
             }
             self.unmark_if_empty(slot);
@@ -176,22 +188,36 @@ impl<T> RawWheel<T> {
         self.cursor
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.filled.is_empty()
+    }
+
+    /// Turns an empty wheel back to time zero.
+    pub(crate) fn rewind(&mut self) {
+        debug_assert!(self.is_empty());
+        self.cursor = Time(0);
+    }
+
     #[inline(always)]
     fn move_out(&mut self, slot: SlotId, item: T, deadline: Time, store: &mut impl Store<T>) {
         // Or emptying the slot would never end.
         debug_assert_ne!(SlotId::of(deadline.max(self.cursor), self.cursor), slot);
-        self.insert(item, deadline, store);
+        self.insert(item, deadline, |item, place| store.set_place(item, place));
     }
 
-    #[inline]
+    #[inline(always)]
     fn unmark_if_empty(&mut self, slot: SlotId) {
         if self.slots.len(slot) == 0 {
-            self.earliest[slot.index()] = Time::MAX;
-            self.filled.remove(slot);
-            if !self.large.is_empty() {
-                self.large.remove(slot);
-            }
+            self.unmark(slot);
         }
+    }
+
+    #[inline(never)]
+    fn unmark(&mut self, slot: SlotId) {
+        self.earliest[slot.index()] = Time::MAX;
+        self.filled.remove(slot);
+        self.large.remove(slot);
     }
 
     /// The slot that may hold the earliest deadline, and that deadline.

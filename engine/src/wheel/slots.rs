@@ -48,8 +48,8 @@ struct Chunk<T> {
 /// The cells from `first` to `last` are filled. Neither means anything while `len` is zero.
 #[derive(Clone, Copy)]
 struct Queue {
-    first: Place,
     last: Place,
+    first: Place,
     len: u32,
 }
 
@@ -78,16 +78,20 @@ impl<T> Slots<T> {
         self.queues[slot.index()].len
     }
 
-    /// Appends `item`, and returns the slot's new length.
+    /// Appends `item`, after `record` has been told its place. Returns that place.
     #[inline(always)] // Or the item is passed through memory, and stalls on being read back.
-    pub(super) fn push(&mut self, slot: SlotId, item: T, store: &mut impl Store<T>) -> u32 {
+    pub(super) fn push(&mut self, slot: SlotId, item: T, record: impl FnOnce(&T, Place)) -> Place {
         let Queue { last, len, .. } = self.queues[slot.index()];
         let has_room = len > 0 && last.cell() < CELLS - 1;
         let place = if has_room { Place(last.0 + 1) } else { self.append_chunk(slot) };
         let queue = &mut self.queues[slot.index()];
         (queue.last, queue.len) = (place, len + 1);
-        self.fill(place, item, store);
-        len + 1
+        record(&item, place);
+        let before = self.cell(place).replace(item);
+        debug_assert!(before.is_none());
+        // Dropping it would load the cell, only to find it empty.
+        mem::forget(before);
+        place
     }
 
     /// Takes the oldest item of a slot.
@@ -98,22 +102,28 @@ impl<T> Slots<T> {
             let ahead = Place::new(self.chunk(first.chunk()).next, first.cell());
             self.cell(ahead).iter().for_each(|item| store.prefetch(item));
         }
-        (len > 0).then(|| self.take_first(slot))
+        if len > 0 { self.take_first(slot) } else { None }
     }
 
     /// Takes the item at `place`, and tells which slot it was in.
+    ///
+    /// Nothing here depends on that item, so a caller that knows it already saves a cache miss.
     #[inline(always)]
-    pub(super) fn remove(&mut self, place: Place, store: &mut impl Store<T>) -> (T, SlotId) {
+    pub(super) fn remove(
+        &mut self,
+        place: Place,
+        store: &mut impl Store<T>,
+    ) -> (Option<T>, SlotId) {
         let slot = self.chunk(place.chunk()).slot;
         if place == self.queues[slot.index()].first {
             return (self.take_first(slot), slot);
         }
-        let (mut item, last) = self.take_last(slot);
-        if place != last {
-            store.set_place(&item, place);
-            item = self.cell(place).replace(item).expect("a filled place");
+        let (filler, last) = self.take_last(slot);
+        if place == last {
+            return (Some(filler), slot);
         }
-        (item, slot)
+        store.set_place(&filler, place);
+        (self.cell(place).replace(filler), slot)
     }
 
     /// Every item, in no particular order.
@@ -122,21 +132,12 @@ impl<T> Slots<T> {
     }
 
     #[inline(always)]
-    fn fill(&mut self, place: Place, item: T, store: &mut impl Store<T>) {
-        store.set_place(&item, place);
-        let before = self.cell(place).replace(item);
-        debug_assert!(before.is_none());
-        // Dropping it would load the cell, only to find it empty.
-        mem::forget(before);
-    }
-
-    #[inline(always)]
-    fn take_first(&mut self, slot: SlotId) -> T {
+    fn take_first(&mut self, slot: SlotId) -> Option<T> {
         let queue = &mut self.queues[slot.index()];
         let first = queue.first;
         (queue.first, queue.len) = (Place(first.0 + 1), queue.len - 1);
         let empties_chunk = queue.len == 0 || first.cell() == CELLS - 1;
-        let item = self.cell(first).take().expect("a filled place");
+        let item = self.cell(first).take();
         if empties_chunk {
             self.queues[slot.index()].first = Place::new(self.chunk(first.chunk()).next, 0);
             self.release(first.chunk());
@@ -172,7 +173,7 @@ impl<T> Slots<T> {
     }
 
     /// Returns the first place in the new chunk.
-    #[inline]
+    #[inline(never)]
     fn append_chunk(&mut self, slot: SlotId) -> Place {
         let id = self.spare.pop().unwrap_or_else(|| self.allocate(slot));
         let Queue { last, len, .. } = self.queues[slot.index()];
@@ -197,7 +198,7 @@ impl<T> Slots<T> {
         id
     }
 
-    #[inline]
+    #[inline(never)]
     fn release(&mut self, id: ChunkId) {
         debug_assert!(self.chunk(id).cells.iter().all(|cells| cells.iter().all(Option::is_none)));
         if self.spare.len() < SPARE_CHUNKS {
