@@ -27,7 +27,7 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn time(self, instant: Instant) -> Result<Time, Outside> {
+    pub(super) fn time(&self, instant: Instant) -> Result<Time, Outside> {
         match instant.checked_duration_since(self.origin) {
             Some(since) if since.as_secs() < SPAN.as_secs() => Ok(Time(since.as_nanos() as u64)),
             Some(_) => Err(Outside::After),

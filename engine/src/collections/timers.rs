@@ -4,7 +4,7 @@
 //! is either in the wheel, with a deadline that is not before the cursor, or among the outliers.
 
 use super::outliers::Outliers;
-use super::slab::{Index, Key, Slab};
+use super::slab::{Entry, Index, Key, Slab};
 use super::timeline::{Outside, Timeline};
 use super::waiter::Waiter;
 use crate::time;
@@ -46,12 +46,17 @@ impl<T> Timers<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, value: T, deadline: Instant) -> Key {
         let Some(time) = self.time_in_wheel(deadline) else {
             return self.insert_out_of_range(value, deadline);
         };
-        let key = self.slab.insert(value, time, |index| self.wheel.insert(index, time, |_, _| {}));
+        let key = self.slab.insert(
+            value,
+            time,
+            #[inline(always)]
+            |index| self.wheel.insert(index, time, |_, _| {}),
+        );
         self.notify();
         key
     }
@@ -59,25 +64,24 @@ impl<T> Timers<T> {
     /// False if `key` is stale.
     #[inline]
     pub(super) fn reset(&mut self, key: Key, deadline: Instant) -> bool {
-        self.slab.get(key).is_some() && {
-            self.reset_index(key.index(), deadline);
-            true
+        let time = self.time_in_wheel(deadline);
+        let Some(entry) = self.slab.get_mut(key) else { return false };
+        if !postpone(entry, time) {
+            self.relink(key.index(), deadline);
         }
+        true
     }
 
     #[inline]
     pub(super) fn reset_index(&mut self, index: Index, deadline: Instant) {
         let time = self.time_in_wheel(deadline);
-        let entry = &mut self.slab[index];
-        match time {
-            // The wheel will find the later deadline when the old slot comes up.
-            Some(time) if time >= entry.deadline && entry.place != OUTLIER => entry.deadline = time,
-            _ => self.relink(index, deadline),
+        if !postpone(&mut self.slab[index], time) {
+            self.relink(index, deadline);
         }
     }
 
     /// Takes out the value at `index`, if there is one and `is_wanted`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove_if(
         &mut self,
         index: Index,
@@ -138,9 +142,12 @@ impl<T> Timers<T> {
     }
 
     /// `None` if the wheel cannot hold this deadline.
-    #[inline]
+    #[inline(always)]
     fn time_in_wheel(&self, deadline: Instant) -> Option<Time> {
-        self.timeline?.time(deadline).ok().filter(|&time| time >= self.wheel.cursor())
+        match self.timeline.as_ref()?.time(deadline) {
+            Ok(time) if time >= self.wheel.cursor() => Some(time),
+            _ => None,
+        }
     }
 
     #[cold]
@@ -252,4 +259,12 @@ impl<T> Timers<T> {
         let at_leisure = until.0.saturating_sub(slices * LONGEST_GAP);
         Time(evenly.max(at_leisure)).max(from)
     }
+}
+
+/// Only writes a later deadline down: the wheel will find it when the old slot comes up. False if
+/// the entry has to move now.
+#[inline]
+fn postpone<T>(entry: &mut Entry<T>, time: Option<Time>) -> bool {
+    let later = time.filter(|&time| time >= entry.deadline && entry.place != OUTLIER);
+    later.map(|time| entry.deadline = time).is_some()
 }

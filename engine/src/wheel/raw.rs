@@ -4,7 +4,8 @@ use super::geometry::{SLOTS, SlotId, SlotSet};
 use super::slots::Slots;
 use super::store::{Place, Store, Time};
 
-/// A slot of this many items is large. Sorting fewer at their deadline takes a microsecond or two.
+/// A slot is large once it takes another chunk with this many items in it. Sorting fewer at their
+/// deadline takes a microsecond or two.
 const LARGE: u32 = 128;
 
 /// How much one call may do.
@@ -74,12 +75,12 @@ impl<T> RawWheel<T> {
         let earliest = &mut self.earliest[slot.index()];
         *earliest = deadline.min(*earliest);
         debug_assert_eq!(SlotId::of(*earliest, self.cursor), slot, "left from an earlier turn");
-        match self.slots.len(slot) + 1 {
-            1 => self.filled.insert(slot),
-            LARGE if slot.level() > 0 => self.large.insert(slot),
-            _ => {}
+        let place = self.slots.push(slot, item, record);
+        // Only a new chunk can bring news. That keeps the bitmaps off the usual path.
+        if place.begins_chunk() {
+            self.mark(slot);
         }
-        self.slots.push(slot, item, record)
+        place
     }
 
     /// `place` must be the last one that was recorded for an item that is still in the wheel. That
@@ -206,6 +207,14 @@ impl<T> RawWheel<T> {
         self.insert(item, deadline, |item, place| store.set_place(item, place));
     }
 
+    #[cold]
+    fn mark(&mut self, slot: SlotId) {
+        self.filled.insert(slot);
+        if self.slots.len(slot) > LARGE && slot.level() > 0 {
+            self.large.insert(slot);
+        }
+    }
+
     #[inline(always)]
     fn unmark_if_empty(&mut self, slot: SlotId) {
         if self.slots.len(slot) == 0 {
@@ -213,7 +222,7 @@ impl<T> RawWheel<T> {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn unmark(&mut self, slot: SlotId) {
         self.earliest[slot.index()] = Time::MAX;
         self.filled.remove(slot);

@@ -17,6 +17,12 @@ const SPARE_CHUNKS: usize = 64;
 struct ChunkId(u32);
 
 impl Place {
+    /// True of the place that an empty slot gives out.
+    #[inline]
+    pub(super) fn begins_chunk(self) -> bool {
+        self.cell() == 0
+    }
+
     #[inline]
     fn new(chunk: ChunkId, cell: u32) -> Self {
         Self(chunk.0 * CELLS + cell)
@@ -82,8 +88,8 @@ impl<T> Slots<T> {
     #[inline(always)] // Or the item is passed through memory, and stalls on being read back.
     pub(super) fn push(&mut self, slot: SlotId, item: T, record: impl FnOnce(&T, Place)) -> Place {
         let Queue { last, len, .. } = self.queues[slot.index()];
-        let has_room = len > 0 && last.cell() < CELLS - 1;
-        let place = if has_room { Place(last.0 + 1) } else { self.append_chunk(slot) };
+        let next = Place(last.0 + 1);
+        let place = if len == 0 || next.begins_chunk() { self.append_chunk(slot) } else { next };
         let queue = &mut self.queues[slot.index()];
         (queue.last, queue.len) = (place, len + 1);
         record(&item, place);
@@ -115,7 +121,10 @@ impl<T> Slots<T> {
         store: &mut impl Store<T>,
     ) -> (Option<T>, SlotId) {
         let slot = self.chunk(place.chunk()).slot;
-        if place == self.queues[slot.index()].first {
+        let Queue { first, len, .. } = self.queues[slot.index()];
+        // Timeouts often leave in the order they came, and then nothing needs to move. In a short
+        // queue that would be a branch that is hard to predict, for little gain.
+        if len == 1 || (len > CELLS && place == first) {
             return (self.take_first(slot), slot);
         }
         let (filler, last) = self.take_last(slot);
@@ -173,7 +182,7 @@ impl<T> Slots<T> {
     }
 
     /// Returns the first place in the new chunk.
-    #[inline(never)]
+    #[cold]
     fn append_chunk(&mut self, slot: SlotId) -> Place {
         let id = self.spare.pop().unwrap_or_else(|| self.allocate(slot));
         let Queue { last, len, .. } = self.queues[slot.index()];
@@ -198,7 +207,7 @@ impl<T> Slots<T> {
         id
     }
 
-    #[inline(never)]
+    #[cold]
     fn release(&mut self, id: ChunkId) {
         debug_assert!(self.chunk(id).cells.iter().all(|cells| cells.iter().all(Option::is_none)));
         if self.spare.len() < SPARE_CHUNKS {

@@ -58,7 +58,7 @@ impl<T> TimerQueue<T> {
     ///
     /// # Panics
     /// If the queue is full, at about four billion values.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, value: T, deadline: Instant) -> Key {
         self.timers.insert(value, deadline)
     }
@@ -70,7 +70,7 @@ impl<T> TimerQueue<T> {
     }
 
     /// Takes a value out, whether it is due or not. `None` if the key is stale.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, key: Key) -> Option<T> {
         self.timers.remove_if(key.index(), |found, _| found == key)
     }
