@@ -37,12 +37,12 @@ pub(crate) type PanicHook = Box<dyn Fn(&Panic) + Send + Sync>;
 
 /// Catches, counts and reports panics. std's panic hook has printed each one before it gets here.
 #[derive(Default)]
-pub(crate) struct Firewall {
+pub(crate) struct PanicHandler {
     hook: Option<PanicHook>,
     caught: AtomicU64,
 }
 
-impl Firewall {
+impl PanicHandler {
     pub(crate) fn new(hook: Option<PanicHook>) -> Self {
         Self { hook, caught: AtomicU64::new(0) }
     }

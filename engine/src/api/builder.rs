@@ -4,7 +4,7 @@ use super::scheduler::Scheduler;
 use super::virtual_engine::VirtualEngine;
 use crate::clock::{Clock, Moment, Simulated};
 use crate::os;
-use crate::panics::{Firewall, Panic, PanicHook};
+use crate::panics::{Panic, PanicHandler, PanicHook};
 use crate::pool::{AroundTask, Core, Placement, Pool, Settings, unpinned};
 use crate::shard::{Common, Order};
 use std::num::NonZero;
@@ -210,10 +210,10 @@ impl Builder {
         unpinned(|| {
             self.check()?;
             let placement = self.placement()?;
-            // Strict order and spinning both need deadlines without the thrifty clock's margin.
+            // Strict order and spinning both need deadlines without the cached clock's margin.
             let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
             let core =
-                self.assemble(&placement, if is_exact { Clock::Exact } else { Clock::thrifty() });
+                self.assemble(&placement, if is_exact { Clock::Exact } else { Clock::cached() });
             let pool = Pool::start(&core, placement).map_err(Cause::Start)?;
             Ok(Engine { scheduler: Scheduler { core }, pool })
         })
@@ -281,7 +281,13 @@ impl Builder {
     fn assemble(self, placement: &Placement, clock: Clock) -> Arc<Core> {
         let order = if self.settings.max_threads == 1 { Order::Strict } else { Order::Loose };
         let common = Common::new(clock, order, self.resolution, self.capacity);
-        Core::new(self.settings, placement, common, Firewall::new(self.on_panic), self.around_task)
+        Core::new(
+            self.settings,
+            placement,
+            common,
+            PanicHandler::new(self.on_panic),
+            self.around_task,
+        )
     }
 }
 

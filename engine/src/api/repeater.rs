@@ -1,9 +1,9 @@
 //! A user's closure and its trigger, as the body of a repeating entry.
 
-use super::tick::{Tick, Wish};
+use super::tick::{Request, Tick};
 use super::trigger::{Due, Plan, Trigger, When};
-use crate::clock::{Aim, Clock, Moment, saturating_add};
-use crate::entry::{Context, Fired, Lap, Repeat, Then};
+use crate::clock::{Clock, Deadline, Moment, saturating_add};
+use crate::entry::{Context, Fired, NextAction, Repeat, RunResult};
 use crate::pool::unpinned;
 
 pub(super) struct Repeater<T, F> {
@@ -16,7 +16,7 @@ pub(super) struct Repeater<T, F> {
 }
 
 impl<T: Trigger, F> Repeater<T, F> {
-    pub(super) fn new(plan: Plan<T>, task: F, due: Due, clock: &Clock) -> (Self, Aim) {
+    pub(super) fn new(plan: Plan<T>, task: F, due: Due, clock: &Clock) -> (Self, Deadline) {
         let aim = due.when.aim(clock);
         (Self { plan, task, due, deadline: aim.at }, aim)
     }
@@ -30,21 +30,21 @@ impl<T: Trigger, F> Repeater<T, F> {
         if as_asked { self.due } else { Due::at(fired.deadline.instant()) }
     }
 
-    fn then(&mut self, wish: Wish, clock: &Clock) -> Then {
-        let due = match wish {
-            Wish::Stop => return Then::Stop,
-            Wish::NextIn(delay) => Some(Due::at(saturating_add(clock.now(), delay))),
-            Wish::None => self.plan.next(clock),
+    fn then(&mut self, request: Request, clock: &Clock) -> NextAction {
+        let due = match request {
+            Request::Stop => return NextAction::Stop,
+            Request::NextIn(delay) => Some(Due::at(saturating_add(clock.now(), delay))),
+            Request::None => self.plan.next(clock),
         };
-        let Some(due) = due else { return Then::Exhausted };
+        let Some(due) = due else { return NextAction::Exhausted };
         let aim = due.when.aim(clock);
         (self.due, self.deadline) = (due, aim.at);
-        Then::Again(aim)
+        NextAction::Again(aim)
     }
 }
 
 impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
-    fn lap(&mut self, fired: Fired, Context { clock, firewall }: Context<'_>) -> Lap {
+    fn lap(&mut self, fired: Fired, Context { clock, panics }: Context<'_>) -> RunResult {
         let Due { when, skipped } = self.occasion(fired);
         let scheduled = match when {
             When::At(instant) => instant,
@@ -56,15 +56,15 @@ impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
         let tick = Tick::new(scheduled, started, skipped);
         let runs_unpinned = self.plan.trigger.runs_unpinned();
         let mut run = || (self.task)(&tick);
-        let result = firewall.catch(|| if runs_unpinned { unpinned(run) } else { run() });
+        let result = panics.catch(|| if runs_unpinned { unpinned(run) } else { run() });
         let returned = result.is_ok();
         let then = match result {
-            Err(panic) if self.plan.trigger.stops_on_panic() => Then::Fail(panic),
+            Err(panic) if self.plan.trigger.stops_on_panic() => NextAction::Fail(panic),
             result => {
-                firewall.contain(|| drop(result));
-                self.then(tick.wish(), clock)
+                panics.contain(|| drop(result));
+                self.then(tick.request(), clock)
             }
         };
-        Lap { returned, then }
+        RunResult { returned, then }
     }
 }

@@ -5,7 +5,7 @@ use super::tick::Tick;
 use super::timer::Timer;
 use super::trigger::{Plan, Trigger};
 use super::triggers::{FixedDelay, FixedRate};
-use crate::clock::Aim;
+use crate::clock::Deadline;
 use crate::pool::Core;
 use std::fmt;
 use std::sync::Arc;
@@ -186,7 +186,7 @@ impl Scheduler {
     }
 
     #[inline]
-    fn once<F, T>(&self, aim: Aim, task: F) -> Result<Timer<T>, ScheduleError<F>>
+    fn once<F, T>(&self, aim: Deadline, task: F) -> Result<Timer<T>, ScheduleError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,

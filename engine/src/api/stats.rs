@@ -31,7 +31,7 @@ impl Stats {
     pub(super) fn gather(core: &Core) -> Self {
         let (threads, busy_threads) = core.threads();
         let mut stats = Self {
-            panicked: core.firewall.caught(),
+            panicked: core.panics.caught(),
             refused: core.refused.load(Relaxed),
             stolen: core.stolen.load(Relaxed),
             threads,

@@ -27,12 +27,12 @@ pub struct Tick {
     scheduled: Instant,
     started: Instant,
     skipped: u64,
-    wish: Cell<Wish>,
+    request: Cell<Request>,
 }
 
 /// What the task asked for during its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Wish {
+pub(super) enum Request {
     None,
     NextIn(Duration),
     Stop,
@@ -40,11 +40,11 @@ pub(super) enum Wish {
 
 impl Tick {
     pub(super) fn new(scheduled: Instant, started: Instant, skipped: u64) -> Self {
-        Self { scheduled, started, skipped, wish: Cell::new(Wish::None) }
+        Self { scheduled, started, skipped, request: Cell::new(Request::None) }
     }
 
-    pub(super) fn wish(&self) -> Wish {
-        self.wish.get()
+    pub(super) fn request(&self) -> Request {
+        self.request.get()
     }
 
     /// The deadline of this run.
@@ -66,14 +66,14 @@ impl Tick {
     /// Makes this run the last, whatever else asks for another. [`join`](crate::Timer::join) then
     /// returns `Ok`.
     pub fn stop(&self) {
-        self.wish.set(Wish::Stop);
+        self.request.set(Request::Stop);
     }
 
     /// Puts the next run `delay` after the end of this one, in place of the trigger's choice. A fixed
     /// rate counts from there on. A [`reset`](crate::Timer::reset) during this run takes precedence.
     pub fn next_in(&self, delay: Duration) {
-        if self.wish() != Wish::Stop {
-            self.wish.set(Wish::NextIn(delay));
+        if self.request() != Request::Stop {
+            self.request.set(Request::NextIn(delay));
         }
     }
 }

@@ -5,8 +5,8 @@ mod context;
 pub use context::{LastRun, TriggerContext};
 
 use super::schedule_error::ScheduleErrorKind;
-use super::tick::{Tick, Wish};
-use crate::clock::{Aim, Clock, saturating_add};
+use super::tick::{Request, Tick};
+use crate::clock::{Clock, Deadline, saturating_add};
 use crate::jobs::{Jitter, Take, Until};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -222,7 +222,7 @@ pub(crate) enum When {
 }
 
 impl When {
-    pub(crate) fn aim(self, clock: &Clock) -> Aim {
+    pub(crate) fn aim(self, clock: &Clock) -> Deadline {
         match self {
             Self::At(instant) => clock.at(instant).into(),
             Self::AtWall(time) => clock.at_wall(time),
@@ -343,10 +343,10 @@ impl Tick {
     }
 
     pub(crate) fn asks_to_stop(&self) -> bool {
-        self.wish() == Wish::Stop
+        self.request() == Request::Stop
     }
 
     pub(crate) fn asks_for_delay(&self) -> Option<Duration> {
-        if let Wish::NextIn(delay) = self.wish() { Some(delay) } else { None }
+        if let Request::NextIn(delay) = self.request() { Some(delay) } else { None }
     }
 }

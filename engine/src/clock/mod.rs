@@ -19,18 +19,18 @@ pub(crate) enum Clock {
     /// Reads `Instant` every time.
     Exact,
     /// Counts long delays from a recent reading. Firing still reads `Instant`.
-    Thrifty,
+    Cached,
     Simulated(Simulated),
 }
 
 /// When a timer is due. With `wall` set, `at` is only the current estimate of it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Aim {
+pub(crate) struct Deadline {
     pub(crate) at: Moment,
     pub(crate) wall: Option<WallTime>,
 }
 
-impl From<Moment> for Aim {
+impl From<Moment> for Deadline {
     #[inline]
     fn from(at: Moment) -> Self {
         Self { at, wall: None }
@@ -39,8 +39,8 @@ impl From<Moment> for Aim {
 
 impl Clock {
     /// The cheapest real clock that this processor allows.
-    pub(crate) fn thrifty() -> Self {
-        if cpu::has_steady_cycles() { Self::Thrifty } else { Self::Exact }
+    pub(crate) fn cached() -> Self {
+        if cpu::has_steady_cycles() { Self::Cached } else { Self::Exact }
     }
 
     #[inline]
@@ -94,14 +94,14 @@ impl Clock {
 
     #[inline]
     pub(crate) fn has_passed(&self, deadline: Moment) -> bool {
-        let surely_ahead = matches!(self, Self::Thrifty) && recent::upper_bound() < deadline;
+        let surely_ahead = matches!(self, Self::Cached) && recent::upper_bound() < deadline;
         !surely_ahead && deadline <= self.moment()
     }
 
     /// The deadline that lies `delay` ahead.
     #[inline]
     pub(crate) fn after(&self, delay: Duration) -> Moment {
-        if matches!(self, Self::Thrifty) && delay >= LONG_DELAY {
+        if matches!(self, Self::Cached) && delay >= LONG_DELAY {
             recent::upper_bound().after(delay)
         } else {
             self.exactly_after(delay)
@@ -125,9 +125,9 @@ impl Clock {
         }
     }
 
-    pub(crate) fn at_wall(&self, time: SystemTime) -> Aim {
+    pub(crate) fn at_wall(&self, time: SystemTime) -> Deadline {
         let target = WallTime::from(time);
         let at = self.read().aim(target, |instant| self.at(instant + self.offset()));
-        Aim { at, wall: Some(target) }
+        Deadline { at, wall: Some(target) }
     }
 }

@@ -4,7 +4,7 @@ use super::job::Kind;
 use super::layout::{Entry, Home, Vtable};
 use super::owners::{Held, Queued};
 use super::state::{HANDLE, INBOX, Phase, State, WAITER};
-use crate::clock::{Aim, Moment};
+use crate::clock::{Deadline, Moment};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Deref;
 use std::task::{Poll, Waker};
@@ -22,7 +22,7 @@ pub(crate) struct Alarm(Entry);
 
 impl Alarm {
     #[inline]
-    pub(crate) fn new(waker: Waker, aim: Aim, home: Home) -> (Self, Queued) {
+    pub(crate) fn new(waker: Waker, aim: Deadline, home: Home) -> (Self, Queued) {
         let flags = HANDLE | INBOX | WAITER;
         let entry = Entry::allocate::<1, _>(&VTABLE, flags, aim, home, MaybeUninit::new(waker));
         (Self(entry.alias()), Queued(entry))

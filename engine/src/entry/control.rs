@@ -90,7 +90,7 @@ impl Entry {
     }
 
     /// Estimates the deadline anew, if the entry waits for a wall-clock time.
-    pub(crate) fn reaim(&self, reading: Reading) -> Reset {
+    pub(crate) fn reestimate(&self, reading: Reading) -> Reset {
         let mut deadline = Moment::NEVER;
         let update = self.state().update(|state| {
             (state.is(Phase::Waiting) && state.has(WALL)).then(|| {

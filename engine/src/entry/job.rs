@@ -1,7 +1,7 @@
 //! What an entry can hold, and what it tells and hears when it runs.
 
-use crate::clock::{Aim, Clock, Moment, WallTime};
-use crate::panics::{Firewall, Panic};
+use crate::clock::{Clock, Deadline, Moment, WallTime};
+use crate::panics::{Panic, PanicHandler};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -14,7 +14,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub(crate) clock: &'a Clock,
-    pub(crate) firewall: &'a Firewall,
+    pub(crate) panics: &'a PanicHandler,
 }
 
 /// The deadline that a run started for. After a `reset` it is not the one that the task asked for.
@@ -26,26 +26,26 @@ pub(crate) struct Fired {
 
 /// The body of a repeating task.
 pub(crate) trait Repeat: Send + 'static {
-    /// Runs once. A panic that escapes counts as [`Then::Fail`].
-    fn lap(&mut self, fired: Fired, context: Context<'_>) -> Lap;
+    /// Runs once. A panic that escapes counts as [`NextAction::Fail`].
+    fn lap(&mut self, fired: Fired, context: Context<'_>) -> RunResult;
 }
 
 /// How one run of a repeating task went.
-pub(crate) struct Lap {
+pub(crate) struct RunResult {
     /// False after a panic.
     pub(crate) returned: bool,
-    pub(crate) then: Then,
+    pub(crate) then: NextAction,
 }
 
-pub(crate) enum Then {
-    Again(Aim),
+pub(crate) enum NextAction {
+    Again(Deadline),
     /// The trigger has no more runs. A `reset` during this one still gets its run.
     Exhausted,
     Stop,
     Fail(Panic),
 }
 
-impl Then {
+impl NextAction {
     pub(super) fn wall_target(&self) -> Option<WallTime> {
         match self {
             Self::Again(aim) => aim.wall,

@@ -2,9 +2,9 @@
 //!
 //! The header is 40 bytes, so a one-word closure makes an entry of 48.
 
-use super::job::{Context, Fired, Kind, Lap};
+use super::job::{Context, Fired, Kind, RunResult};
 use super::state::{AtomicState, Flags, Phase, State, WALL};
-use crate::clock::{Aim, Moment, WallTime};
+use crate::clock::{Deadline, Moment, WallTime};
 use crate::panics::Panic;
 use crate::sync::{AtomicPtr, AtomicU32, AtomicU64, UnsafeCell, alloc};
 use std::alloc::{Layout, handle_alloc_error};
@@ -61,7 +61,7 @@ pub(super) enum Call {
         run: unsafe fn(&Entry, Context<'_>) -> Phase,
         take: unsafe fn(&Entry) -> Box<dyn FnOnce() + Send>,
     },
-    Repeating(unsafe fn(&Entry, Fired, Context<'_>) -> Lap),
+    Repeating(unsafe fn(&Entry, Fired, Context<'_>) -> RunResult),
 }
 
 /// Few tasks are ever waited for, so the room for a waker is added on demand, behind a copy of the
@@ -89,7 +89,7 @@ impl Entry {
     pub(super) fn allocate<const WALLS: usize, P>(
         vtable: &'static Vtable,
         flags: Flags,
-        aim: Aim,
+        aim: Deadline,
         home: Home,
         payload: P,
     ) -> Self {

@@ -34,7 +34,7 @@ mod waiter;
 
 pub(crate) use alarm::Alarm;
 pub(crate) use control::{Cancellation, Reset, Salvaged};
-pub(crate) use job::{Context, Fired, Kind, Lap, Repeat, Then};
+pub(crate) use job::{Context, Fired, Kind, NextAction, Repeat, RunResult};
 pub(crate) use join::{Joiner, Outcome};
 pub(crate) use layout::{Entry, Home};
 pub(crate) use owners::{Arrival, Held, Link, Queued, Shared};

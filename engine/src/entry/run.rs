@@ -1,16 +1,16 @@
 //! Starting a task, running it, and publishing what came of it.
 
-use super::job::{Context, Fired, Kind, Lap, Then};
+use super::job::{Context, Fired, Kind, NextAction, RunResult};
 use super::layout::{Call, Entry};
 use super::owners::{Held, Queued, Shared};
 use super::state::{HANDLE, INBOX, Phase, SHARD, State, WAITER, WALL};
 use crate::clock::{Clock, Moment};
-use crate::panics::Firewall;
+use crate::panics::PanicHandler;
 use std::{mem, ptr};
 
 /// The surroundings that tasks run in.
 pub(crate) trait Host {
-    fn firewall(&self) -> &Firewall;
+    fn panics(&self) -> &PanicHandler;
 
     /// Calls `run` exactly once, as the task `entry`, and does not unwind.
     fn enter(&self, entry: &Entry, run: impl FnOnce());
@@ -100,7 +100,7 @@ impl OnceRun {
     #[inline]
     pub(crate) fn call(self, clock: &Clock, host: &impl Host) -> Ending {
         let Call::Once { run, .. } = self.0.task().call else { unreachable!("kind is `Once`") };
-        let context = Context { clock, firewall: host.firewall() };
+        let context = Context { clock, panics: host.panics() };
         let mut phase = None;
         // SAFETY: `start` made the closure ours, and this consumes that right.
         host.enter(&self.0, || phase = Some(unsafe { run(&self.0, context) }));
@@ -109,9 +109,9 @@ impl OnceRun {
 }
 
 impl RepeatingRun {
-    pub(crate) fn call(&mut self, clock: &Clock, host: &impl Host) -> Lap {
+    pub(crate) fn call(&mut self, clock: &Clock, host: &impl Host) -> RunResult {
         let Call::Repeating(run) = self.0.task().call else { unreachable!("kind is `Repeating`") };
-        let context = Context { clock, firewall: host.firewall() };
+        let context = Context { clock, panics: host.panics() };
         let mut lap = None;
         // SAFETY: `start` made the closure ours until `conclude`.
         host.enter(&self.0, || lap = Some(unsafe { run(&self.0, self.1, context) }));
@@ -119,7 +119,7 @@ impl RepeatingRun {
     }
 
     /// The CAS that decides between the next run and a `cancel` or `reset` during this one.
-    pub(crate) fn conclude(self, then: Then, firewall: &Firewall) -> Conclusion {
+    pub(crate) fn conclude(self, then: NextAction, panics: &PanicHandler) -> Conclusion {
         let Self(held, _) = self;
         if let Some(time) = then.wall_target() {
             // SAFETY: the entry repeats.
@@ -131,8 +131,10 @@ impl RepeatingRun {
             held.state().update(|state| {
                 let next = match (state.phase(), &then) {
                     (Phase::Stopping, _) => return None,
-                    (Phase::Moved, Then::Again(_) | Then::Exhausted) => Some(state),
-                    (_, Then::Again(aim)) => Some(state.due(aim.at).with(WALL, aim.wall.is_some())),
+                    (Phase::Moved, NextAction::Again(_) | NextAction::Exhausted) => Some(state),
+                    (_, NextAction::Again(aim)) => {
+                        Some(state.due(aim.at).with(WALL, aim.wall.is_some()))
+                    }
                     _ => None,
                 };
                 goes_on = next.is_some();
@@ -145,16 +147,16 @@ impl RepeatingRun {
         }
 
         // SAFETY: the closure is still there, and in `Running` or `Stopping` it is the runner's.
-        firewall.contain(|| unsafe { (held.task().drop_body)(&held) });
+        panics.contain(|| unsafe { (held.task().drop_body)(&held) });
         match (update, then) {
-            (Ok(_), Then::Fail(panic)) => {
+            (Ok(_), NextAction::Fail(panic)) => {
                 // SAFETY: the closure is gone, and the payload is still the runner's.
                 unsafe { (held.task().store_panic)(&held, panic) };
                 Conclusion::Ended(Ending(held, Phase::Panicked))
             }
             (Ok(_), _) => Conclusion::Ended(Ending(held, Phase::Returned)),
             (Err(_), then) => {
-                firewall.contain(|| drop(then));
+                panics.contain(|| drop(then));
                 Conclusion::Cancelled(Ending(held, Phase::Cancelled))
             }
         }
@@ -169,7 +171,7 @@ impl Ending {
 
     /// Finishes the entry. Of runner and handle, whichever ends second drops the result.
     #[inline]
-    pub(crate) fn publish(self, firewall: &Firewall) {
+    pub(crate) fn publish(self, panics: &PanicHandler) {
         let Self(held, phase) = self;
         let is_unwanted = |state: State| !state.has(HANDLE);
         let update = held.state().update(|state| {
@@ -181,21 +183,20 @@ impl Ending {
                 // SAFETY: the waker belongs to whoever finishes the entry.
                 let waker = unsafe { held.take_waker() };
                 drop(held);
-                firewall.contain(|| waker.wake());
+                panics.contain(|| waker.wake());
             }
             Ok(_) => mem::forget(held),
-            Err(_) => Self::discard(held, phase, firewall),
+            Err(_) => Self::discard(held, phase, panics),
         }
     }
 
     /// Finishes an entry whose handle is gone, and so has no waiter.
     #[inline]
-    fn discard(held: Held, phase: Phase, firewall: &Firewall) {
+    fn discard(held: Held, phase: Phase, panics: &PanicHandler) {
         let mut last = Phase::Cancelled;
         if phase != Phase::Cancelled {
             // SAFETY: the output is there, and nobody is left to want it.
-            firewall
-                .contain(|| unsafe { (held.task().take_output)(&held, phase, ptr::null_mut()) });
+            panics.contain(|| unsafe { (held.task().take_output)(&held, phase, ptr::null_mut()) });
             last = Phase::Taken;
         }
         // Only a `TimerHandle` or the inbox could still look.

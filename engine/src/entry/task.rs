@@ -1,11 +1,11 @@
 //! Entries that hold a closure: the only code that knows its type.
 
-use super::job::{Context, Fired, Kind, Lap, Repeat, Then};
+use super::job::{Context, Fired, Kind, NextAction, Repeat, RunResult};
 use super::join::Joiner;
 use super::layout::{Call, Entry, Home, TaskVtable, Vtable};
 use super::owners::{Held, Queued};
 use super::state::{HANDLE, INBOX, Phase, SHARD};
-use crate::clock::Aim;
+use crate::clock::Deadline;
 use crate::panics::Panic;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
@@ -36,7 +36,7 @@ impl<const WALLS: usize, B, T> Task<WALLS, B, T> {
     }
 
     #[inline]
-    fn create(vtable: &'static Vtable, body: B, aim: Aim, home: Home) -> Unsent<B, T> {
+    fn create(vtable: &'static Vtable, body: B, aim: Deadline, home: Home) -> Unsent<B, T> {
         let stage = Stage::<B, T> { body: ManuallyDrop::new(body) };
         let entry = Entry::allocate::<WALLS, _>(vtable, HANDLE | INBOX, aim, home, stage);
         Unsent { entry, take_body: Self::take_body, result: PhantomData }
@@ -87,7 +87,7 @@ impl<const WALLS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WAL
     unsafe fn run(entry: &Entry, context: Context<'_>) -> Phase {
         // SAFETY: the caller has the right to the payload throughout, and the body is there.
         unsafe {
-            match context.firewall.catch(Self::take_body(entry)) {
+            match context.panics.catch(Self::take_body(entry)) {
                 Ok(result) => {
                     Self::stage(entry, |stage| stage.result = ManuallyDrop::new(result));
                     Phase::Returned
@@ -111,11 +111,11 @@ impl<R: Repeat> Task<1, R, ()> {
     const REPEATING: &'static Vtable = &Self::vtable(Kind::Repeating, Self::REPEATING_TASK);
     const REPEATING_TASK: &'static TaskVtable = &Self::table(Call::Repeating(Self::lap));
 
-    unsafe fn lap(entry: &Entry, fired: Fired, context: Context<'_>) -> Lap {
+    unsafe fn lap(entry: &Entry, fired: Fired, context: Context<'_>) -> RunResult {
         // SAFETY: the caller has the right to the payload, and the body is there.
         let lap = || unsafe { Self::stage(entry, |stage| (*stage.body).lap(fired, context)) };
-        let failed = |panic| Lap { returned: false, then: Then::Fail(panic) };
-        context.firewall.catch(lap).unwrap_or_else(failed)
+        let failed = |panic| RunResult { returned: false, then: NextAction::Fail(panic) };
+        context.panics.catch(lap).unwrap_or_else(failed)
     }
 }
 
@@ -129,7 +129,7 @@ pub(crate) struct Unsent<B, T> {
 
 impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Unsent<F, T> {
     #[inline]
-    pub(crate) fn once(body: F, aim: Aim, home: Home) -> Self {
+    pub(crate) fn once(body: F, aim: Deadline, home: Home) -> Self {
         match aim.wall {
             None => Task::<0, F, T>::create(Task::<0, F, T>::ONCE, body, aim, home),
             Some(_) => Task::<1, F, T>::create(Task::<1, F, T>::ONCE, body, aim, home),
@@ -138,7 +138,7 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Unsent<F, T> {
 }
 
 impl<R: Repeat> Unsent<R, ()> {
-    pub(crate) fn repeating(body: R, aim: Aim, home: Home) -> Self {
+    pub(crate) fn repeating(body: R, aim: Deadline, home: Home) -> Self {
         Task::<1, R, ()>::create(Task::<1, R, ()>::REPEATING, body, aim, home)
     }
 }

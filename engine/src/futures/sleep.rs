@@ -1,7 +1,7 @@
 use super::budget;
 use super::deadline::IntoDeadline;
 use crate::api::{Scheduler, When, global};
-use crate::clock::{Aim, Clock, Moment, saturating_add};
+use crate::clock::{Clock, Deadline, Moment, saturating_add};
 use crate::entry::Alarm;
 use crate::shard::Shard;
 use std::fmt;
@@ -142,7 +142,7 @@ impl Sleep {
     }
 
     #[inline]
-    fn aim(&self) -> Aim {
+    fn aim(&self) -> Deadline {
         match self.asked {
             Some(when @ When::AtWall(_)) => when.aim(self.clock()),
             _ => self.deadline.into(),

@@ -6,7 +6,7 @@ use super::settings::{AroundTask, Settings};
 use crate::clock::{Clock, Moment};
 use crate::entry::{Entry, Host};
 use crate::os::{self, ThreadProbe};
-use crate::panics::Firewall;
+use crate::panics::PanicHandler;
 use crate::shard::{self, Common, Shard};
 use crossbeam_utils::CachePadded;
 use scoped_tls::scoped_thread_local;
@@ -59,7 +59,7 @@ pub(crate) struct Core {
     routes: Box<[usize]>,
     pub(super) common: Arc<Common>,
     pub(super) settings: Settings,
-    pub(crate) firewall: Firewall,
+    pub(crate) panics: PanicHandler,
     around_task: Option<AroundTask>,
     /// The workers' seats, by shard.
     pub(super) workers: Box<[Arc<Seat>]>,
@@ -79,7 +79,7 @@ impl Core {
         settings: Settings,
         placement: &Placement,
         common: Common,
-        firewall: Firewall,
+        panics: PanicHandler,
         around_task: Option<AroundTask>,
     ) -> Arc<Self> {
         crate::sync::epoch::prepare();
@@ -91,7 +91,7 @@ impl Core {
             workers: (0..settings.workers).map(|_| Arc::default()).collect(),
             common,
             settings,
-            firewall,
+            panics,
             around_task,
             roster: Roster::default(),
             shut_down: Latch::default(),
@@ -182,7 +182,7 @@ impl Core {
     fn call_around(&self, around: &AroundTask, run: impl FnOnce()) {
         let mut run = Some(run);
         let mut run_once = || run.take().into_iter().for_each(|run| run());
-        self.firewall.contain(|| around(&mut run_once));
+        self.panics.contain(|| around(&mut run_once));
         // A hook that forgets the task, or panics before it, must not lose it.
         run_once();
     }
@@ -190,8 +190,8 @@ impl Core {
 
 impl Host for Core {
     #[inline]
-    fn firewall(&self) -> &Firewall {
-        &self.firewall
+    fn panics(&self) -> &PanicHandler {
+        &self.panics
     }
 
     #[inline]

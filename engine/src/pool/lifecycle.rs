@@ -79,14 +79,14 @@ pub(crate) fn shutdown(core: &Core) {
         let until = if settings.run_delayed_after_shutdown { Moment::NEVER } else { now };
         Keep::one_shots_until(until).with_repeating(settings.continue_periodic_after_shutdown)
     };
-    close(core, keep).cancel(&core.firewall);
+    close(core, keep).cancel(&core.panics);
 }
 
 /// Keeps nothing, interrupts what runs, and returns the one-shots, earliest first.
 pub(crate) fn shutdown_now(core: &Core) -> Vec<Salvaged> {
     let evicted = close(core, |_| Keep::NO_TASKS);
     interrupt_all(core);
-    let mut salvaged = evicted.salvage(&core.firewall);
+    let mut salvaged = evicted.salvage(&core.panics);
     salvaged.sort_by_key(|task| task.deadline);
     salvaged
 }
@@ -95,7 +95,7 @@ pub(crate) fn shutdown_now(core: &Core) -> Vec<Salvaged> {
 pub(crate) fn stop(core: &Core) {
     let evicted = close(core, Keep::one_shots_until);
     interrupt_all(core);
-    evicted.cancel(&core.firewall);
+    evicted.cancel(&core.panics);
 }
 
 /// Closes every shard before any user code runs. `keep` is told the time only then, so that each

@@ -51,7 +51,7 @@ impl<'a> Shift<'a> {
         let mut served = Served::Nothing;
         if shard.wake_time() <= now {
             self.seat.begin_run(); // Wakers are user code too.
-            if shard.advance(now, Role::Runner, &self.core.firewall).is_some() {
+            if shard.advance(now, Role::Runner, &self.core.panics).is_some() {
                 served = Served::Something;
             }
             self.seat.end_run();

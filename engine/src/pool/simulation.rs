@@ -74,7 +74,7 @@ pub(crate) fn advance_to_next(core: &Core) -> Option<Instant> {
 pub(crate) fn set_wall_clock(core: &Core, time: SystemTime) {
     let (clock, shard) = parts(core);
     clock.set_wall(time);
-    shard.reaim();
+    shard.reestimate();
 }
 
 /// Runs what a stop has left, and sends the futures away.
@@ -82,7 +82,7 @@ pub(crate) fn finish(core: &Core) {
     while !core.is_spent() {
         advance(core, Moment::UNIT, || false);
     }
-    parts(core).1.seal(&core.firewall);
+    parts(core).1.seal(&core.panics);
 }
 
 /// Does the next piece of work that is due by `target`. A task may have moved the clock past that.
@@ -96,7 +96,7 @@ fn step(core: &Core, target: Instant) -> ControlFlow<(), Step> {
             return Break(());
         }
         clock.move_to(core.clock().instant(due));
-        let turn = shard.advance(core.clock().moment().min(limit), Role::Runner, &core.firewall);
+        let turn = shard.advance(core.clock().moment().min(limit), Role::Runner, &core.panics);
         fired = turn.is_some_and(|turn| turn.woken > 0);
     }
     fired |=

@@ -26,7 +26,7 @@ impl WallCheck {
             // With no task left, this finds out whether there is anything to keep watching for.
             if has_jumped || core.pending() == 0 {
                 watch.forget();
-                core.shards.iter().for_each(|shard| shard.reaim());
+                core.shards.iter().for_each(|shard| shard.reestimate());
             }
         }
         if self.needs_starting(core) {

@@ -47,7 +47,7 @@ pub(super) fn watch(core: &Arc<Core>) {
             cut_short = Some(plan).filter(|&plan| core.clock().moment() < plan);
         }
     }
-    core.shards.iter().for_each(|shard| shard.seal(&core.firewall));
+    core.shards.iter().for_each(|shard| shard.seal(&core.panics));
 }
 
 impl Watchdog<'_> {
@@ -59,7 +59,7 @@ impl Watchdog<'_> {
         for (index, shard) in core.shards.iter().enumerate() {
             if shard.needed_at().after(GRACE) <= now {
                 is_overdue[index] = true;
-                let turn = shard.advance(now, Role::Bystander, &core.firewall);
+                let turn = shard.advance(now, Role::Bystander, &core.panics);
                 plan = plan.min(turn.map_or(Moment::NEVER, |turn| turn.next_alarm));
                 if !self.is_brisk(index, now) {
                     waiting += shard.ready();

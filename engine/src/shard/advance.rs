@@ -6,7 +6,7 @@ use super::inbox::Drained;
 use super::parts::{Inside, Shard};
 use crate::clock::Moment;
 use crate::entry::{Conclusion, Host, Requeue, Start};
-use crate::panics::Firewall;
+use crate::panics::PanicHandler;
 use crate::wheel::Budget;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::task::Waker;
@@ -59,7 +59,7 @@ impl Shard {
 
     /// Files the inbox, moves due tasks into the ring and wakes due alarms, each within a budget.
     /// The wake time stays in the past while there is more. `None` if the claim was taken.
-    pub(crate) fn advance(&self, now: Moment, role: Role, firewall: &Firewall) -> Option<Turn> {
+    pub(crate) fn advance(&self, now: Moment, role: Role, panics: &PanicHandler) -> Option<Turn> {
         let mut wakers = Vec::new();
         let (next_work, next_alarm, evicted) = self.inside.try_with(|inside| {
             let mut drained = self.expire(inside, now, role, &mut wakers);
@@ -78,8 +78,8 @@ impl Shard {
         self.request(next_work);
 
         let woken = wakers.len();
-        wakers.into_iter().for_each(|waker| firewall.contain(|| waker.wake()));
-        Evicted::new(self, evicted).cancel(firewall);
+        wakers.into_iter().for_each(|waker| panics.contain(|| waker.wake()));
+        Evicted::new(self, evicted).cancel(panics);
         Some(Turn { woken, next_alarm })
     }
 
@@ -111,23 +111,23 @@ impl Shard {
     /// `now` has passed. `None` if the ring is empty, and otherwise whether a task ran.
     #[inline]
     pub(crate) fn run_next(&self, now: Moment, host: &impl Host) -> Option<bool> {
-        let (clock, firewall) = (&self.common.clock, host.firewall());
+        let (clock, panics) = (&self.common.clock, host.panics());
         match self.runs.ring.pop()?.start(now, clock) {
             Start::Once(run) => {
                 self.retire_task();
                 let ending = run.call(clock, host);
                 self.count_run(ending.returned());
-                ending.publish(firewall);
+                ending.publish(panics);
             }
             Start::Repeating(mut run) => {
                 let lap = run.call(clock, host);
                 self.count_run(lap.returned);
-                match run.conclude(lap.then, firewall) {
+                match run.conclude(lap.then, panics) {
                     Conclusion::Again(requeue) => self.requeue(requeue),
-                    Conclusion::Cancelled(ending) => ending.publish(firewall),
+                    Conclusion::Cancelled(ending) => ending.publish(panics),
                     Conclusion::Ended(ending) => {
                         self.retire_task();
-                        ending.publish(firewall);
+                        ending.publish(panics);
                     }
                 }
             }

@@ -4,7 +4,7 @@ use super::evicted::Evicted;
 use super::inbox::Gate;
 use super::keep::Keep;
 use super::parts::Shard;
-use crate::panics::Firewall;
+use crate::panics::PanicHandler;
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Shard {
@@ -26,9 +26,9 @@ impl Shard {
     }
 
     /// Refuses everything from now on, and sends the alarms away. Only once no task is pending.
-    pub(crate) fn seal(&self, firewall: &Firewall) {
+    pub(crate) fn seal(&self, panics: &PanicHandler) {
         self.lower_gate(Gate::Sealed);
-        self.restrict(Keep::NOTHING).cancel(firewall);
+        self.restrict(Keep::NOTHING).cancel(panics);
     }
 
     fn lower_gate(&self, gate: Gate) {

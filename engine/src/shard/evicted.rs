@@ -2,7 +2,7 @@
 
 use super::parts::Shard;
 use crate::entry::{Cancellation, Held, Salvaged};
-use crate::panics::Firewall;
+use crate::panics::PanicHandler;
 
 /// The entries still wait, until one of the methods here is called.
 #[must_use]
@@ -13,23 +13,23 @@ impl<'a> Evicted<'a> {
         Self(entries.into_iter().map(|entry| (shard, entry)).collect())
     }
 
-    pub(crate) fn cancel(self, firewall: &Firewall) {
-        self.end(firewall, |cancellation| drop(cancellation));
+    pub(crate) fn cancel(self, panics: &PanicHandler) {
+        self.end(panics, |cancellation| drop(cancellation));
     }
 
     /// Cancels them all, but keeps the closures of the one-shots.
-    pub(crate) fn salvage(self, firewall: &Firewall) -> Vec<Salvaged> {
+    pub(crate) fn salvage(self, panics: &PanicHandler) -> Vec<Salvaged> {
         let mut salvaged = Vec::new();
-        self.end(firewall, |cancellation| salvaged.extend(cancellation.salvage()));
+        self.end(panics, |cancellation| salvaged.extend(cancellation.salvage()));
         salvaged
     }
 
     /// All have their outcome before the first closure goes, whose destructor may wait for another.
-    fn end(self, firewall: &Firewall, mut dispose: impl FnMut(Cancellation<'_>)) {
+    fn end(self, panics: &PanicHandler, mut dispose: impl FnMut(Cancellation<'_>)) {
         let mut won: Vec<_> =
             self.0.iter().filter_map(|(shard, entry)| shard.cancel(entry)).collect();
-        won.iter_mut().for_each(|cancellation| firewall.contain(|| cancellation.wake()));
-        won.into_iter().for_each(|cancellation| firewall.contain(|| dispose(cancellation)));
+        won.iter_mut().for_each(|cancellation| panics.contain(|| cancellation.wake()));
+        won.into_iter().for_each(|cancellation| panics.contain(|| dispose(cancellation)));
     }
 }
 

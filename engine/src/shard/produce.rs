@@ -2,7 +2,7 @@
 
 use super::inbox::Gate;
 use super::parts::Shard;
-use crate::clock::{Aim, Moment};
+use crate::clock::{Deadline, Moment};
 use crate::entry::{Alarm, Cancellation, Entry, Home, Joiner, Kind, Queued, Repeat, Reset, Unsent};
 use crate::sync::MODEL;
 use std::sync::Arc;
@@ -32,7 +32,7 @@ impl Shard {
     #[inline]
     pub(crate) fn schedule_once<F, T>(
         self: &Arc<Self>,
-        aim: Aim,
+        aim: Deadline,
         body: F,
     ) -> Result<Joiner<T>, (Refusal, F)>
     where
@@ -44,7 +44,7 @@ impl Shard {
 
     pub(crate) fn schedule_repeating<R: Repeat>(
         self: &Arc<Self>,
-        aim: Aim,
+        aim: Deadline,
         body: R,
     ) -> Result<Joiner<()>, (Refusal, R)> {
         self.admit(aim, body, Unsent::repeating)
@@ -53,9 +53,9 @@ impl Shard {
     #[inline]
     fn admit<B, T>(
         self: &Arc<Self>,
-        aim: Aim,
+        aim: Deadline,
         body: B,
-        allocate: impl FnOnce(B, Aim, Home) -> Unsent<B, T>,
+        allocate: impl FnOnce(B, Deadline, Home) -> Unsent<B, T>,
     ) -> Result<Joiner<T>, (Refusal, B)> {
         if !self.common.reserve() {
             return Err((if self.is_closed() { Refusal::Closed } else { Refusal::Full }, body));
@@ -109,7 +109,7 @@ impl Shard {
 
     /// `None` if the engine has stopped.
     #[inline]
-    pub(crate) fn arm(self: &Arc<Self>, aim: Aim, waker: Waker) -> Option<Alarm> {
+    pub(crate) fn arm(self: &Arc<Self>, aim: Deadline, waker: Waker) -> Option<Alarm> {
         let (alarm, entry) = Alarm::new(waker, aim, self.home());
         if let Err(_refused) = self.push(entry, Gate::Closed) {
             self.disarm(alarm);
@@ -166,7 +166,7 @@ impl Shard {
     /// Aims a wall-clock entry by the clocks as they are now.
     pub(super) fn follow_wall_clock(&self, entry: &Entry) {
         let reading = self.common.clock.read();
-        if self.follow_up(entry, entry.reaim(reading)) {
+        if self.follow_up(entry, entry.reestimate(reading)) {
             self.common.aimed_under(reading.skew());
         }
     }
@@ -192,7 +192,7 @@ impl Shard {
     }
 
     #[inline]
-    fn announce(&self, entry: &Entry, aim: Aim) {
+    fn announce(&self, entry: &Entry, aim: Deadline) {
         self.request(aim.at);
         if aim.wall.is_some() {
             self.follow_wall_clock(entry);

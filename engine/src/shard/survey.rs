@@ -32,7 +32,7 @@ impl Shard {
     }
 
     /// Aims every wall-clock timer anew, after the wall clock has jumped.
-    pub(crate) fn reaim(&self) {
+    pub(crate) fn reestimate(&self) {
         for entry in self.inspect(|inside| inside.agenda.wall_clock_entries()) {
             self.follow_wall_clock(&entry);
         }

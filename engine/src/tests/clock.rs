@@ -15,7 +15,7 @@ fn deadlines_round_up_and_readings_round_down_at_any_uptime() {
 
 #[test]
 fn huge_delays_saturate() {
-    for clock in [Clock::Exact, Clock::thrifty()] {
+    for clock in [Clock::Exact, Clock::cached()] {
         assert_eq!(clock.after(Duration::MAX), Moment::NEVER);
         assert_eq!(clock.after(Duration::from_secs(u64::MAX / 1_000_000)), Moment::NEVER);
         assert!(clock.after(Duration::from_secs(300 * 366 * 86_400)) < Moment::NEVER);
@@ -24,7 +24,7 @@ fn huge_delays_saturate() {
 
 #[test]
 fn the_thrifty_clock_is_never_early() {
-    let (clock, delay) = (Clock::thrifty(), Duration::from_secs(1));
+    let (clock, delay) = (Clock::cached(), Duration::from_secs(1));
     for _ in 0..1_000_000 {
         let before = Instant::now();
         assert!(clock.after(delay).instant() >= before + delay);

@@ -10,7 +10,7 @@ use crate::sync::{epoch, thread};
 use std::sync::Arc;
 
 fn shut_down(rig: &Rig) {
-    rig.shut(Keep::one_shots_until(Moment::NEVER)).cancel(&rig.firewall);
+    rig.shut(Keep::one_shots_until(Moment::NEVER)).cancel(&rig.panics);
 }
 
 /// The watchdog's wait. A lost ring is a deadlock.
@@ -62,7 +62,7 @@ fn shutdown_now_against_fire() {
         let (_task, probe) = rig.task(NOW);
         rig.bring_to(stage);
         let worker = rig.spawn(Rig::serve);
-        let handed_back = rig.shut(Keep::NO_TASKS).salvage(&rig.firewall).len();
+        let handed_back = rig.shut(Keep::NO_TASKS).salvage(&rig.panics).len();
         worker.join();
         assert_eq!(probe.runs() + handed_back, 1);
     });
@@ -74,7 +74,7 @@ fn shutdown_now_against_cancel() {
         let (task, _) = rig.task(NOW);
         rig.bring_to(stage);
         let canceller = rig.spawn(move |_| cancel(&task));
-        let handed_back = rig.shut(Keep::NO_TASKS).salvage(&rig.firewall).len();
+        let handed_back = rig.shut(Keep::NO_TASKS).salvage(&rig.panics).len();
         assert_eq!(usize::from(canceller.join()) + handed_back, 1);
     });
 }

@@ -22,7 +22,7 @@ fn jump_ahead(rig: &Rig) {
 /// What the watchdog does after a jump.
 fn check(rig: &Rig) {
     rig.common().wall.forget();
-    rig.reaim();
+    rig.reestimate();
 }
 
 #[test]

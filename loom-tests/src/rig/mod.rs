@@ -6,7 +6,7 @@ pub(crate) use probe::{Probe, Wakes};
 
 use crate::clock::{Clock, Moment, Simulated};
 use crate::entry::{Entry, Host, Joiner};
-use crate::panics::Firewall;
+use crate::panics::PanicHandler;
 use crate::shard::{Common, Evicted, Keep, Order, Role, Shard};
 use crate::sync::{alloc, epoch, thread};
 use std::ops::Deref;
@@ -77,7 +77,7 @@ pub(crate) const STAGES: [Stage; 3] = [Stage::Inbox, Stage::Wheel, Stage::Ring];
 #[derive(Clone)]
 pub(crate) struct Rig {
     pub(crate) shard: Arc<Shard>,
-    pub(crate) firewall: Arc<Firewall>,
+    pub(crate) panics: Arc<PanicHandler>,
 }
 
 impl Rig {
@@ -87,7 +87,7 @@ impl Rig {
         let shard = Shard::new(Arc::new(Common::new(clock, Order::Loose, Moment::UNIT, capacity)));
         shard.bell().adopt();
         shard.common().watchdog.adopt();
-        Self { shard, firewall: Arc::default() }
+        Self { shard, panics: Arc::default() }
     }
 
     pub(crate) fn spawn<R: 'static>(&self, work: impl FnOnce(&Self) -> R + 'static) -> Racer<R> {
@@ -117,7 +117,7 @@ impl Rig {
 
     /// Advances the shard, unless another thread is at it.
     pub(crate) fn turn(&self) {
-        self.advance(NOW, Role::Runner, &self.firewall);
+        self.advance(NOW, Role::Runner, &self.panics);
     }
 
     /// Runs what is in the ring.
@@ -159,13 +159,13 @@ impl Rig {
 
     /// Stops the shard as a dropped engine does.
     pub(crate) fn stop(&self) {
-        self.shut(Keep::one_shots_until(NOW)).cancel(&self.firewall);
+        self.shut(Keep::one_shots_until(NOW)).cancel(&self.panics);
         while self.tally().pending > 0 {
             self.serve();
             loom::thread::yield_now();
         }
-        self.seal(&self.firewall);
-        assert_eq!(self.firewall.caught(), 0, "the firewall hid a failed check");
+        self.seal(&self.panics);
+        assert_eq!(self.panics.caught(), 0, "the panics hid a failed check");
     }
 }
 
@@ -178,8 +178,8 @@ impl Deref for Rig {
 }
 
 impl Host for Rig {
-    fn firewall(&self) -> &Firewall {
-        &self.firewall
+    fn panics(&self) -> &PanicHandler {
+        &self.panics
     }
 
     fn enter(&self, _entry: &Entry, run: impl FnOnce()) {

@@ -2,7 +2,7 @@
 //! nothing.
 
 use crate::clock::Moment;
-use crate::entry::{Context, Fired, Lap, Repeat, Then};
+use crate::entry::{Context, Fired, NextAction, Repeat, RunResult};
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -81,9 +81,12 @@ impl Probe {
 struct Repeating(Token, Option<Moment>);
 
 impl Repeat for Repeating {
-    fn lap(&mut self, _fired: Fired, _context: Context<'_>) -> Lap {
+    fn lap(&mut self, _fired: Fired, _context: Context<'_>) -> RunResult {
         self.0.count_run();
-        Lap { returned: true, then: self.1.map_or(Then::Exhausted, |at| Then::Again(at.into())) }
+        RunResult {
+            returned: true,
+            then: self.1.map_or(NextAction::Exhausted, |at| NextAction::Again(at.into())),
+        }
     }
 }
 
