@@ -1,4 +1,5 @@
 #![doc = include_str!("tour.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The floors, lowest first. Each imports only from those above it in this list.
 mod cpu;
@@ -14,6 +15,7 @@ mod wheel;
 mod shard;
 
 mod pool;
+mod simulation;
 
 mod api;
 mod futures;
@@ -45,4 +47,4 @@ pub use futures::*;
 #[allow(unused_imports)]
 pub use jobs::*;
 pub use panics::Panic;
-pub use pool::{interrupted, unpinned, wait_interrupted};
+pub use pool::{interrupted, unpinned};

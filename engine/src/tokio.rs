@@ -2,7 +2,7 @@
 
 use crate::api::{self, Engine, EnterGuard, Scheduler, VirtualEngine};
 use crate::clock::Simulated;
-use crate::pool::simulation;
+use crate::simulation;
 use std::future::poll_fn;
 use std::ops::Deref;
 use std::pin::Pin;
@@ -101,8 +101,8 @@ impl Drop for ClockGuard {
 async fn drive(scheduler: Scheduler, mut sleep: Pin<Box<time::Sleep>>) {
     poll_fn(|context| {
         loop {
-            simulation::advance(&scheduler.core, Duration::ZERO, || false);
-            let Some(next) = simulation::next_wake(&scheduler.core, context.waker()) else {
+            simulation::advance(&scheduler.shared, Duration::ZERO, || false);
+            let Some(next) = simulation::next_wake(&scheduler.shared, context.waker()) else {
                 // A timer that is left set would draw the paused clock to it.
                 sleep.set(time::sleep(Duration::ZERO));
                 return Poll::Pending;

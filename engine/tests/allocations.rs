@@ -1,6 +1,6 @@
 //! What the engine asks of the heap, seen by a program with a global allocator of its own.
 //!
-//! With the `mimalloc` feature the entries themselves bypass it. CI runs this without, too.
+//! With the `mimalloc` feature the entries themselves bypass it.
 
 use shardwheel::{Engine, VirtualEngine};
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -39,7 +39,8 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-/// More than the spare chunks that a wheel keeps, and a sixteenth of what 100,000 timers fill.
+/// More than a wheel's spare chunks and a thread's list of old segments, and an eighth of what 100,000
+/// timers fill.
 const SLACK: isize = 100_000;
 
 /// Has no threads, so it is stalled until it is advanced.
@@ -59,17 +60,35 @@ fn nothing_stays_behind_on_a_stalled_shard() {
 }
 
 #[test]
+fn memory_follows_the_live_timers_on_a_stalled_shard_in_any_order_of_calls() {
+    const LIVE: usize = 1_000;
+    let (engine, mut random) = (simulated(), fastrand::Rng::with_seed(1));
+    let mut timers: Vec<_> = (0..LIVE).map(|_| engine.schedule(HOUR, || ()).unwrap()).collect();
+    let before = BYTES.get();
+    for _ in 0..1_000_000 {
+        let timer = &mut timers[random.usize(..LIVE)];
+        if random.bool() {
+            assert!(timer.reset(Duration::from_millis(random.u64(1..3_600_000))));
+        } else {
+            assert!(std::mem::replace(timer, engine.schedule(HOUR, || ()).unwrap()).cancel());
+        }
+    }
+    assert!(BYTES.get() - before < 3 * SLACK, "{} more bytes", BYTES.get() - before);
+}
+
+#[test]
 fn memory_follows_the_live_timers_back_down() {
     for fire in [false, true] {
         let engine = simulated();
         let before = BYTES.get();
         let delays = (0..100_000).map(|step| HOUR + Duration::from_millis(step));
         let timers: Vec<_> = delays.map(|delay| engine.schedule(delay, || ()).unwrap()).collect();
-        assert!(BYTES.get() - before > 16 * SLACK);
+        assert!(BYTES.get() - before > 8 * SLACK);
         if fire {
             engine.advance(2 * HOUR);
         }
         assert!(timers.into_iter().all(|timer| timer.cancel() != fire));
+        engine.advance(Duration::from_secs(1));
         assert!(BYTES.get() - before < SLACK, "{} bytes are left", BYTES.get() - before);
     }
 }
@@ -78,7 +97,7 @@ fn memory_follows_the_live_timers_back_down() {
 fn timers_that_are_reset_again_and_again_never_fire_and_take_no_more_room() {
     let (engine, idle) = (simulated(), Duration::from_millis(100));
     let timers: Vec<_> = (0..50_000).map(|_| engine.schedule(idle, || ()).unwrap()).collect();
-    engine.advance(Duration::ZERO);
+    engine.advance(Duration::from_millis(79)); // By now they have been sorted.
     let before = BYTES.get();
     for _ in 0..50 {
         engine.advance(Duration::from_millis(20));
@@ -107,11 +126,13 @@ fn a_reset_for_hyper_allocates_nothing() {
     let engine = simulated();
     let mut sleep = Timer::sleep(&*engine, HOUR);
     assert!(sleep.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
-    engine.advance(Duration::ZERO);
-    engine.stats();
+    let mut resets = || {
+        for hours in [2, 1, 3].into_iter().cycle().take(3_000) {
+            engine.reset(&mut sleep, engine.now() + hours * HOUR);
+        }
+    };
+    resets(); // A reset to earlier takes a new cell. From here on, the thread reuses its segments.
     let before = CALLS.get();
-    for hours in [2, 1, 3].into_iter().cycle().take(3_000) {
-        engine.reset(&mut sleep, engine.now() + hours * HOUR);
-    }
+    resets();
     assert_eq!(CALLS.get(), before);
 }

@@ -4,7 +4,7 @@
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-use shardwheel::{Engine, Pinning, unpinned};
+use shardwheel::{Builder, Engine, Pinning, unpinned};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -37,6 +37,10 @@ fn assert_gone(prefix: &str) {
     }
 }
 
+fn pinned() -> Builder {
+    Engine::builder().pinning(Pinning::Auto)
+}
+
 fn on_a_thread(test: impl FnOnce() + Send) {
     thread::scope(|scope| scope.spawn(test).join().unwrap());
 }
@@ -44,7 +48,7 @@ fn on_a_thread(test: impl FnOnce() + Send) {
 #[test]
 fn auto_pins_one_worker_to_each_core_and_the_drop_ends_every_thread() {
     let cores = own_cores();
-    let engine = Engine::builder().workers(cores.len()).thread_name_prefix("auto").build().unwrap();
+    let engine = pinned().workers(cores.len()).thread_name_prefix("auto").build().unwrap();
     let pins = masks("auto-");
     assert!(cores.iter().all(|core| pins.contains(&core.to_string())), "{pins:?}");
     drop(engine);
@@ -53,11 +57,10 @@ fn auto_pins_one_worker_to_each_core_and_the_drop_ends_every_thread() {
 
 /// Under a CPU quota the default is fewer workers than cores.
 #[test]
-fn auto_does_not_pin_fewer_or_more_workers_than_cores() {
+fn nothing_is_pinned_by_default_nor_with_fewer_or_more_workers_than_cores() {
     let cores = own_cores();
-    let builders =
-        [(cores.len() - 1).max(1), cores.len() + 1].map(|n| Engine::builder().workers(n));
-    for builder in builders.into_iter().chain([Engine::builder().pinning(Pinning::Off)]) {
+    let builders = [(cores.len() - 1).max(1), cores.len() + 1].map(|n| pinned().workers(n));
+    for builder in builders.into_iter().chain([Engine::builder()]) {
         let engine = builder.build().unwrap();
         assert_eq!(engine.submit(own_cores).unwrap().join().unwrap(), cores);
     }
@@ -67,15 +70,17 @@ fn auto_does_not_pin_fewer_or_more_workers_than_cores() {
 #[test]
 fn under_taskset_only_the_allowed_core_is_used() {
     on_a_thread(|| {
-        let (last, mut set) = (*own_cores().last().unwrap(), CpuSet::new());
+        let (first, last, mut set) = (own_cores()[0], *own_cores().last().unwrap(), CpuSet::new());
         set.set(last).unwrap();
         sched_setaffinity(Pid::from_raw(0), &set).unwrap();
 
-        let engine = Engine::builder().thread_name_prefix("taskset").build().unwrap();
-        assert_eq!(masks("taskset-"), [last.to_string(), last.to_string()]);
+        let engine = pinned().thread_name_prefix("taskset").build().unwrap();
+        assert_eq!(masks("taskset-"), vec![last.to_string(); 3]);
         assert_eq!(engine.submit(|| unpinned(own_cores)).unwrap().join().unwrap(), [last]);
-        let error = Engine::builder().pinning(Pinning::Cores(vec![last + 1])).build().unwrap_err();
-        assert!(error.to_string().contains(&format!("core {} is not allowed", last + 1)));
+
+        // To the kernel, a core outside the thread's own set is no different from an isolated one.
+        let elsewhere = Engine::builder().pinning(Pinning::Cores(vec![first])).build().unwrap();
+        assert_eq!(elsewhere.submit(own_cores).unwrap().join().unwrap(), [first]);
     });
 }
 
@@ -93,7 +98,7 @@ fn a_refused_pin_is_an_error_only_if_the_core_was_asked_for() {
         );
         seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
 
-        let engine = Engine::builder().workers(own_cores().len()).build().unwrap();
+        let engine = pinned().tune_wakeups(true).workers(own_cores().len()).build().unwrap();
         assert_eq!(engine.submit(own_cores).unwrap().join().unwrap(), own_cores());
         let insisting = Engine::builder().pinning(Pinning::Cores(own_cores()));
         let error = insisting.thread_name_prefix("refused").build().unwrap_err();
@@ -122,6 +127,25 @@ fn unpinned_lifts_the_pin_for_what_a_task_starts_and_puts_it_back() {
         });
         job.unwrap().join().unwrap();
         assert_eq!(engine.stats().panicked, 0);
+    }
+}
+
+#[test]
+fn an_operators_choice_of_cores_outlasts_unpinned() {
+    let cores = own_cores();
+    let (first, last) = (cores[0], cores[cores.len() - 1]);
+    for chosen in [first, last] {
+        let builder = Engine::builder().pinning(Pinning::Cores(vec![first])).max_threads(1);
+        let engine = builder.thread_name_prefix("moved").build().unwrap();
+        let mut set = CpuSet::new();
+        set.set(chosen).unwrap();
+        for id in status("moved-", "Pid:") {
+            sched_setaffinity(Pid::from_raw(id.parse().unwrap()), &set).unwrap();
+        }
+        let seen = engine.submit(|| [unpinned(own_cores), own_cores()]).unwrap();
+        assert_eq!(seen.join().unwrap(), [[chosen]; 2]);
+        drop(engine);
+        assert_gone("moved-");
     }
 }
 

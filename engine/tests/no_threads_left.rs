@@ -25,9 +25,9 @@ fn leave_room_for(threads: u64) {
 fn a_start_fails_cleanly_and_work_waits_for_a_stand_in() {
     let builder = |workers| Engine::builder().workers(workers).stack_size(STACK as usize);
     let (threads, start) = (own_status("Threads:"), Instant::now());
-    // First a worker is refused, and then the watchdog.
+    // First a worker is refused, and then the watchdog. The waker thread starts before both.
     for workers in [3, 2] {
-        leave_room_for(2);
+        leave_room_for(3);
         let error = builder(workers).build().unwrap_err();
         assert!(error.to_string().contains("could not start an engine thread"));
         while own_status("Threads:") > threads {
@@ -36,13 +36,14 @@ fn a_start_fails_cleanly_and_work_waits_for_a_stand_in() {
         }
     }
 
-    leave_room_for(2);
+    leave_room_for(3);
     let engine = builder(1).build().unwrap();
     let ((started, has_started), (release, released)) = (mpsc::channel(), mpsc::channel());
     let blocked = engine.submit(move || (started.send(()), released.recv()).1).unwrap();
     has_started.recv().unwrap();
     let waiting = engine.submit(move || release.send("by a stand-in")).unwrap();
     let waiting = waiting.join_timeout(Duration::from_millis(50)).unwrap_err();
+    futures_executor::block_on(engine.sleep(Duration::from_millis(1)));
     leave_room_for(1);
     waiting.join().unwrap().unwrap();
     assert_eq!(blocked.join().unwrap(), Ok("by a stand-in"));

@@ -1,6 +1,6 @@
 //! Many threads at once, with every timer accounted for.
 
-use shardwheel::{Builder, Engine, Timer, TimerHandle};
+use shardwheel::{Builder, Engine, Pinning, Timer, TimerHandle};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -43,7 +43,7 @@ fn produce(
         }
     };
     let one = |id| {
-        // The long ones can take the short cut past the inbox.
+        // The short ones are sorted at once, and the long ones mostly stay in their cells.
         let longest = random.choice([1, 50, 3_000, 300_000]).unwrap();
         let mut delay = || Duration::from_micros(random.u64(..longest));
         let (first, second, witness) = (delay(), delay(), Witness(Arc::clone(records), id));
@@ -97,6 +97,11 @@ fn with_the_defaults() {
 }
 
 #[test]
+fn with_pinned_workers() {
+    stress(Engine::builder().pinning(Pinning::Auto));
+}
+
+#[test]
 fn with_one_thread() {
     stress(Engine::builder().max_threads(1));
 }
@@ -105,4 +110,40 @@ fn with_one_thread() {
 fn with_many_workers_a_capacity_and_a_coarse_resolution() {
     let capacity = PRODUCERS * EACH;
     stress(Engine::builder().workers(7).capacity(capacity).resolution(Duration::from_millis(1)));
+}
+
+#[test]
+fn a_timer_that_is_reset_back_and_forth_under_strict_order_is_never_lost() {
+    let engine = Engine::builder().max_threads(1).build().unwrap();
+    let hour = Duration::from_secs(3600);
+    for _ in 0..300 {
+        let timer = engine.schedule(hour, || ()).unwrap();
+        for _ in 0..1_000 {
+            if !(timer.reset(Duration::ZERO) && timer.reset(hour)) {
+                break;
+            }
+        }
+        timer.reset(Duration::ZERO);
+        timer.join_timeout(Duration::from_secs(60)).expect("lost").unwrap();
+    }
+}
+
+#[test]
+fn shutdown_now_hands_back_a_timer_that_is_being_reset() {
+    for _ in 0..200 {
+        let engine = Engine::new().unwrap();
+        let mut deadline = Instant::now() + Duration::from_secs(3600);
+        let timer = engine.schedule_at(deadline, || ()).unwrap();
+        thread::scope(|scope| {
+            let (started, has_started) = std::sync::mpsc::channel();
+            scope.spawn(move || {
+                started.send(()).unwrap();
+                while timer.reset_at(deadline) {
+                    deadline -= Duration::from_micros(1);
+                }
+            });
+            has_started.recv().unwrap();
+            assert_eq!(engine.shutdown_now().len(), 1);
+        });
+    }
 }

@@ -20,8 +20,21 @@ mount! {
     entry = "../../engine/src/entry/mod.rs",
     wheel = "../../engine/src/wheel/mod.rs",
     shard = "../../engine/src/shard/mod.rs",
+    idle = "../../engine/src/pool/idle.rs",
+    registry = "../../engine/src/sync/registry.rs",
 }
 
 mod models;
 mod rig;
 mod sync;
+
+/// One core, in a process that never forks.
+mod os {
+    pub(crate) fn current_core() -> usize {
+        0
+    }
+
+    pub(crate) fn forks() -> usize {
+        0
+    }
+}

@@ -85,12 +85,13 @@ fn start(random: &mut fastrand::Rng) -> (Engine, Arc<Ledger>) {
     let builder = Engine::builder().keep_alive(Duration::from_millis(2));
     let builder = match random.u8(..7) {
         0 => builder.max_threads(1),
-        1 => builder.workers(5).pinning(Pinning::Off),
+        1 => builder.workers(5).keep_alive(Duration::ZERO),
         2 => builder.capacity(200),
         3 => builder.resolution(Duration::from_micros(250)),
         4 => builder.spin(Duration::from_micros(20)).around_task(|run| run()),
         _ => builder,
     };
+    let builder = builder.pinning(if random.bool() { Pinning::Auto } else { Pinning::Off });
     let engine = builder.continue_periodic_after_shutdown(random.bool()).build().unwrap();
     let ledger = Ledger::new(engine.scheduler());
     (engine, ledger)
@@ -105,7 +106,7 @@ fn stop(engine: Engine, ledger: Arc<Ledger>, random: &mut fastrand::Rng, totals:
             drop(engine);
         }
         1 => {
-            engine.shutdown_now();
+            drop(engine.shutdown_now());
             wait_for("the engine to terminate", || engine.is_terminated());
         }
         2 => _ = engine.shutdown_timeout(Duration::ZERO),

@@ -1,7 +1,7 @@
 use crate::pool::StartError;
 use std::error::Error;
-use std::fmt;
 use std::time::Duration;
+use std::{fmt, io};
 
 pub(super) const MAX_WORKERS: usize = 4_096;
 /// Less than this does not hold the report of a panic.
@@ -17,6 +17,39 @@ pub(super) const MAX_RESOLUTION: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub struct BuildError(pub(super) Cause);
 
+/// What sort of thing kept an engine from being built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BuildErrorKind {
+    /// A setting is out of range, or contradicts another.
+    InvalidSetting,
+    /// The system would not pin a worker to a core of [`Pinning::Cores`](crate::Pinning::Cores).
+    Pinning,
+    /// The system would not start a thread.
+    Spawn,
+    /// [`global`](crate::global) has already started.
+    GlobalStarted,
+}
+
+impl BuildError {
+    /// What sort of error it is. For the system's own error, see [`source`](Error::source).
+    ///
+    /// ```
+    /// use shardwheel::{BuildErrorKind, Engine};
+    ///
+    /// let error = Engine::builder().capacity(0).build().unwrap_err();
+    /// assert_eq!(error.kind(), BuildErrorKind::InvalidSetting);
+    /// ```
+    pub fn kind(&self) -> BuildErrorKind {
+        match self.0 {
+            Cause::Start(StartError::Pin { .. }) => BuildErrorKind::Pinning,
+            Cause::Start(StartError::Spawn(_)) => BuildErrorKind::Spawn,
+            Cause::GlobalStarted => BuildErrorKind::GlobalStarted,
+            _ => BuildErrorKind::InvalidSetting,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) enum Cause {
     Workers(usize),
@@ -26,7 +59,6 @@ pub(super) enum Cause {
     StackSize(usize),
     NulInName,
     NoCores,
-    CoreNotAllowed { core: usize, allowed: Vec<usize> },
     GlobalStarted,
     Start(StartError),
 }
@@ -52,20 +84,25 @@ impl fmt::Display for BuildError {
             }
             Cause::NulInName => f.write_str("thread_name_prefix must not contain a NUL character"),
             Cause::NoCores => f.write_str("Pinning::Cores needs at least one core"),
-            Cause::CoreNotAllowed { core, allowed } => {
-                write!(f, "core {core} is not allowed: workers can be pinned to {allowed:?}")
-            }
             Cause::GlobalStarted => f.write_str(
                 "the global engine has already started: call build_global once, before its first use",
             ),
-            Cause::Start(StartError::PinRefused(core)) => {
-                write!(f, "the system refused to pin a worker to core {core}")
-            }
-            Cause::Start(StartError::Spawn(error)) => {
-                write!(f, "could not start an engine thread: {error}")
-            }
+            Cause::Start(StartError::Pin { core, source }) => match source.kind() {
+                io::ErrorKind::InvalidInput => write!(f, "core {core} is not allowed, or does not exist"),
+                _ => write!(f, "the system refused to pin a worker to core {core}"),
+            },
+            Cause::Start(StartError::Spawn(_)) => f.write_str("could not start an engine thread"),
         }
     }
 }
 
-impl Error for BuildError {}
+impl Error for BuildError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match &self.0 {
+            Cause::Start(StartError::Pin { source, .. } | StartError::Spawn(source)) => {
+                Some(source)
+            }
+            _ => None,
+        }
+    }
+}

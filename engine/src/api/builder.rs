@@ -2,10 +2,10 @@ use super::build_error::{BuildError, Cause, MAX_RESOLUTION, MAX_WORKERS, MIN_STA
 use super::engine::Engine;
 use super::scheduler::Scheduler;
 use super::virtual_engine::VirtualEngine;
-use crate::clock::{Clock, Moment, Simulated};
+use crate::clock::{Clock, Moment, Resolution, Simulated};
 use crate::os;
 use crate::panics::{Panic, PanicHandler, PanicHook};
-use crate::pool::{AroundTask, Core, Placement, Pool, Settings, unpinned};
+use crate::pool::{AroundTask, Placement, Pool, Settings, Shared, unpinned};
 use crate::shard::{Common, Order};
 use std::num::NonZero;
 use std::sync::Arc;
@@ -15,16 +15,19 @@ use std::{fmt, thread};
 const DEFAULT_MAX_THREADS: usize = 512;
 
 /// Whether each worker stays on one core. Only Linux pins.
+///
+/// A thread or a process that a pinned worker starts inherits the pin. See [`unpinned`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Pinning {
     /// One worker on each allowed core, if there are as many workers as allowed cores. Otherwise no
     /// pinning, so that containers with a CPU quota do not all pile onto the first cores. A pin that
     /// the system refuses is no error.
-    #[default]
     Auto,
     /// The system places the workers.
+    #[default]
     Off,
-    /// The workers take these cores in turn. By default there is one worker for each.
+    /// The workers take these cores in turn. By default there is one worker for each. The system
+    /// decides which cores are allowed, so isolated ones can be named.
     Cores(Vec<usize>),
 }
 
@@ -33,7 +36,7 @@ pub enum Pinning {
 /// ```
 /// use shardwheel::{Engine, Pinning};
 ///
-/// let engine = Engine::builder().workers(2).pinning(Pinning::Off).capacity(100_000).build()?;
+/// let engine = Engine::builder().workers(2).pinning(Pinning::Auto).capacity(100_000).build()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use]
@@ -43,7 +46,7 @@ pub struct Builder {
     capacity: Option<usize>,
     pinning: Pinning,
     resolution: Duration,
-    /// Its two counts are filled in by `check`.
+    /// Its two counts and its resolution are filled in by `check`.
     settings: Settings,
     around_task: Option<AroundTask>,
     on_panic: Option<PanicHook>,
@@ -70,13 +73,15 @@ impl Default for Builder {
             workers: None,
             max_threads: None,
             capacity: None,
-            pinning: Pinning::Auto,
+            pinning: Pinning::default(),
             resolution: Moment::UNIT,
             settings: Settings {
                 workers: 1,
                 max_threads: 1,
                 keep_alive: Duration::from_secs(60),
                 spin: Duration::ZERO,
+                resolution: Resolution::FINEST,
+                tune_wakeups: None,
                 thread_name_prefix: "shardwheel".into(),
                 stack_size: None,
                 run_delayed_after_shutdown: true,
@@ -97,7 +102,10 @@ impl Builder {
     }
 
     /// The most threads that run tasks: the workers, and the stand-ins that are started while workers
-    /// are stuck. By default 512, or `workers` if that is more.
+    /// are in slow tasks. By default 512, or `workers` if that is more.
+    ///
+    /// One in 64 of the stand-ins, and at least one, is held back from kinds of task that are known to
+    /// be slow and have a thread already, so that those cannot stop all other timers.
     ///
     /// With 1, tasks start strictly in deadline order, ties in the order of scheduling.
     pub fn max_threads(mut self, count: usize) -> Self {
@@ -120,8 +128,8 @@ impl Builder {
         self
     }
 
-    /// Threads are named `prefix-0`, `prefix-1`, …, `prefix-extra` (stand-ins) and `prefix-watch`.
-    /// By default `shardwheel`.
+    /// Threads are named `prefix-0`, `prefix-1`, …, `prefix-extra` (stand-ins), `prefix-waker`
+    /// and `prefix-watch`. By default `shardwheel`.
     pub fn thread_name_prefix(mut self, prefix: &str) -> Self {
         self.settings.thread_name_prefix = prefix.into();
         self
@@ -133,25 +141,36 @@ impl Builder {
         self
     }
 
-    /// Whether and where workers are pinned. By default [`Pinning::Auto`].
+    /// Whether and where workers are pinned. By default [`Pinning::Off`].
     pub fn pinning(mut self, pinning: Pinning) -> Self {
         self.pinning = pinning;
         self
     }
 
-    /// Wakes workers this much before each deadline and has them spin until it. Off by default.
+    /// Wakes workers at least this much before each deadline, and has them spin until it.
     ///
-    /// 200 µs hides the system's wake-up latency, and costs up to that much CPU for each deadline.
+    /// By default a worker wakes early only by the system's median delay in waking it, so half of its
+    /// wake-ups are on time. 200 µs puts nearly all on time, and costs up to that much CPU for each.
     pub fn spin(mut self, lead: Duration) -> Self {
         self.settings.spin = lead;
         self
     }
 
-    /// Rounds wake-ups up to multiples of `step`, at most a minute. By default 1 µs, the finest.
+    /// Whether engine threads ask Linux for punctual wake-ups: a timer slack of 1 ns, and a scheduler
+    /// slice of 100 µs, with which they preempt busy threads.
     ///
-    /// A coarser step saves CPU when deadlines are dense, and makes timers up to that much later.
-    /// Tasks that are due when they are scheduled do not wait for it. Unless [`spin`](Self::spin) is
-    /// set, deadlines under 50 µs apart share wake-ups in any case.
+    /// By default they do, unless a seccomp filter is in force, as it is in most containers. Such a
+    /// filter may answer the request by killing the process. Pass true if you know that yours allows
+    /// or merely refuses `prctl`, `sched_getattr` and `sched_setattr`.
+    pub fn tune_wakeups(mut self, tune: bool) -> Self {
+        self.settings.tune_wakeups = Some(tune);
+        self
+    }
+
+    /// Rounds deadlines up to multiples of `step`, at most a minute. By default 1 µs, the finest.
+    ///
+    /// It is the resolution of the engine's own scheduler. [`Scheduler::with_resolution`] explains it,
+    /// and makes schedulers with another.
     pub fn resolution(mut self, step: Duration) -> Self {
         self.resolution = step;
         self
@@ -209,13 +228,13 @@ impl Builder {
         // Inside another engine's task we would see, and pass on, only that worker's core.
         unpinned(|| {
             self.check()?;
-            let placement = self.placement()?;
+            let placement = self.placement();
             // Strict order and spinning both need deadlines without the cached clock's margin.
             let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
-            let core =
+            let shared =
                 self.assemble(&placement, if is_exact { Clock::Exact } else { Clock::cached() });
-            let pool = Pool::start(&core, placement).map_err(Cause::Start)?;
-            Ok(Engine { scheduler: Scheduler { core }, pool })
+            let pool = Pool::start(&shared, placement).map_err(Cause::Start)?;
+            Ok(Engine { scheduler: Scheduler::new(shared), pool })
         })
         .map_err(BuildError)
     }
@@ -232,9 +251,10 @@ impl Builder {
 
     pub(crate) fn build_simulated(mut self, clock: Simulated) -> Result<VirtualEngine, BuildError> {
         self.check().map_err(BuildError)?;
-        (self.settings.workers, self.settings.max_threads, self.resolution) = (1, 1, Moment::UNIT);
-        let core = self.assemble(&Placement::default(), Clock::Simulated(clock));
-        Ok(VirtualEngine { scheduler: Scheduler { core } })
+        (self.settings.workers, self.settings.max_threads, self.settings.resolution) =
+            (1, 1, Resolution::FINEST);
+        let shared = self.assemble(&Placement::default(), Clock::Simulated(clock));
+        Ok(VirtualEngine { scheduler: Scheduler::new(shared) })
     }
 
     fn check(&mut self) -> Result<(), Cause> {
@@ -247,6 +267,7 @@ impl Builder {
         let workers = self.workers.unwrap_or(cores.min(most));
         let max_threads = self.max_threads.unwrap_or(DEFAULT_MAX_THREADS.max(workers));
         (self.settings.workers, self.settings.max_threads) = (workers, max_threads);
+        self.settings.resolution = Resolution::new(self.resolution);
 
         if !(1..=MAX_WORKERS).contains(&workers) {
             Err(Cause::Workers(workers))
@@ -265,29 +286,21 @@ impl Builder {
         }
     }
 
-    fn placement(&self) -> Result<Placement, Cause> {
-        let (allowed, workers) = (os::allowed_cores(), self.settings.workers);
+    fn placement(&self) -> Placement {
+        let (allowed, workers) = (os::own_cores(), self.settings.workers);
         let pins = match &self.pinning {
             Pinning::Auto if allowed.len() == workers => allowed.clone(),
             Pinning::Auto | Pinning::Off => Vec::new(),
-            Pinning::Cores(cores) => match cores.iter().find(|core| !allowed.contains(core)) {
-                Some(&core) => return Err(Cause::CoreNotAllowed { core, allowed }),
-                None => cores.iter().copied().cycle().take(workers).collect(),
-            },
+            Pinning::Cores(cores) => cores.iter().copied().cycle().take(workers).collect(),
         };
-        Ok(Placement { allowed, pins, insist: self.pinning != Pinning::Auto })
+        Placement { allowed, pins, insist: self.pinning != Pinning::Auto }
     }
 
-    fn assemble(self, placement: &Placement, clock: Clock) -> Arc<Core> {
+    fn assemble(self, placement: &Placement, clock: Clock) -> Arc<Shared> {
         let order = if self.settings.max_threads == 1 { Order::Strict } else { Order::Loose };
-        let common = Common::new(clock, order, self.resolution, self.capacity);
-        Core::new(
-            self.settings,
-            placement,
-            common,
-            PanicHandler::new(self.on_panic),
-            self.around_task,
-        )
+        let common =
+            Common::new(clock, order, self.capacity, placement.routes(self.settings.workers));
+        Shared::new(self.settings, common, PanicHandler::new(self.on_panic), self.around_task)
     }
 }
 

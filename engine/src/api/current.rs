@@ -2,7 +2,7 @@
 
 use super::global::global;
 use super::scheduler::Scheduler;
-use crate::pool::{self, Core};
+use crate::pool::{self, Shared};
 use std::cell::{OnceCell, RefCell};
 use std::marker::PhantomData;
 use std::sync::OnceLock;
@@ -99,14 +99,14 @@ impl Drop for EnterGuard {
 pub(crate) fn with_current<R>(borrower: impl Fn(&Scheduler) -> R) -> R {
     let entered = ENTERED.try_with(|entered| entered.borrow().last()?.as_ref().map(&borrower));
     (entered.ok().flatten())
-        .or_else(|| pool::with_task_engine(|core| with_scheduler_of(core, &borrower)))
+        .or_else(|| pool::with_task_engine(|shared| with_scheduler_of(shared, &borrower)))
         .or_else(|| RUNTIME_LOOKUP.get()?().as_ref().map(&borrower))
         .unwrap_or_else(|| borrower(global()))
 }
 
-fn with_scheduler_of<R>(core: &Core, borrower: impl Fn(&Scheduler) -> R) -> R {
-    let scheduler = || Scheduler { core: core.share() };
+fn with_scheduler_of<R>(shared: &Shared, borrower: impl Fn(&Scheduler) -> R) -> R {
+    let scheduler = || Scheduler::new(shared.share());
     // A virtual engine runs on the caller's thread, which must not keep it.
     let own = || OWN_ENGINE.try_with(|own| borrower(own.get_or_init(scheduler))).ok();
-    core.employs_this_thread().then(own).flatten().unwrap_or_else(|| borrower(&scheduler()))
+    shared.owns_this_thread().then(own).flatten().unwrap_or_else(|| borrower(&scheduler()))
 }

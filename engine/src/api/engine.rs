@@ -13,6 +13,8 @@ use std::time::Duration;
 /// [`interrupted`](crate::interrupted) turns true, and the drop waits for the threads to end, though
 /// never for the calling one. Handles stay valid, and sleeps carry on on [`global`](crate::global).
 ///
+/// In a child of `fork`, an inherited engine counts as terminated: it refuses tasks and drops at once.
+///
 /// A task may drop its own engine. It then waits for the other tasks, so those must not wait for it.
 ///
 /// ```
@@ -57,7 +59,7 @@ impl Engine {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shutdown(&self) {
-        pool::shutdown(&self.scheduler.core);
+        pool::shutdown(&self.scheduler.shared);
     }
 
     /// Refuses new tasks, interrupts the running ones, cancels the repeating ones, and hands back the
@@ -73,8 +75,9 @@ impl Engine {
     /// }
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[must_use = "the one-shots that are handed back are lost unless you run them"]
     pub fn shutdown_now(&self) -> Vec<Unstarted> {
-        pool::shutdown_now(&self.scheduler.core).into_iter().map(Unstarted).collect()
+        pool::shutdown_now(&self.scheduler.shared).into_iter().map(Unstarted).collect()
     }
 
     /// Drops the engine, but waits at most `timeout` for its threads. False if some have not

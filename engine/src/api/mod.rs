@@ -16,8 +16,9 @@ mod trigger;
 mod triggers;
 mod unstarted;
 mod virtual_engine;
+mod wait;
 
-pub use build_error::BuildError;
+pub use build_error::{BuildError, BuildErrorKind};
 pub use builder::{Builder, Pinning};
 pub use current::EnterGuard;
 #[cfg(feature = "tokio")]
@@ -29,11 +30,13 @@ pub use join_error::JoinError;
 pub use schedule_error::{ScheduleError, ScheduleErrorKind};
 pub use scheduler::Scheduler;
 pub use stats::Stats;
+pub(crate) use tick::Request;
 pub use tick::Tick;
 pub use timer::{CancelOnDrop, Timer, TimerHandle};
-pub use trigger::{Due, LastRun, StopOnPanic, Trigger, TriggerContext};
+pub use trigger::{Due, Jitter, LastRun, StopOnPanic, Take, Trigger, TriggerContext, Until};
 pub(crate) use trigger::{Plan, When};
 pub(crate) use triggers::ON_TIME;
 pub use triggers::{FixedDelay, FixedRate, MissedRuns};
 pub use unstarted::Unstarted;
 pub use virtual_engine::VirtualEngine;
+pub use wait::wait_interrupted;

@@ -2,7 +2,7 @@
 
 use super::tick::{Request, Tick};
 use super::trigger::{Due, Plan, Trigger, When};
-use crate::clock::{Clock, Deadline, Moment, saturating_add};
+use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::{Context, Fired, NextAction, Repeat, RunResult};
 use crate::pool::unpinned;
 
@@ -13,58 +13,74 @@ pub(super) struct Repeater<T, F> {
     due: Due,
     /// The same as the entry has it. If the entry fires for another, it was reset.
     deadline: Moment,
+    resolution: Resolution,
 }
 
 impl<T: Trigger, F> Repeater<T, F> {
-    pub(super) fn new(plan: Plan<T>, task: F, due: Due, clock: &Clock) -> (Self, Deadline) {
-        let aim = due.when.aim(clock);
-        (Self { plan, task, due, deadline: aim.at }, aim)
+    pub(super) fn new(
+        plan: Plan<T>,
+        task: F,
+        due: Due,
+        resolution: Resolution,
+        clock: &Clock,
+    ) -> (Self, Deadline) {
+        let deadline = resolution.round_either(due.when.deadline(clock), clock);
+        (Self { plan, task, due, deadline: deadline.at, resolution }, deadline)
     }
 
     /// What this run is for: what the trigger asked, or else what a `reset` did.
-    fn occasion(&self, fired: Fired) -> Due {
+    fn occasion(&self, fired: Fired, clock: &Clock) -> Due {
         let as_asked = match self.due.when {
             When::At(_) => fired.deadline == self.deadline,
             When::AtWall(_) => fired.by_wall_clock,
         };
-        if as_asked { self.due } else { Due::at(fired.deadline.instant()) }
+        if as_asked { self.due } else { Due::at(clock.instant(fired.deadline)) }
     }
 
-    fn then(&mut self, request: Request, clock: &Clock) -> NextAction {
+    fn go_on(&mut self, due: Option<Due>, clock: &Clock) -> NextAction {
+        let Some(due) = due else { return NextAction::Exhausted };
+        let deadline = match due.when {
+            When::At(instant) => clock.next_run_at(instant).into(),
+            When::AtWall(time) => clock.at_wall(time),
+        };
+        let deadline = self.resolution.round_either(deadline, clock);
+        (self.due, self.deadline) = (due, deadline.at);
+        NextAction::Again(deadline)
+    }
+
+    fn after_run(&mut self, request: Request, clock: &Clock) -> NextAction {
         let due = match request {
             Request::Stop => return NextAction::Stop,
             Request::NextIn(delay) => Some(Due::at(saturating_add(clock.now(), delay))),
             Request::None => self.plan.next(clock),
         };
-        let Some(due) = due else { return NextAction::Exhausted };
-        let aim = due.when.aim(clock);
-        (self.due, self.deadline) = (due, aim.at);
-        NextAction::Again(aim)
+        self.go_on(due, clock)
     }
 }
 
 impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
-    fn lap(&mut self, fired: Fired, Context { clock, panics }: Context<'_>) -> RunResult {
-        let Due { when, skipped } = self.occasion(fired);
-        let scheduled = match when {
-            When::At(instant) => instant,
-            When::AtWall(_) => fired.deadline.instant(),
-        };
-        let started = clock.now();
-        self.plan.record(when, scheduled, started);
+    fn run(&mut self, fired: Fired, Context { clock, panics }: Context<'_>) -> RunResult {
+        let (due, context) = (self.occasion(fired, clock), self.plan.context(clock));
+        let (scheduled, started) = (context.instant_of(due), context.now());
+        self.plan.record(due.when, scheduled, started);
 
-        let tick = Tick::new(scheduled, started, skipped);
+        let tick = Tick::new(scheduled, started, due.skipped);
         let runs_unpinned = self.plan.trigger.runs_unpinned();
         let mut run = || (self.task)(&tick);
         let result = panics.catch(|| if runs_unpinned { unpinned(run) } else { run() });
         let returned = result.is_ok();
-        let then = match result {
+        let next = match result {
             Err(panic) if self.plan.trigger.stops_on_panic() => NextAction::Fail(panic),
             result => {
                 panics.contain(|| drop(result));
-                self.then(tick.request(), clock)
+                self.after_run(tick.request(), clock)
             }
         };
-        RunResult { returned, then }
+        RunResult { returned, next }
+    }
+
+    fn revise(&mut self, Context { clock, .. }: Context<'_>) -> NextAction {
+        let due = if self.plan.is_outdated(clock) { self.plan.next(clock) } else { Some(self.due) };
+        self.go_on(due, clock)
     }
 }

@@ -5,8 +5,8 @@ use super::tick::Tick;
 use super::timer::Timer;
 use super::trigger::{Plan, Trigger};
 use super::triggers::{FixedDelay, FixedRate};
-use crate::clock::Deadline;
-use crate::pool::Core;
+use crate::clock::{Deadline, Resolution};
+use crate::pool::Shared;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,16 +22,49 @@ use std::time::{Duration, Instant, SystemTime};
 /// [`VirtualEngine`](crate::VirtualEngine).
 #[derive(Clone)]
 pub struct Scheduler {
-    pub(crate) core: Arc<Core>,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) resolution: Resolution,
 }
 
 impl Scheduler {
+    /// With the engine's own resolution.
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        Self { resolution: shared.settings.resolution, shared }
+    }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared) && self.resolution == other.resolution
+    }
+
+    /// A scheduler for the same engine whose deadlines are rounded up to multiples of `step`.
+    ///
+    /// Its timers are up to that much later, and share wake-ups, which saves most of the CPU time of
+    /// dense deadlines. So one engine can pace packets and also expire a million sessions. The
+    /// rounding also applies to later runs and to resets, but not to a deadline that has passed. Any
+    /// step is valid, and one under a microsecond means a microsecond.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let lazy = shardwheel::global().with_resolution(Duration::from_millis(100));
+    /// let expiry = lazy.schedule(Duration::from_secs(1800), || println!("expired"))?;
+    /// assert!(expiry.reset(Duration::from_secs(1800)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use = "it returns a new scheduler, and leaves this one as it is"]
+    pub fn with_resolution(&self, step: Duration) -> Self {
+        Self { shared: Arc::clone(&self.shared), resolution: Resolution::new(step) }
+    }
+
     /// Runs `task` as soon as a thread is free.
     ///
     /// ```
     /// assert_eq!(shardwheel::global().submit(|| 1 + 1)?.join()?, 2);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// If the engine has been shut down, or is at its capacity. The error gives the closure back.
     #[inline]
     pub fn submit<F, T>(&self, task: F) -> Result<Timer<T>, ScheduleError<F>>
     where
@@ -51,16 +84,22 @@ impl Scheduler {
     /// assert!(timer.join()? >= delay);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// If the engine has been shut down, or is at its capacity. The error gives the closure back.
     #[inline]
     pub fn schedule<F, T>(&self, delay: Duration, task: F) -> Result<Timer<T>, ScheduleError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.core.clock().after(delay).into(), task)
+        self.once(self.shared.clock().after(delay).into(), task)
     }
 
     /// Runs `task` once, at `deadline`.
+    ///
+    /// # Errors
+    /// If the engine has been shut down, or is at its capacity. The error gives the closure back.
     #[inline]
     pub fn schedule_at<F, T>(
         &self,
@@ -71,7 +110,7 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.core.clock().at(deadline).into(), task)
+        self.once(self.shared.clock().at(deadline).into(), task)
     }
 
     /// Runs `task` once, when the wall clock shows `time`.
@@ -87,6 +126,9 @@ impl Scheduler {
     /// assert!(shardwheel::global().schedule_at_wall(time, SystemTime::now)?.join()? >= time);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// If the engine has been shut down, or is at its capacity. The error gives the closure back.
     pub fn schedule_at_wall<F, T>(
         &self,
         time: SystemTime,
@@ -96,13 +138,17 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.core.clock().at_wall(time), task)
+        self.once(self.shared.clock().at_wall(time), task)
     }
 
     /// Runs `task` whenever `trigger` says. Runs never overlap.
     ///
     /// After a panic the task goes on, unless the trigger [stops on one](Trigger::stop_on_panic).
-    /// Also refused if the trigger has a zero period or no first run.
+    ///
+    /// # Errors
+    /// If the engine has been shut down or is at its capacity, or if the trigger has a zero period or no
+    /// first run.
+    /// The error gives the closure back.
     pub fn schedule_repeating<F>(
         &self,
         trigger: impl Trigger,
@@ -112,11 +158,11 @@ impl Scheduler {
         F: FnMut(&Tick) + Send + 'static,
     {
         let mut plan = Plan::new(trigger);
-        let (body, aim) = match plan.first(self.core.clock()) {
-            Ok(due) => Repeater::new(plan, task, due, self.core.clock()),
+        let (body, deadline) = match plan.first(self.shared.clock()) {
+            Ok(due) => Repeater::new(plan, task, due, self.resolution, self.shared.clock()),
             Err(kind) => return Err(self.refuse(kind, task)),
         };
-        let scheduled = self.core.nearest_shard().schedule_repeating(aim, body);
+        let scheduled = self.shared.shards.schedule_repeating(deadline, self.resolution, body);
         scheduled.map(Timer).map_err(|(refusal, body)| self.refuse(refusal.into(), body.task))
     }
 
@@ -132,6 +178,10 @@ impl Scheduler {
     /// assert!(beat.cancel());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// If the engine has been shut down or is at its capacity, or if `period` is zero.
+    /// The error gives the closure back.
     pub fn schedule_at_fixed_rate<F>(
         &self,
         first: Duration,
@@ -145,6 +195,10 @@ impl Scheduler {
     }
 
     /// Runs `task` after `first`, and then `delay` after the end of each run.
+    ///
+    /// # Errors
+    /// If the engine has been shut down or is at its capacity, or if `delay` is zero.
+    /// The error gives the closure back.
     pub fn schedule_with_fixed_delay<F>(
         &self,
         first: Duration,
@@ -160,20 +214,21 @@ impl Scheduler {
     /// The engine's present: `Instant::now()`, or the virtual time.
     #[inline]
     pub fn now(&self) -> Instant {
-        self.core.clock().now()
+        self.shared.clock().now()
     }
 
     /// The engine's wall clock: `SystemTime::now()`, or the virtual one.
     pub fn wall_now(&self) -> SystemTime {
-        self.core.clock().wall_now()
+        self.shared.clock().wall_now()
     }
 
     /// Whether the engine has been shut down or dropped, and so refuses new tasks.
     pub fn is_shutdown(&self) -> bool {
-        self.core.is_shut_down()
+        self.shared.is_shut_down()
     }
 
-    /// The engine's counters. For dashboards, not for the hot path: it waits its turn at each shard.
+    /// The engine's counters. It takes no lock, but reads the counts of every thread that has used the
+    /// engine, so it is for dashboards and not for each request.
     ///
     /// ```
     /// let engine = shardwheel::Engine::new()?;
@@ -182,22 +237,23 @@ impl Scheduler {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn stats(&self) -> Stats {
-        Stats::gather(&self.core)
+        Stats::gather(&self.shared)
     }
 
     #[inline]
-    fn once<F, T>(&self, aim: Deadline, task: F) -> Result<Timer<T>, ScheduleError<F>>
+    fn once<F, T>(&self, deadline: Deadline, task: F) -> Result<Timer<T>, ScheduleError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let scheduled = self.core.nearest_shard().schedule_once(aim, task);
+        let deadline = self.resolution.round_either(deadline, self.shared.clock());
+        let scheduled = self.shared.shards.schedule_once(deadline, self.resolution, task);
         scheduled.map(Timer).map_err(|(refusal, task)| self.refuse(refusal.into(), task))
     }
 
     #[cold]
     pub(crate) fn refuse<F>(&self, kind: ScheduleErrorKind, task: F) -> ScheduleError<F> {
-        self.core.refused.fetch_add(1, Relaxed);
+        self.shared.refused.fetch_add(1, Relaxed);
         ScheduleError::new(kind, task)
     }
 }
@@ -205,7 +261,7 @@ impl Scheduler {
 impl fmt::Debug for Scheduler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Scheduler");
-        fields.field("shards", &self.core.shards.len());
-        fields.field("shut_down", &self.core.is_shut_down()).finish_non_exhaustive()
+        fields.field("shards", &self.shared.shards.len());
+        fields.field("shut_down", &self.shared.is_shut_down()).finish_non_exhaustive()
     }
 }

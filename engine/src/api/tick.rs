@@ -32,18 +32,18 @@ pub struct Tick {
 
 /// What the task asked for during its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Request {
+pub(crate) enum Request {
     None,
     NextIn(Duration),
     Stop,
 }
 
 impl Tick {
-    pub(super) fn new(scheduled: Instant, started: Instant, skipped: u64) -> Self {
+    pub(crate) fn new(scheduled: Instant, started: Instant, skipped: u64) -> Self {
         Self { scheduled, started, skipped, request: Cell::new(Request::None) }
     }
 
-    pub(super) fn request(&self) -> Request {
+    pub(crate) fn request(&self) -> Request {
         self.request.get()
     }
 

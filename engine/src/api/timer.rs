@@ -2,7 +2,7 @@
 
 use super::join_error::JoinError;
 use crate::clock::{Moment, saturating_add};
-use crate::entry::{Joiner, Outcome, Shared};
+use crate::entry::{Joiner, Outcome, Reference};
 use crate::{pool, shard};
 use std::fmt;
 use std::ops::Deref;
@@ -42,7 +42,7 @@ pub struct Timer<T>(pub(super) Joiner<T>);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct TimerHandle(Shared);
+pub struct TimerHandle(Reference);
 
 /// The methods that both handles have.
 macro_rules! controls {

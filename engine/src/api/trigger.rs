@@ -1,13 +1,13 @@
 //! The trait that says when a repeating task runs, and its vocabulary.
 
+mod combinators;
 mod context;
 
+pub use combinators::{Jitter, Take, Until};
 pub use context::{LastRun, TriggerContext};
 
 use super::schedule_error::ScheduleErrorKind;
-use super::tick::{Request, Tick};
-use crate::clock::{Clock, Deadline, saturating_add};
-use crate::jobs::{Jitter, Take, Until};
+use crate::clock::{Clock, Deadline, Skew, WallStep, saturating_add};
 use std::time::{Duration, Instant, SystemTime};
 
 /// Decides when a repeating task runs next.
@@ -222,7 +222,7 @@ pub(crate) enum When {
 }
 
 impl When {
-    pub(crate) fn aim(self, clock: &Clock) -> Deadline {
+    pub(crate) fn deadline(self, clock: &Clock) -> Deadline {
         match self {
             Self::At(instant) => clock.at(instant).into(),
             Self::AtWall(time) => clock.at_wall(time),
@@ -293,11 +293,13 @@ pub(crate) struct Plan<T> {
     runs: u64,
     last_run: Option<LastRun>,
     last_wall_time: Option<SystemTime>,
+    /// How the clocks stood when the trigger last chose a time on the wall clock.
+    chosen_under: Option<Skew>,
 }
 
 impl<T: Trigger> Plan<T> {
     pub(crate) fn new(trigger: T) -> Self {
-        Self { trigger, runs: 0, last_run: None, last_wall_time: None }
+        Self { trigger, runs: 0, last_run: None, last_wall_time: None, chosen_under: None }
     }
 
     pub(crate) fn first(&mut self, clock: &Clock) -> Result<Due, ScheduleErrorKind> {
@@ -306,8 +308,19 @@ impl<T: Trigger> Plan<T> {
     }
 
     pub(crate) fn next(&mut self, clock: &Clock) -> Option<Due> {
+        if self.is_outdated(clock) {
+            self.last_wall_time = None;
+        }
         let context = self.context(clock);
-        self.trigger.next(&context)
+        let due = self.trigger.next(&context);
+        self.chosen_under = due.and_then(Due::wall_time).map(|_| clock.read().skew());
+        due
+    }
+
+    /// Whether the trigger's last answer went by a wall clock that has been corrected since.
+    pub(crate) fn is_outdated(&self, clock: &Clock) -> bool {
+        self.chosen_under
+            .is_some_and(|then| clock.read().skew().step_since(then) == WallStep::Correction)
     }
 
     pub(crate) fn context<'a>(&self, clock: &'a Clock) -> TriggerContext<'a> {
@@ -328,25 +341,5 @@ impl<T: Trigger> Plan<T> {
         if let When::AtWall(time) = when {
             self.last_wall_time = Some(time);
         }
-    }
-
-    /// After the wall clock was corrected, the times that it showed before mean nothing.
-    pub(crate) fn forget_wall_time(&mut self) {
-        self.last_wall_time = None;
-    }
-}
-
-/// For a job, whose runs need not be those of the task that drives it.
-impl Tick {
-    pub(crate) fn for_job(scheduled: Instant, started: Instant, skipped: u64) -> Self {
-        Self::new(scheduled, started, skipped)
-    }
-
-    pub(crate) fn asks_to_stop(&self) -> bool {
-        self.request() == Request::Stop
-    }
-
-    pub(crate) fn asks_for_delay(&self) -> Option<Duration> {
-        if let Request::NextIn(delay) = self.request() { Some(delay) } else { None }
     }
 }

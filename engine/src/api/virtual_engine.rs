@@ -1,6 +1,6 @@
 use super::scheduler::Scheduler;
 use super::unstarted::Unstarted;
-use crate::pool::{self, simulation};
+use crate::{pool, simulation};
 use std::ops::Deref;
 use std::pin::pin;
 use std::sync::Arc;
@@ -51,7 +51,7 @@ impl VirtualEngine {
     ///
     /// It polls no future, so async code that waits more than once needs [`block_on`](Self::block_on).
     pub fn advance(&self, duration: Duration) {
-        simulation::advance(&self.scheduler.core, duration, || false);
+        simulation::advance(&self.scheduler.shared, duration, || false);
     }
 
     /// Runs `future` to its end, with this engine [entered](Scheduler::enter).
@@ -75,7 +75,7 @@ impl VirtualEngine {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
-        let (core, _entered) = (&self.scheduler.core, self.enter());
+        let (shared, _entered) = (&self.scheduler.shared, self.enter());
         let mut future = pin!(future.into_future());
         let signal = Signal::raised();
         let waker = Waker::from(Arc::clone(&signal));
@@ -87,8 +87,8 @@ impl VirtualEngine {
                 if let Poll::Ready(output) = poll {
                     return output;
                 }
-            } else if let Some(next) = simulation::next_wake(core, &driver) {
-                simulation::advance_to(core, next, || false);
+            } else if let Some(next) = simulation::next_wake(shared, &driver) {
+                simulation::advance_to(shared, next, || false);
             } else {
                 thread::park();
             }
@@ -109,28 +109,29 @@ impl VirtualEngine {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn advance_to_next(&self) -> Option<Instant> {
-        simulation::advance_to_next(&self.scheduler.core)
+        simulation::advance_to_next(&self.scheduler.shared)
     }
 
     /// Steps the wall clock, as an administrator or a suspend would, and leaves the monotonic clock
     /// alone. What has become due runs in the next [`advance`](Self::advance).
     pub fn set_wall_clock(&self, time: SystemTime) {
-        simulation::set_wall_clock(&self.scheduler.core, time);
+        simulation::set_wall_clock(&self.scheduler.shared, time);
     }
 
     /// As [`Engine::shutdown`](crate::Engine::shutdown). What is kept runs as time advances.
     pub fn shutdown(&self) {
-        pool::shutdown(&self.scheduler.core);
+        pool::shutdown(&self.scheduler.shared);
     }
 
     /// As [`Engine::shutdown_now`](crate::Engine::shutdown_now).
+    #[must_use = "the one-shots that are handed back are lost unless you run them"]
     pub fn shutdown_now(&self) -> Vec<Unstarted> {
-        pool::shutdown_now(&self.scheduler.core).into_iter().map(Unstarted).collect()
+        pool::shutdown_now(&self.scheduler.shared).into_iter().map(Unstarted).collect()
     }
 
     /// Whether the engine has been shut down and has no task left.
     pub fn is_terminated(&self) -> bool {
-        self.scheduler.core.is_spent()
+        self.scheduler.shared.is_spent()
     }
 }
 
@@ -144,8 +145,8 @@ impl Deref for VirtualEngine {
 
 impl Drop for VirtualEngine {
     fn drop(&mut self) {
-        pool::stop(&self.scheduler.core);
-        simulation::finish(&self.scheduler.core);
+        pool::stop(&self.scheduler.shared);
+        simulation::finish(&self.scheduler.shared);
     }
 }
 

@@ -1,19 +1,21 @@
 //! Time: where it comes from, and how a caller's deadline becomes a [`Moment`].
 
+mod cached;
 mod moment;
-mod recent;
+mod resolution;
 mod simulated;
 mod wall;
 
 pub(crate) use moment::{Moment, saturating_add};
+pub(crate) use resolution::Resolution;
 pub(crate) use simulated::Simulated;
-pub(crate) use wall::{Reading, Skew, WallTime};
+pub(crate) use wall::{Reading, Skew, WallStep, WallTime};
 
 use crate::cpu;
 use std::time::{Duration, Instant, SystemTime};
 
-/// From this delay on, the margin of [`recent`] is at most 0.02% of it.
-const LONG_DELAY: Duration = Duration::from_millis(100);
+/// From this delay on, the margin of the [`cached`] clock is at most 0.2% of it.
+const LONG_DELAY: Duration = Duration::from_millis(5);
 
 pub(crate) enum Clock {
     /// Reads `Instant` every time.
@@ -94,15 +96,14 @@ impl Clock {
 
     #[inline]
     pub(crate) fn has_passed(&self, deadline: Moment) -> bool {
-        let surely_ahead = matches!(self, Self::Cached) && recent::upper_bound() < deadline;
-        !surely_ahead && deadline <= self.moment()
+        !self.is_surely_ahead(deadline) && deadline <= self.moment()
     }
 
     /// The deadline that lies `delay` ahead.
     #[inline]
     pub(crate) fn after(&self, delay: Duration) -> Moment {
         if matches!(self, Self::Cached) && delay >= LONG_DELAY {
-            recent::upper_bound().after(delay)
+            cached::upper_bound().after(delay)
         } else {
             self.exactly_after(delay)
         }
@@ -112,22 +113,49 @@ impl Clock {
         if delay.is_zero() {
             self.moment()
         } else {
-            self.now().checked_add(delay).map_or(Moment::NEVER, |deadline| self.at(deadline))
+            self.now().checked_add(delay).map_or(Moment::NEVER, |deadline| self.round_up(deadline))
         }
     }
 
-    /// The deadline for `instant`.
+    /// The deadline for `instant`, which is now if that has passed.
+    ///
+    /// A deadline in the past would go ahead of the tasks that are due, and a stream of such
+    /// deadlines would keep those from ever starting.
     #[inline]
     pub(crate) fn at(&self, instant: Instant) -> Moment {
+        self.not_before_now(self.round_up(instant))
+    }
+
+    /// The deadline for the next run of a repeating task, which may be catching up.
+    pub(crate) fn next_run_at(&self, instant: Instant) -> Moment {
+        match self {
+            // Catching up takes no virtual time, and `advance` must see which runs were due by its end.
+            Self::Simulated(clock) => clock.deadline(instant),
+            _ => self.at(instant),
+        }
+    }
+
+    pub(crate) fn at_wall(&self, time: SystemTime) -> Deadline {
+        let target = WallTime::from(time);
+        let at = self.read().estimate(target, |instant| self.round_up(instant + self.offset()));
+        Deadline { at: self.not_before_now(at), wall: Some(target) }
+    }
+
+    #[inline]
+    fn round_up(&self, instant: Instant) -> Moment {
         match self {
             Self::Simulated(clock) => clock.deadline(instant),
             _ => Moment::ceil(instant),
         }
     }
 
-    pub(crate) fn at_wall(&self, time: SystemTime) -> Deadline {
-        let target = WallTime::from(time);
-        let at = self.read().aim(target, |instant| self.at(instant + self.offset()));
-        Deadline { at, wall: Some(target) }
+    #[inline]
+    fn not_before_now(&self, deadline: Moment) -> Moment {
+        if self.is_surely_ahead(deadline) { deadline } else { deadline.max(self.moment()) }
+    }
+
+    #[inline]
+    fn is_surely_ahead(&self, deadline: Moment) -> bool {
+        matches!(self, Self::Cached) && cached::upper_bound() < deadline
     }
 }

@@ -61,11 +61,6 @@ impl Moment {
         Self(self.0.saturating_sub(Self::ZERO.after(lead).0))
     }
 
-    /// The next multiple of `step`.
-    pub(crate) fn round_up(self, step: Duration) -> Self {
-        Self::from_micros(self.0.next_multiple_of(Self::ZERO.after(step).0.max(1)))
-    }
-
     /// Zero if `earlier` is not.
     pub(crate) fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0))

@@ -18,7 +18,25 @@ impl From<SystemTime> for WallTime {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Skew(pub(crate) i64);
 
-/// Both clocks, the wall clock read first: a pause in between makes an aim late, never early.
+impl Skew {
+    /// What it means if the skew has gone from `earlier` to this.
+    pub(crate) fn step_since(self, earlier: Self) -> WallStep {
+        /// The limit is cronie's.
+        const THREE_HOURS: i64 = 3 * 3_600_000;
+        let back = earlier.0.saturating_sub(self.0);
+        if back > THREE_HOURS { WallStep::Correction } else { WallStep::Ordinary }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WallStep {
+    /// Timers wait for the wall-clock times that they were set to.
+    Ordinary,
+    /// The clock was wrong, and so are the times that triggers have chosen by it.
+    Correction,
+}
+
+/// Both clocks, the wall clock read first: a pause in between makes an estimate late, never early.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reading {
     pub(crate) wall: SystemTime,
@@ -31,7 +49,11 @@ impl Reading {
     }
 
     /// When the wall clock will show `target`, if nobody steps it. `round` rounds up.
-    pub(crate) fn aim(self, target: WallTime, round: impl FnOnce(Instant) -> Moment) -> Moment {
+    pub(crate) fn estimate(
+        self,
+        target: WallTime,
+        round: impl FnOnce(Instant) -> Moment,
+    ) -> Moment {
         match self.until(target) {
             Duration::ZERO => {
                 let overdue = WallTime::from(self.wall).0.saturating_sub(target.0);

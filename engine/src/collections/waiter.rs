@@ -3,7 +3,6 @@
 use crate::api::Scheduler;
 use crate::futures::Sleep;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Instant;
 
@@ -36,7 +35,7 @@ impl Waiter {
         let Some(deadline) = deadline else { return };
         let current = Scheduler::current();
         let mut sleep = match kept {
-            Some((scheduler, mut sleep)) if Arc::ptr_eq(&scheduler.core, &current.core) => {
+            Some((scheduler, mut sleep)) if scheduler.is_same_as(&current) => {
                 if sleep.deadline() != deadline {
                     sleep.reset_at(deadline);
                 }

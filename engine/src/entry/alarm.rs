@@ -1,31 +1,33 @@
 //! An entry whose whole payload is a waker: the engine's side of a `Sleep`.
 
-use super::job::Kind;
-use super::layout::{Entry, Home, Vtable};
-use super::owners::{Held, Queued};
-use super::state::{HANDLE, INBOX, Phase, State, WAITER};
-use crate::clock::{Deadline, Moment};
-use std::mem::{ManuallyDrop, MaybeUninit};
+use super::cells::Unsorted;
+use super::job::Flavor;
+use super::layout::{Entry, Vtable, WALL_ONLY};
+use super::owners::Held;
+use super::state::{HANDLE, Phase, State, WAITER};
+use crate::clock::{Deadline, Moment, Resolution};
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::task::{Poll, Waker};
 
 static VTABLE: Vtable = Vtable {
-    kind: Kind::Alarm,
-    free: Entry::free::<1, MaybeUninit<Waker>>,
+    flavor: Flavor::Alarm,
+    free: Entry::free::<WALL_ONLY, MaybeUninit<Waker>>,
     task: None,
     watched: false,
 };
 
-/// Owns the `HANDLE` bit of an alarm. It must end in [`abandon`](Self::abandon), or it leaks.
+/// Owns the `HANDLE` bit of an alarm. Cancel the alarm before dropping this, or it stays set.
 #[must_use]
 pub(crate) struct Alarm(Entry);
 
 impl Alarm {
     #[inline]
-    pub(crate) fn new(waker: Waker, aim: Deadline, home: Home) -> (Self, Queued) {
-        let flags = HANDLE | INBOX | WAITER;
-        let entry = Entry::allocate::<1, _>(&VTABLE, flags, aim, home, MaybeUninit::new(waker));
-        (Self(entry.alias()), Queued(entry))
+    pub(crate) fn new(waker: Waker, deadline: Deadline) -> (Self, Unsorted) {
+        let (flags, waker) = (HANDLE | WAITER, MaybeUninit::new(waker));
+        let entry =
+            Entry::allocate::<WALL_ONLY, _>(&VTABLE, flags, deadline, Resolution::FINEST, waker);
+        (Self(entry.alias()), Unsorted(entry))
     }
 
     /// Ready with true if it fired, and with false if its engine stopped first.
@@ -34,22 +36,13 @@ impl Alarm {
         // SAFETY: this is the handle, borrowed exclusively.
         unsafe { self.watch(waker) }.map(|()| self.state().peek().is(Phase::Returned))
     }
+}
 
-    /// Cancels, takes the waker back and lets go, all in one CAS.
+impl Drop for Alarm {
     #[inline]
-    pub(crate) fn abandon(self) -> (Option<Queued>, Option<Waker>) {
-        // Copied beforehand, because after the CAS the shard may free the entry at once.
-        // SAFETY: `WAITER` says that the slot was filled, and only this handle writes it.
-        let copy = self.state().peek().has(WAITER).then(|| unsafe { self.copy_waker() });
-        let cancel = |state: State| state.to(Phase::Cancelled) - WAITER - HANDLE + INBOX;
-        match self.state().update(|state| state.is(Phase::Waiting).then(|| cancel(state))) {
-            Ok(before) => (self.notice(before), copy.map(ManuallyDrop::into_inner)),
-            Err(_) => {
-                // SAFETY: this type owns the bit, and is consumed.
-                unsafe { self.release(HANDLE) };
-                (None, None)
-            }
-        }
+    fn drop(&mut self) {
+        // SAFETY: this type owns the bit.
+        unsafe { self.release(HANDLE) };
     }
 }
 
@@ -63,16 +56,23 @@ impl Deref for Alarm {
 }
 
 impl Held {
-    /// Fires an alarm and returns the waker to wake. Gives the alarm back if it was reset to later.
+    /// Fires an alarm and returns its waker. Gives the alarm back if it was reset to later.
     #[inline]
-    pub(crate) fn fire(self, now: Moment) -> Result<Option<Waker>, Self> {
-        assert_eq!(self.kind(), Kind::Alarm);
+    pub(crate) fn fire(self, now: Moment) -> Firing {
+        assert_eq!(self.flavor(), Flavor::Alarm);
         let is_due = |state: State| state.is(Phase::Waiting) && state.deadline() <= now;
         match self.state().update(|state| is_due(state).then(|| state.to(Phase::Returned))) {
             // SAFETY: the waker belongs to whoever finishes the entry.
-            Ok(before) => Ok(before.has(WAITER).then(|| unsafe { self.take_waker() })),
-            Err(state) if state.is(Phase::Waiting) => Err(self),
-            Err(_) => Ok(None),
+            Ok(before) => Firing::Fired(before.has(WAITER).then(|| unsafe { self.take_waker() })),
+            Err(state) if state.is(Phase::Waiting) => Firing::Postponed(self),
+            Err(_) => Firing::Cancelled,
         }
     }
+}
+
+pub(crate) enum Firing {
+    /// Without a waker if the `Sleep` is replacing it just now, and will see the outcome by itself.
+    Fired(Option<Waker>),
+    Postponed(Held),
+    Cancelled,
 }

@@ -1,13 +1,16 @@
 //! What any owner may do to an entry: look at it, cancel it, move it, interrupt it.
 //!
-//! A change that the shard must hear of sets `INBOX`. If it was clear, the caller gets a [`Queued`]
-//! to push. If not, the shard is going to look anyway.
+//! A change that the shard must hear of sets `INBOX`. If that flag was clear, the caller gets a
+//! [`Queued`] to push. If it was set, the shard is going to look anyway. An unsorted entry needs no
+//! shard: the caller takes it out of its cell, as [`cells`](super::cells) describes.
 
+use super::cells::{Detached, Removal};
 use super::layout::{Call, Entry};
-use super::owners::{Held, Queued};
+use super::owners::Queued;
 use super::state::{HANDLE, INBOX, INTERRUPT, Phase, SHARD, State, WAITER, WALL};
-use crate::clock::{Moment, Reading};
-use std::mem::{self, ManuallyDrop};
+use crate::clock::{Moment, Reading, WallStep};
+use std::mem::ManuallyDrop;
+use std::task::Waker;
 
 pub(crate) enum Reset {
     /// The entry has started or is finished.
@@ -15,6 +18,8 @@ pub(crate) enum Reset {
     /// The shard need not hear of it: it looks at the deadline again before it fires.
     Later,
     Earlier(Option<Queued>),
+    /// It is earlier too, and unsorted. It has left its cell, and needs a new one.
+    Detached(Detached),
 }
 
 /// A cancel that won. Dropping it runs user code: it wakes the waiter and drops the closure.
@@ -46,7 +51,7 @@ impl Entry {
     /// The deadline of the next run, if there is one and it is known.
     pub(crate) fn next_deadline(&self) -> Option<Moment> {
         let state = self.state().load();
-        matches!(state.phase(), Phase::Waiting | Phase::Moved).then(|| state.deadline())
+        (state.is_pending() || state.is(Phase::Moved)).then(|| state.deadline())
     }
 
     /// The deadline. A `reset` that this misses sees everything that this thread did before.
@@ -54,35 +59,48 @@ impl Entry {
         self.state().rendezvous().deadline()
     }
 
+    /// Cancels an entry that is pending, or a repeating task that is in a run.
     #[inline]
     pub(crate) fn cancel(&self) -> Option<(Cancellation<'_>, Option<Queued>)> {
-        let cancel = |state: State| match state.phase() {
-            Phase::Waiting => Some(state.to(Phase::Cancelled) + INBOX),
-            Phase::Cycling | Phase::Moved => Some(state.to(Phase::Stopping) + INBOX),
-            _ => None,
-        };
-        let before = self.state().update(cancel).ok()?;
-        Some((Cancellation { entry: self, before }, self.notice(before)))
+        self.cancel_or(|state| {
+            matches!(state.phase(), Phase::Cycling | Phase::Moved)
+                .then(|| state.to(Phase::Stopping))
+        })
     }
 
-    /// Cancels with no word to the shard, for a caller that has taken the entry out of the wheel
-    /// itself. Fails if the shard has news of it on the way.
+    pub(super) fn cancel_pending(&self) -> Option<(Cancellation<'_>, Option<Queued>)> {
+        self.cancel_or(|_| None)
+    }
+
     #[inline]
-    pub(crate) fn cancel_held(&self, held: Held) -> Result<Cancellation<'_>, Held> {
-        assert!(held.0.0 == self.0);
-        let update = self.state().update(|state| {
-            let can_skip = state.is(Phase::Waiting) && state.has(HANDLE) && !state.has(INBOX);
-            can_skip.then(|| state.to(Phase::Cancelled) - SHARD)
-        });
-        let Ok(before) = update else { return Err(held) };
-        mem::forget(held); // With `HANDLE` set, it was not the last owner bit.
-        Ok(Cancellation { entry: self, before })
+    fn cancel_or(
+        &self,
+        otherwise: impl Fn(State) -> Option<State>,
+    ) -> Option<(Cancellation<'_>, Option<Queued>)> {
+        let cancel = |state: State| match state.phase() {
+            Phase::Unsorted => Some(state.to(Phase::Cancelled) - SHARD),
+            Phase::Waiting => Some(state.to(Phase::Cancelled) + INBOX),
+            _ => otherwise(state),
+        };
+        let before = self.state().update(cancel).ok()?;
+        if before.is(Phase::Unsorted) {
+            // SAFETY: our CAS ended that phase. Without `HANDLE` it also cleared the last owner bit,
+            // and then the caller has a reference of its own.
+            unsafe {
+                self.leave_cell();
+                if !before.has(HANDLE) {
+                    self.remove_ref();
+                }
+            }
+        }
+        let notice = before.is(Phase::Waiting).then(|| self.notice(before)).flatten();
+        Some((Cancellation { entry: self, before }, notice))
     }
 
     #[inline]
     pub(crate) fn reset(&self, deadline: Moment) -> Reset {
         let update = self.state().update(|state| match state.phase() {
-            Phase::Waiting => Some(retime(state, deadline) - WALL),
+            Phase::Unsorted | Phase::Waiting => Some(retime(state, deadline) - WALL),
             Phase::Cycling | Phase::Moved => Some(state.to(Phase::Moved).due(deadline) - WALL),
             _ => None,
         });
@@ -90,27 +108,33 @@ impl Entry {
     }
 
     /// Estimates the deadline anew, if the entry waits for a wall-clock time.
-    pub(crate) fn reestimate(&self, reading: Reading) -> Reset {
-        let mut deadline = Moment::NEVER;
+    ///
+    /// After a correction it becomes due at once, so that its trigger can choose another time.
+    pub(crate) fn reestimate(&self, reading: Reading, step: WallStep) -> Reset {
+        let (now, mut deadline) = (Moment::floor(reading.now), Moment::NEVER);
         let update = self.state().update(|state| {
-            (state.is(Phase::Waiting) && state.has(WALL)).then(|| {
-                // SAFETY: seen with `WALL`.
-                deadline = reading.aim(unsafe { self.wall_target() }.get(), Moment::ceil);
+            (state.is_pending() && state.has(WALL)).then(|| {
+                deadline = match step {
+                    // It keeps its turn among the due ones, and is checked when that comes.
+                    _ if state.deadline() <= now => state.deadline(),
+                    WallStep::Correction => now,
+                    WallStep::Ordinary => reading.estimate(self.wall_target(), Moment::ceil),
+                };
                 retime(state, deadline)
             })
         });
         self.describe(update, deadline)
     }
 
-    /// Asks the shard to look at a waiting entry.
-    pub(crate) fn nudge(&self) -> Option<Queued> {
+    /// Asks the shard to look at a waiting entry. An unsorted one will be looked at anyway.
+    pub(crate) fn notify(&self) -> Option<Queued> {
         let update = self.state().update(|state| state.is(Phase::Waiting).then(|| state + INBOX));
         self.notice(update.ok()?)
     }
 
     /// Flags a run in progress. False if there is none.
     pub(crate) fn interrupt(&self) -> bool {
-        let is_running = |state: State| !state.is(Phase::Waiting) && !state.is_finished();
+        let is_running = |state: State| !state.is_pending() && !state.is_finished();
         self.state().update(|state| is_running(state).then(|| state + INTERRUPT)).is_ok()
     }
 
@@ -123,29 +147,50 @@ impl Entry {
     #[inline]
     fn describe(&self, update: Result<State, State>, deadline: Moment) -> Reset {
         match update {
-            Ok(before) if before.is(Phase::Waiting) && deadline < before.deadline() => {
-                Reset::Earlier(self.notice(before))
+            Ok(before) if !before.is_pending() || deadline >= before.deadline() => Reset::Later,
+            Ok(before) if before.is(Phase::Waiting) => Reset::Earlier(self.notice(before)),
+            Ok(_) => {
+                let notice = Queued(self.alias());
+                // SAFETY: our CAS ended the phase `Unsorted`.
+                let removal = unsafe { self.leave_cell() };
+                self.set_place(Self::NOWHERE);
+                match removal {
+                    Removal::Alone => Reset::Detached(Detached(notice)),
+                    Removal::Raced => Reset::Earlier(Some(notice)),
+                }
             }
-            Ok(_) => Reset::Later,
             Err(_) => Reset::Refused,
         }
     }
 }
 
+/// A pending state with a new deadline.
 #[inline]
 fn retime(state: State, deadline: Moment) -> State {
-    if deadline < state.deadline() { state.due(deadline) + INBOX } else { state.due(deadline) }
+    let next = state.due(deadline);
+    match state.phase() {
+        _ if deadline >= state.deadline() => next,
+        Phase::Unsorted => next.to(Phase::Waiting) - SHARD + INBOX,
+        _ => next + INBOX,
+    }
 }
 
 impl Cancellation<'_> {
     /// Wakes the waiter now, so that the drop has only the closure left to do.
     #[inline]
     pub(crate) fn wake(&mut self) {
-        if self.before.is(Phase::Waiting) && self.before.has(WAITER) {
-            self.before = self.before - WAITER;
-            // SAFETY: the waker belongs to whoever finishes the entry, and this runs once.
-            unsafe { self.entry.take_waker() }.wake();
+        if let Some(waker) = self.take_waker() {
+            waker.wake();
         }
+    }
+
+    /// Takes the waiter's waker, so that the drop does not wake it.
+    #[inline]
+    pub(crate) fn take_waker(&mut self) -> Option<Waker> {
+        let has_waiter = self.before.is_pending() && self.before.has(WAITER);
+        self.before = self.before - WAITER;
+        // SAFETY: the waker belongs to whoever finishes the entry, and the flag is ours no more.
+        has_waiter.then(|| unsafe { self.entry.take_waker() })
     }
 
     /// Hands over a one-shot's closure instead of dropping it.
@@ -165,7 +210,7 @@ impl Drop for Cancellation<'_> {
     #[inline]
     fn drop(&mut self) {
         // In a run, the runner does all this when it ends.
-        if self.before.is(Phase::Waiting) {
+        if self.before.is_pending() {
             // The waiter goes first, because the closure's destructor may wait for it.
             let _drop_even_after_a_panic = Body(self.entry);
             self.wake();
@@ -173,7 +218,7 @@ impl Drop for Cancellation<'_> {
     }
 }
 
-/// Drops the closure of an entry whose phase a cancel has moved away from `Waiting`.
+/// Drops the closure of an entry whose phase a cancel has moved away from pending.
 struct Body<'a>(&'a Entry);
 
 impl Drop for Body<'_> {

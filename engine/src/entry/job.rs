@@ -4,12 +4,16 @@ use crate::clock::{Clock, Deadline, Moment, WallTime};
 use crate::panics::{Panic, PanicHandler};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum Flavor {
     Once,
     Repeating,
     /// Holds only a waker.
     Alarm,
 }
+
+/// The type of a task's closure. The pool expects tasks of one kind to be alike in speed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Kind(pub(crate) usize);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
@@ -27,14 +31,17 @@ pub(crate) struct Fired {
 /// The body of a repeating task.
 pub(crate) trait Repeat: Send + 'static {
     /// Runs once. A panic that escapes counts as [`NextAction::Fail`].
-    fn lap(&mut self, fired: Fired, context: Context<'_>) -> RunResult;
+    fn run(&mut self, fired: Fired, context: Context<'_>) -> RunResult;
+
+    /// Called in place of a run if the wall clock has been put back, and shows too early a time.
+    fn revise(&mut self, context: Context<'_>) -> NextAction;
 }
 
 /// How one run of a repeating task went.
 pub(crate) struct RunResult {
     /// False after a panic.
     pub(crate) returned: bool,
-    pub(crate) then: NextAction,
+    pub(crate) next: NextAction,
 }
 
 pub(crate) enum NextAction {
@@ -48,7 +55,7 @@ pub(crate) enum NextAction {
 impl NextAction {
     pub(super) fn wall_target(&self) -> Option<WallTime> {
         match self {
-            Self::Again(aim) => aim.wall,
+            Self::Again(deadline) => deadline.wall,
             _ => None,
         }
     }

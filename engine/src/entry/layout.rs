@@ -1,37 +1,56 @@
-//! The allocation: a header, perhaps a wall-clock target, and the payload in place.
+//! The allocation: a header, perhaps some extra words, and the payload in place.
 //!
 //! The header is 40 bytes, so a one-word closure makes an entry of 48.
 
-use super::job::{Context, Fired, Kind, RunResult};
+use super::job::{Context, Fired, Flavor, Kind, NextAction, RunResult};
 use super::state::{AtomicState, Flags, Phase, State, WALL};
-use crate::clock::{Deadline, Moment, WallTime};
+use crate::clock::{Deadline, Moment, Resolution, WallTime};
 use crate::panics::Panic;
 use crate::sync::{AtomicPtr, AtomicU32, AtomicU64, UnsafeCell, alloc};
 use std::alloc::{Layout, handle_alloc_error};
-use std::mem::MaybeUninit;
+use std::any::TypeId;
+use std::mem::{MaybeUninit, offset_of};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::Waker;
 
-/// The address of an entry's shard. Only the shard floor knows when it may be followed.
+/// The address of an entry's shard. Only `shard/` knows when it may be followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Home(pub(crate) *const ());
 
+/// Breaks ties between equal deadlines, where the engine promises an order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Sequence(pub(crate) u64);
+
 pub(super) struct Header {
     pub(super) state: AtomicState,
-    pub(super) link: UnsafeCell<*mut Header>,
+    /// The next entry in an inbox. While the entry is unsorted, the cells that it is in.
+    pub(super) link: UnsafeCell<*mut ()>,
     /// A static table, or the start of a [`Watched`] once somebody has waited for the result.
     vtable: AtomicPtr<Vtable>,
-    home: Home,
+    home: AtomicPtr<()>,
     refs: AtomicU32,
+    /// The entry's place in a wheel. While the entry is unsorted, the index of its cell.
     place: AtomicU32,
 }
 
-/// `WALLS` is 1 if the entry can follow the wall clock, and 0 otherwise.
+/// An entry has the first `WORDS` of these, so that a plain one-shot pays for none.
+#[derive(Clone, Copy)]
+enum Word {
+    WallTarget,
+    Resolution,
+    Sequence,
+}
+
+/// How many words an alarm has.
+pub(super) const WALL_ONLY: usize = 1;
+pub(super) const ALL_WORDS: usize = 3;
+
 #[repr(C)]
-struct Block<const WALLS: usize, P> {
+struct Block<const WORDS: usize, P> {
     header: Header,
-    wall: [AtomicU64; WALLS],
+    /// Relaxed: each is written before a CAS on the state that publishes it.
+    words: [AtomicU64; WORDS],
     payload: UnsafeCell<P>,
 }
 
@@ -39,7 +58,7 @@ struct Block<const WALLS: usize, P> {
 /// that it names, and the right to touch it.
 #[derive(Clone, Copy)]
 pub(super) struct Vtable {
-    pub(super) kind: Kind,
+    pub(super) flavor: Flavor,
     pub(super) free: unsafe fn(&Entry),
     pub(super) task: Option<&'static TaskVtable>,
     /// This table is the start of a [`Watched`].
@@ -47,6 +66,9 @@ pub(super) struct Vtable {
 }
 
 pub(super) struct TaskVtable {
+    /// Its address tells closure types apart. The linker may merge all else that two have in common.
+    pub(super) type_id: fn() -> TypeId,
+    pub(super) has_words: bool,
     pub(super) call: Call,
     pub(super) drop_body: unsafe fn(&Entry),
     /// Moves the result (`Returned`) or the panic (`Panicked`) to a `Result<T, Panic>`, or drops it
@@ -61,7 +83,10 @@ pub(super) enum Call {
         run: unsafe fn(&Entry, Context<'_>) -> Phase,
         take: unsafe fn(&Entry) -> Box<dyn FnOnce() + Send>,
     },
-    Repeating(unsafe fn(&Entry, Fired, Context<'_>) -> RunResult),
+    Repeating {
+        run: unsafe fn(&Entry, Fired, Context<'_>) -> RunResult,
+        revise: unsafe fn(&Entry, Context<'_>) -> NextAction,
+    },
 }
 
 /// Few tasks are ever waited for, so the room for a waker is added on demand, behind a copy of the
@@ -81,61 +106,91 @@ unsafe impl Send for Entry {}
 unsafe impl Sync for Entry {}
 
 impl Entry {
-    /// The place of an entry that its shard has not seen yet.
-    pub(crate) const FRESH: u32 = u32::MAX;
+    /// The place of a waiting entry that is in neither a cell nor a wheel.
+    pub(crate) const NOWHERE: u32 = u32::MAX;
 
-    /// The caller makes an owner for each owner bit in `flags`.
+    /// The caller makes an owner for `SHARD`, and for each owner bit in `flags`.
     #[inline]
-    pub(super) fn allocate<const WALLS: usize, P>(
+    pub(super) fn allocate<const WORDS: usize, P>(
         vtable: &'static Vtable,
         flags: Flags,
-        aim: Deadline,
-        home: Home,
+        deadline: Deadline,
+        resolution: Resolution,
         payload: P,
     ) -> Self {
-        let state = (State::waiting(aim.at) + flags).with(WALL, WALLS > 0 && aim.wall.is_some());
-        let layout = Layout::new::<Block<WALLS, P>>();
+        let state =
+            (State::unsorted(deadline.at) + flags).with(WALL, WORDS > 0 && deadline.wall.is_some());
+        let layout = Layout::new::<Block<WORDS, P>>();
         // SAFETY: the header makes the size nonzero.
         let block = NonNull::new(unsafe { alloc::alloc(layout) });
-        let block = block.unwrap_or_else(|| handle_alloc_error(layout)).cast::<Block<WALLS, P>>();
+        let block = block.unwrap_or_else(|| handle_alloc_error(layout)).cast::<Block<WORDS, P>>();
         let header = Header {
             state: AtomicState::new(state),
             link: UnsafeCell::new(ptr::null_mut()),
             vtable: AtomicPtr::new(ptr::from_ref(vtable).cast_mut()),
-            home,
+            home: AtomicPtr::new(ptr::null_mut()),
             refs: AtomicU32::new(1),
-            place: AtomicU32::new(Self::FRESH),
+            place: AtomicU32::new(Self::NOWHERE),
         };
-        let wall = std::array::from_fn(|_| AtomicU64::new(aim.wall.map_or(0, |time| time.0)));
+        let values = [deadline.wall.map_or(0, |time| time.0), resolution.micros(), 0];
+        let words = std::array::from_fn(|index| AtomicU64::new(values[index]));
         // SAFETY: just allocated with this type's layout.
-        unsafe { block.write(Block { header, wall, payload: UnsafeCell::new(payload) }) };
+        unsafe { block.write(Block { header, words, payload: UnsafeCell::new(payload) }) };
         Self(block.cast())
     }
 
     /// # Safety
     /// The entry was allocated with these parameters, and has no owner left.
-    pub(super) unsafe fn free<const WALLS: usize, P>(&self) {
-        let block = self.0.cast::<Block<WALLS, P>>().as_ptr();
+    pub(super) unsafe fn free<const WORDS: usize, P>(&self) {
+        let block = self.0.cast::<Block<WORDS, P>>().as_ptr();
         // SAFETY: the caller's contract. No payload type has drop glue.
         unsafe {
             block.drop_in_place();
-            alloc::dealloc(block.cast(), Layout::new::<Block<WALLS, P>>());
+            alloc::dealloc(block.cast(), Layout::new::<Block<WORDS, P>>());
         }
     }
 
     /// # Safety
     /// The entry was allocated with these parameters.
     #[inline]
-    pub(super) unsafe fn payload<const WALLS: usize, P>(&self) -> &UnsafeCell<P> {
+    pub(super) unsafe fn payload<const WORDS: usize, P>(&self) -> &UnsafeCell<P> {
         // SAFETY: the caller's contract.
-        unsafe { &(*self.0.cast::<Block<WALLS, P>>().as_ptr()).payload }
+        unsafe { &(*self.0.cast::<Block<WORDS, P>>().as_ptr()).payload }
     }
 
-    /// # Safety
-    /// The entry was allocated with `WALLS` = 1: it repeats, is an alarm, or was seen with `WALL`.
-    pub(super) unsafe fn wall_target(&self) -> WallTarget<'_> {
-        // SAFETY: the caller's contract, and the field's offset does not depend on the payload.
-        WallTarget(unsafe { &(*self.0.cast::<Block<1, ()>>().as_ptr()).wall[0] })
+    /// `None` if the entry was allocated without it.
+    #[inline]
+    fn word(&self, word: Word) -> Option<&AtomicU64> {
+        let count =
+            self.table().task.map_or(WALL_ONLY, |task| usize::from(task.has_words) * ALL_WORDS);
+        // The offset of the words depends on neither their number nor the payload.
+        let words = self.0.as_ptr().wrapping_byte_add(offset_of!(Block<ALL_WORDS, ()>, words));
+        // SAFETY: the table says how many words there are.
+        ((word as usize) < count).then(|| unsafe { &*words.cast::<AtomicU64>().add(word as usize) })
+    }
+
+    /// Only meaningful after `WALL` was seen.
+    pub(super) fn wall_target(&self) -> WallTime {
+        WallTime(self.word(Word::WallTarget).map_or(0, |word| word.load(Relaxed)))
+    }
+
+    pub(super) fn set_wall_target(&self, time: WallTime) {
+        self.word(Word::WallTarget).expect("allocated with it").store(time.0, Relaxed);
+    }
+
+    /// The step that a `reset` of a task rounds up to.
+    #[inline]
+    pub(crate) fn resolution(&self) -> Resolution {
+        let micros = self.word(Word::Resolution).map(|word| word.load(Relaxed));
+        micros.map_or(Resolution::FINEST, Resolution::from_micros)
+    }
+
+    pub(crate) fn sequence(&self) -> Sequence {
+        Sequence(self.word(Word::Sequence).map_or(0, |word| word.load(Relaxed)))
+    }
+
+    pub(crate) fn set_sequence(&self, sequence: Sequence) {
+        self.word(Word::Sequence).expect("allocated with it").store(sequence.0, Relaxed);
     }
 
     #[inline]
@@ -176,9 +231,9 @@ impl Entry {
     /// The caller is the handle, or has seen `WAITER`, which means that the slot exists.
     pub(super) unsafe fn waker_slot(&self) -> &UnsafeCell<MaybeUninit<Waker>> {
         let table = *self.table();
-        if table.kind == Kind::Alarm {
+        if table.flavor == Flavor::Alarm {
             // SAFETY: that is an alarm's payload.
-            return unsafe { self.payload::<1, _>() };
+            return unsafe { self.payload::<WALL_ONLY, _>() };
         }
         if !table.watched {
             let vtable = Vtable { watched: true, ..table };
@@ -238,13 +293,27 @@ impl Entry {
     }
 
     #[inline]
+    pub(crate) fn flavor(&self) -> Flavor {
+        self.table().flavor
+    }
+
+    /// # Panics
+    /// If the entry is an alarm.
+    #[inline]
     pub(crate) fn kind(&self) -> Kind {
-        self.table().kind
+        Kind(self.task().type_id as usize)
+    }
+
+    /// Always a shard of the same engine. It only changes as the entry goes into a cell, so it stays
+    /// as it is for whoever owns `INBOX`. Relaxed: the state word orders it for that owner.
+    #[inline]
+    pub(crate) fn home(&self) -> Home {
+        Home(self.header().home.load(Relaxed))
     }
 
     #[inline]
-    pub(crate) fn home(&self) -> Home {
-        self.header().home
+    pub(super) fn set_home(&self, home: Home) {
+        self.header().home.store(home.0.cast_mut(), Relaxed);
     }
 
     /// Tells entries apart.
@@ -258,7 +327,7 @@ impl Entry {
         self.state().peek().deadline()
     }
 
-    /// The shard's note of where it keeps the entry. Relaxed: outside the claim it is only a hint.
+    /// The shard's note of where it keeps the entry. Relaxed: the state word and the shard's lock order it.
     #[inline]
     pub(crate) fn place(&self) -> u32 {
         self.header().place.load(Relaxed)
@@ -271,22 +340,14 @@ impl Entry {
 
     #[inline]
     pub(crate) fn prefetch(&self) {
+        Self::prefetch_at(self.0.as_ptr().cast());
+    }
+
+    /// Harmless if the entry has been freed.
+    #[inline]
+    pub(super) fn prefetch_at(entry: *const ()) {
         // The header may straddle two cache lines.
-        let start = self.0.as_ptr().cast::<u8>();
-        crate::cpu::prefetch(start);
-        crate::cpu::prefetch(start.wrapping_add(size_of::<Header>()));
-    }
-}
-
-/// Relaxed: a new target is published by the CAS that sets `WALL`.
-pub(super) struct WallTarget<'a>(&'a AtomicU64);
-
-impl WallTarget<'_> {
-    pub(super) fn get(&self) -> WallTime {
-        WallTime(self.0.load(Relaxed))
-    }
-
-    pub(super) fn set(&self, time: WallTime) {
-        self.0.store(time.0, Relaxed);
+        crate::cpu::prefetch(entry);
+        crate::cpu::prefetch(entry.wrapping_byte_add(size_of::<Header>()));
     }
 }

@@ -6,22 +6,24 @@
 //! |---|---|---|
 //! | [`Joiner`] or [`Alarm`] | `HANDLE` bit | the user's `Timer` or `Sleep` |
 //! | [`Queued`] | `INBOX` bit | in an inbox, or on its way there |
-//! | [`Held`] | `SHARD` bit | in the wheel, in the ring, or being run |
-//! | [`Shared`] | one of `refs` | a `TimerHandle`, or the engine for a moment |
+//! | [`Unsorted`] or [`Held`] | `SHARD` bit | in a cell, in a wheel, due, or being run |
+//! | [`Reference`] | one of `refs` | a `TimerHandle`, or the engine for a moment |
 //!
-//! The three bits together count as one of `refs`. Whoever lets go last frees the entry, and that
-//! runs no user code: closure, result and waker are gone by then.
+//! The three bits together count as one of `refs`. Whoever lets go last frees the entry. That runs
+//! no user code, because the closure, the result and the waker are gone by then.
 //!
 //! # Who may touch what
 //!
 //! - The state word: anybody, atomically. Every race is settled by one CAS on it.
-//! - The link: the [`Queued`].
-//! - The place: whoever holds the claim of the entry's shard.
-//! - The closure: whoever moved the phase away from `Waiting`, to run it or to drop it.
+//! - The link and the place of an unsorted entry: whoever ends that phase. See [`cells`].
+//! - The link of any other: the [`Queued`].
+//! - The place of any other: whoever holds the lock of the entry's shard.
+//! - The closure: whoever ended the entry's wait, to run it or to drop it.
 //! - The result: the handle, or the runner if the handle is gone when the run ends.
 //! - The waker: see [`waiter`].
 
 mod alarm;
+mod cells;
 mod control;
 mod job;
 mod join;
@@ -32,11 +34,12 @@ mod state;
 mod task;
 mod waiter;
 
-pub(crate) use alarm::Alarm;
+pub(crate) use alarm::{Alarm, Firing};
+pub(crate) use cells::{CELLS, Cells, Detached, Unsorted};
 pub(crate) use control::{Cancellation, Reset, Salvaged};
-pub(crate) use job::{Context, Fired, Kind, NextAction, Repeat, RunResult};
+pub(crate) use job::{Context, Fired, Flavor, Kind, NextAction, Repeat, RunResult};
 pub(crate) use join::{Joiner, Outcome};
-pub(crate) use layout::{Entry, Home};
-pub(crate) use owners::{Arrival, Held, Link, Queued, Shared};
-pub(crate) use run::{Conclusion, Host, Requeue, Start};
-pub(crate) use task::Unsent;
+pub(crate) use layout::{Entry, Home, Sequence};
+pub(crate) use owners::{Held, Link, Queued, Reference};
+pub(crate) use run::{Conclusion, Host, RepeatingRun, Requeue, Start};
+pub(crate) use task::{Timing, Unconfirmed};

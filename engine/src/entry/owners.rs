@@ -1,6 +1,6 @@
 //! The engine's ways of owning an entry. Each lets go when it is dropped.
 
-use super::layout::{Entry, Header};
+use super::layout::Entry;
 use super::state::{INBOX, Phase, SHARD};
 use std::mem;
 use std::ops::Deref;
@@ -13,20 +13,10 @@ pub(crate) struct Queued(pub(super) Entry);
 pub(crate) struct Held(pub(super) Entry);
 
 /// Owns one reference.
-pub(crate) struct Shared(Entry);
+pub(crate) struct Reference(Entry);
 
 /// An owner turned into a pointer, to be kept in an atomic. Null for none.
 pub(crate) type Link = *mut ();
-
-/// What a shard finds when it takes an entry out of its inbox.
-pub(crate) enum Arrival {
-    /// It waits, and is the shard's to file.
-    Waiting(Held),
-    /// It was cancelled. Each cancel is reported exactly once.
-    Cancelled,
-    /// It is in the ring or further, where the runner will see what changed.
-    Elsewhere,
-}
 
 impl Queued {
     /// Stays valid for as long as this owner does, in whatever form.
@@ -46,36 +36,34 @@ impl Queued {
     #[inline]
     pub(crate) fn relink(&mut self, next: Link) -> Link {
         // SAFETY: the link belongs to the owner of the `INBOX` bit.
-        self.header().link.with_mut(|link| unsafe { link.replace(next.cast::<Header>()).cast() })
+        self.header().link.with_mut(|link| unsafe { link.replace(next) })
     }
 
-    /// Leaves the inbox. `filed` is the same entry, if the shard had it in the wheel.
+    /// Leaves the inbox. `sorted` is the same entry, if the shard had it in a wheel.
+    ///
+    /// Returns the entry if it is for the shard to insert. It is not if it has been cancelled, or if
+    /// it is due and has left the wheel: the thread that starts it will see what has changed.
     #[inline]
-    pub(crate) fn arrive(self, filed: Option<Held>) -> Arrival {
-        assert!(filed.as_ref().is_none_or(|held| held.0.0 == self.0.0));
-        let (entry, was_filed) = (self.alias(), filed.is_some());
-        let mine = if was_filed { INBOX | SHARD } else { INBOX };
-        mem::forget((self, filed));
+    pub(crate) fn arrive(self, sorted: Option<Held>) -> Option<Held> {
+        assert!(sorted.as_ref().is_none_or(|held| held.0.0 == self.0.0));
+        let (entry, was_sorted) = (self.alias(), sorted.is_some());
+        let mine = if was_sorted { INBOX | SHARD } else { INBOX };
+        mem::forget((self, sorted));
 
         let mut keep = false;
         let update = entry.state().update(|state| {
-            keep = state.is(Phase::Waiting) && (was_filed || !state.has(SHARD));
+            keep = state.is(Phase::Waiting) && (was_sorted || !state.has(SHARD));
             if keep {
                 Some(state - INBOX + SHARD)
             } else {
                 (state.owners() != mine).then(|| state - mine)
             }
         });
-        let state = update.unwrap_or_else(|last| {
+        if update.is_err() {
             // SAFETY: ours were the last owner bits.
             unsafe { entry.remove_ref() };
-            last
-        });
-        match state.phase() {
-            _ if keep => Arrival::Waiting(Held(entry)),
-            Phase::Cancelled | Phase::Stopping => Arrival::Cancelled,
-            _ => Arrival::Elsewhere,
         }
+        keep.then(|| Held(entry))
     }
 }
 
@@ -94,13 +82,13 @@ impl Held {
 }
 
 impl Entry {
-    pub(crate) fn share(&self) -> Shared {
+    pub(crate) fn share(&self) -> Reference {
         self.add_ref();
-        Shared(self.alias())
+        Reference(self.alias())
     }
 }
 
-impl Clone for Shared {
+impl Clone for Reference {
     fn clone(&self) -> Self {
         self.share()
     }
@@ -121,7 +109,7 @@ impl Drop for Held {
     }
 }
 
-impl Drop for Shared {
+impl Drop for Reference {
     fn drop(&mut self) {
         // SAFETY: this type owns a reference.
         unsafe { self.remove_ref() };
@@ -140,4 +128,4 @@ macro_rules! deref_to_entry {
         }
     )*};
 }
-deref_to_entry!(Queued, Held, Shared);
+deref_to_entry!(Queued, Held, Reference);

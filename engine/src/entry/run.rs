@@ -1,8 +1,8 @@
 //! Starting a task, running it, and publishing what came of it.
 
-use super::job::{Context, Fired, Kind, NextAction, RunResult};
+use super::job::{Context, Fired, Flavor, NextAction, RunResult};
 use super::layout::{Call, Entry};
-use super::owners::{Held, Queued, Shared};
+use super::owners::{Held, Queued, Reference};
 use super::state::{HANDLE, INBOX, Phase, SHARD, State, WAITER, WALL};
 use crate::clock::{Clock, Moment};
 use crate::panics::PanicHandler;
@@ -19,7 +19,9 @@ pub(crate) trait Host {
 pub(crate) enum Start {
     Once(OnceRun),
     Repeating(RepeatingRun),
-    /// It was reset to later after it left the wheel, or the wall clock was stepped back.
+    /// A repeating task has come up before its wall-clock time, because the clock was put back.
+    Revision(RepeatingRun),
+    /// It was reset to later after it left the wheel, or is a one-shot before its wall-clock time.
     Early(Requeue),
     Cancelled,
 }
@@ -28,7 +30,7 @@ pub(crate) enum Start {
 #[must_use]
 pub(crate) struct Requeue {
     /// Keeps the entry readable after the push.
-    pub(crate) entry: Shared,
+    pub(crate) entry: Reference,
     pub(crate) notice: Option<Queued>,
 }
 
@@ -55,42 +57,34 @@ impl Held {
     /// The CAS that decides between firing and a `cancel` or `reset`. `now` has passed.
     #[inline]
     pub(crate) fn start(self, now: Moment, clock: &Clock) -> Start {
-        let repeats = self.kind() == Kind::Repeating;
+        let repeats = self.flavor() == Flavor::Repeating;
         let running = if repeats { Phase::Cycling } else { Phase::Running };
-        let mut is_due = false;
-        let mut pin = None;
+        let (mut may_start, mut is_on_time, mut reference) = (false, false, None);
         let update = self.state().update(|state| {
             if !state.is(Phase::Waiting) {
                 return None;
             }
-            is_due = self.is_due(state, now, clock);
-            if is_due {
+            is_on_time = !state.has(WALL) || clock.read().has_reached(self.wall_target());
+            may_start = (state.deadline() <= now || state.deadline() <= clock.moment())
+                && (is_on_time || repeats);
+            if may_start {
                 return Some(state.to(running));
             }
-            pin.get_or_insert_with(|| self.share());
+            reference.get_or_insert_with(|| self.share());
             Some(state - SHARD + INBOX)
         });
         let Ok(before) = update else { return Start::Cancelled };
-        match pin {
-            Some(entry) if !is_due => Start::Early(self.requeued(entry, before)),
-            _ if repeats => {
-                let fired = Fired { deadline: before.deadline(), by_wall_clock: before.has(WALL) };
-                Start::Repeating(RepeatingRun(self, fired))
-            }
-            _ => Start::Once(OnceRun(self)),
+        let fired = Fired { deadline: before.deadline(), by_wall_clock: before.has(WALL) };
+        match reference {
+            Some(entry) if !may_start => Start::Early(self.requeued(entry, before)),
+            _ if !repeats => Start::Once(OnceRun(self)),
+            _ if is_on_time => Start::Repeating(RepeatingRun(self, fired)),
+            _ => Start::Revision(RepeatingRun(self, fired)),
         }
     }
 
-    #[inline]
-    fn is_due(&self, state: State, now: Moment, clock: &Clock) -> bool {
-        // SAFETY: only called after `WALL` was seen.
-        let wall_agrees = || clock.read().has_reached(unsafe { self.wall_target() }.get());
-        (state.deadline() <= now || state.deadline() <= clock.moment())
-            && (!state.has(WALL) || wall_agrees())
-    }
-
     /// After a CAS from `before` that cleared `SHARD` and set `INBOX`.
-    fn requeued(self, entry: Shared, before: State) -> Requeue {
+    fn requeued(self, entry: Reference, before: State) -> Requeue {
         mem::forget(self);
         Requeue { notice: entry.notice(before), entry }
     }
@@ -99,7 +93,7 @@ impl Held {
 impl OnceRun {
     #[inline]
     pub(crate) fn call(self, clock: &Clock, host: &impl Host) -> Ending {
-        let Call::Once { run, .. } = self.0.task().call else { unreachable!("kind is `Once`") };
+        let Call::Once { run, .. } = self.0.task().call else { unreachable!("flavor is `Once`") };
         let context = Context { clock, panics: host.panics() };
         let mut phase = None;
         // SAFETY: `start` made the closure ours, and this consumes that right.
@@ -110,30 +104,44 @@ impl OnceRun {
 
 impl RepeatingRun {
     pub(crate) fn call(&mut self, clock: &Clock, host: &impl Host) -> RunResult {
-        let Call::Repeating(run) = self.0.task().call else { unreachable!("kind is `Repeating`") };
+        let Call::Repeating { run, .. } = self.0.task().call else {
+            unreachable!("flavor is `Repeating`")
+        };
         let context = Context { clock, panics: host.panics() };
-        let mut lap = None;
+        let mut result = None;
         // SAFETY: `start` made the closure ours until `conclude`.
-        host.enter(&self.0, || lap = Some(unsafe { run(&self.0, self.1, context) }));
-        lap.expect("the host runs the task")
+        host.enter(&self.0, || result = Some(unsafe { run(&self.0, self.1, context) }));
+        result.expect("the host runs the task")
+    }
+
+    /// Asks the task for its next run anew, without running it.
+    pub(crate) fn revise(&mut self, clock: &Clock, panics: &PanicHandler) -> NextAction {
+        let Call::Repeating { revise, .. } = self.0.task().call else {
+            unreachable!("flavor is `Repeating`")
+        };
+        // SAFETY: `start` made the closure ours until `conclude`.
+        unsafe { revise(&self.0, Context { clock, panics }) }
+    }
+
+    pub(crate) fn entry(&self) -> &Entry {
+        &self.0
     }
 
     /// The CAS that decides between the next run and a `cancel` or `reset` during this one.
-    pub(crate) fn conclude(self, then: NextAction, panics: &PanicHandler) -> Conclusion {
+    pub(crate) fn conclude(self, action: NextAction, panics: &PanicHandler) -> Conclusion {
         let Self(held, _) = self;
-        if let Some(time) = then.wall_target() {
-            // SAFETY: the entry repeats.
-            unsafe { held.wall_target() }.set(time);
+        if let Some(time) = action.wall_target() {
+            held.set_wall_target(time);
         }
         let entry = held.share();
         let mut goes_on = false;
         let update =
             held.state().update(|state| {
-                let next = match (state.phase(), &then) {
+                let next = match (state.phase(), &action) {
                     (Phase::Stopping, _) => return None,
                     (Phase::Moved, NextAction::Again(_) | NextAction::Exhausted) => Some(state),
-                    (_, NextAction::Again(aim)) => {
-                        Some(state.due(aim.at).with(WALL, aim.wall.is_some()))
+                    (_, NextAction::Again(deadline)) => {
+                        Some(state.due(deadline.at).with(WALL, deadline.wall.is_some()))
                     }
                     _ => None,
                 };
@@ -148,15 +156,15 @@ impl RepeatingRun {
 
         // SAFETY: the closure is still there, and in `Running` or `Stopping` it is the runner's.
         panics.contain(|| unsafe { (held.task().drop_body)(&held) });
-        match (update, then) {
+        match (update, action) {
             (Ok(_), NextAction::Fail(panic)) => {
                 // SAFETY: the closure is gone, and the payload is still the runner's.
                 unsafe { (held.task().store_panic)(&held, panic) };
                 Conclusion::Ended(Ending(held, Phase::Panicked))
             }
             (Ok(_), _) => Conclusion::Ended(Ending(held, Phase::Returned)),
-            (Err(_), then) => {
-                panics.contain(|| drop(then));
+            (Err(_), action) => {
+                panics.contain(|| drop(action));
                 Conclusion::Cancelled(Ending(held, Phase::Cancelled))
             }
         }

@@ -1,7 +1,17 @@
 //! The state word: `deadline:54 | flags:6 | phase:4`.
 //!
 //! The deadline shares the word with the phase so that `reset` and firing are CASes on the same
-//! word. In a second word, `reset` could return true while the old deadline fires.
+//! word. If it were in a second word, `reset` could return true while the old deadline fires.
+//!
+//! # Which flags go together
+//!
+//! - An `Unsorted` entry has `SHARD`, which stands for its cell, and never `INBOX`.
+//! - A `Waiting` entry has `SHARD`, `INBOX` or both. With neither, nobody would ever run it.
+//! - An entry in a run has `SHARD`, which stands for the thread that runs it.
+//! - `INTERRUPT` is only set once a run has started.
+//! - `HANDLE`, `WAITER` and `WALL` are independent of the phase.
+//!
+//! [`State::is_valid`] checks these on every write in a debug build.
 
 use crate::clock::Moment;
 use crate::sync::AtomicU64;
@@ -10,7 +20,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// Waits for its deadline or for a thread. Can be cancelled and reset.
+    /// Waits in a cell of a segment, where no shard has looked at it yet.
+    Unsorted,
+    /// Waits anywhere else: for its deadline, or for a thread.
     Waiting,
     /// Past the point of no return: a one-shot has started, or a repeating task is ending.
     Running,
@@ -37,7 +49,7 @@ pub(super) struct Flags(u64);
 pub(super) const HANDLE: Flags = Flags(1 << 4);
 /// The shard will look at the entry. Whoever sets this pushes it, so it is in the inbox only once.
 pub(super) const INBOX: Flags = Flags(1 << 5);
-/// The wheel, the ring or a runner has the entry.
+/// A cell, a wheel, a queue of due tasks or a running thread has the entry.
 pub(super) const SHARD: Flags = Flags(1 << 6);
 /// A waker is stored, for whoever finishes the entry.
 pub(super) const WAITER: Flags = Flags(1 << 7);
@@ -65,21 +77,22 @@ pub(super) struct State(u64);
 
 impl State {
     #[inline]
-    pub(super) fn waiting(deadline: Moment) -> Self {
-        Self(Phase::Waiting as u64).due(deadline)
+    pub(super) fn unsorted(deadline: Moment) -> Self {
+        Self(Phase::Unsorted as u64).due(deadline) + SHARD
     }
 
     #[inline]
     pub(super) fn phase(self) -> Phase {
         match self.0 & PHASE_MASK {
-            0 => Phase::Waiting,
-            1 => Phase::Running,
-            2 => Phase::Cycling,
-            3 => Phase::Moved,
-            4 => Phase::Stopping,
-            5 => Phase::Returned,
-            6 => Phase::Panicked,
-            7 => Phase::Taken,
+            0 => Phase::Unsorted,
+            1 => Phase::Waiting,
+            2 => Phase::Running,
+            3 => Phase::Cycling,
+            4 => Phase::Moved,
+            5 => Phase::Stopping,
+            6 => Phase::Returned,
+            7 => Phase::Panicked,
+            8 => Phase::Taken,
             _ => Phase::Cancelled,
         }
     }
@@ -87,6 +100,12 @@ impl State {
     #[inline]
     pub(super) fn is(self, phase: Phase) -> bool {
         self.0 & PHASE_MASK == phase as u64
+    }
+
+    /// Whether the entry can be cancelled outright, wherever it waits.
+    #[inline]
+    pub(super) fn is_pending(self) -> bool {
+        self.0 & PHASE_MASK <= Phase::Waiting as u64
     }
 
     #[inline]
@@ -127,6 +146,14 @@ impl State {
     #[inline]
     pub(super) fn with(self, flag: Flags, set: bool) -> Self {
         if set { self + flag } else { self - flag }
+    }
+
+    fn is_valid(self) -> bool {
+        match self.phase() {
+            Phase::Unsorted => self.has(SHARD) && !self.has(INBOX | INTERRUPT),
+            Phase::Waiting => self.has(SHARD | INBOX),
+            _ => self.is_finished() || self.has(SHARD),
+        }
     }
 }
 
@@ -187,17 +214,17 @@ impl AtomicState {
         let mut state = self.load();
         loop {
             let next = change(state).ok_or(state)?;
+            debug_assert!(
+                next.is_valid(),
+                "{:?} with the flags {:#b}",
+                next.phase(),
+                next.0 as u16
+            );
             match self.0.compare_exchange_weak(state.0, next.0, AcqRel, Acquire) {
                 Ok(_) => return Ok(state),
                 Err(actual) => state = State(actual),
             }
         }
-    }
-
-    /// Not atomic, so only for an entry that no other thread knows of yet.
-    #[inline]
-    pub(super) fn rewrite(&self, change: impl FnOnce(State) -> State) {
-        self.0.store(change(self.peek()).0, Relaxed);
     }
 
     /// Clears flags that are known to be set, in one instruction. Returns the state before.

@@ -1,12 +1,14 @@
 //! Entries that hold a closure: the only code that knows its type.
 
-use super::job::{Context, Fired, Kind, NextAction, Repeat, RunResult};
+use super::cells::Unsorted;
+use super::job::{Context, Fired, Flavor, NextAction, Repeat, RunResult};
 use super::join::Joiner;
-use super::layout::{Call, Entry, Home, TaskVtable, Vtable};
-use super::owners::{Held, Queued};
-use super::state::{HANDLE, INBOX, Phase, SHARD};
-use crate::clock::Deadline;
+use super::layout::{ALL_WORDS, Call, Entry, Sequence, TaskVtable, Vtable};
+use super::owners::Queued;
+use super::state::{HANDLE, Phase};
+use crate::clock::{Deadline, Resolution};
 use crate::panics::Panic;
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 
@@ -19,11 +21,13 @@ union Stage<B, T> {
 }
 
 /// The vtable functions for a body `B` with result `T`. [`TaskVtable`] has their contracts.
-struct Task<const WALLS: usize, B, T>(PhantomData<(B, T)>);
+struct Task<const WORDS: usize, B, T>(PhantomData<(B, T)>);
 
-impl<const WALLS: usize, B, T> Task<WALLS, B, T> {
+impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
     const fn table(call: Call) -> TaskVtable {
         TaskVtable {
+            type_id: TypeId::of::<B>,
+            has_words: WORDS == ALL_WORDS,
             call,
             drop_body: Self::drop_body,
             take_output: Self::take_output,
@@ -31,21 +35,26 @@ impl<const WALLS: usize, B, T> Task<WALLS, B, T> {
         }
     }
 
-    const fn vtable(kind: Kind, task: &'static TaskVtable) -> Vtable {
-        Vtable { kind, free: Entry::free::<WALLS, Stage<B, T>>, task: Some(task), watched: false }
+    const fn vtable(flavor: Flavor, task: &'static TaskVtable) -> Vtable {
+        Vtable { flavor, free: Entry::free::<WORDS, Stage<B, T>>, task: Some(task), watched: false }
     }
 
     #[inline]
-    fn create(vtable: &'static Vtable, body: B, aim: Deadline, home: Home) -> Unsent<B, T> {
+    fn create(vtable: &'static Vtable, body: B, timing: Timing) -> (Unconfirmed<B, T>, Unsorted) {
         let stage = Stage::<B, T> { body: ManuallyDrop::new(body) };
-        let entry = Entry::allocate::<WALLS, _>(vtable, HANDLE | INBOX, aim, home, stage);
-        Unsent { entry, take_body: Self::take_body, result: PhantomData }
+        let Timing { deadline, resolution, sequence } = timing;
+        let entry = Entry::allocate::<WORDS, _>(vtable, HANDLE, deadline, resolution, stage);
+        if let Some(sequence) = sequence {
+            entry.set_sequence(sequence);
+        }
+        let handle = Joiner(entry.alias(), PhantomData);
+        (Unconfirmed { handle, take_body: Self::take_body }, Unsorted(entry))
     }
 
     #[inline]
     unsafe fn stage<R>(entry: &Entry, touch: impl FnOnce(&mut Stage<B, T>) -> R) -> R {
         // SAFETY: the entry was made by `create`, and the caller has the right to its payload.
-        unsafe { entry.payload::<WALLS, Stage<B, T>>().with_mut(|stage| touch(&mut *stage)) }
+        unsafe { entry.payload::<WORDS, Stage<B, T>>().with_mut(|stage| touch(&mut *stage)) }
     }
 
     #[inline]
@@ -79,8 +88,8 @@ impl<const WALLS: usize, B, T> Task<WALLS, B, T> {
     }
 }
 
-impl<const WALLS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WALLS, F, T> {
-    const ONCE: &'static Vtable = &Self::vtable(Kind::Once, Self::ONCE_TASK);
+impl<const WORDS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WORDS, F, T> {
+    const ONCE: &'static Vtable = &Self::vtable(Flavor::Once, Self::ONCE_TASK);
     const ONCE_TASK: &'static TaskVtable =
         &Self::table(Call::Once { run: Self::run, take: Self::box_body });
 
@@ -107,60 +116,70 @@ impl<const WALLS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WAL
     }
 }
 
-impl<R: Repeat> Task<1, R, ()> {
-    const REPEATING: &'static Vtable = &Self::vtable(Kind::Repeating, Self::REPEATING_TASK);
-    const REPEATING_TASK: &'static TaskVtable = &Self::table(Call::Repeating(Self::lap));
+impl<R: Repeat> Task<ALL_WORDS, R, ()> {
+    const REPEATING: &'static Vtable = &Self::vtable(Flavor::Repeating, Self::REPEATING_TASK);
+    const REPEATING_TASK: &'static TaskVtable =
+        &Self::table(Call::Repeating { run: Self::repeat, revise: Self::revise });
 
-    unsafe fn lap(entry: &Entry, fired: Fired, context: Context<'_>) -> RunResult {
+    unsafe fn repeat(entry: &Entry, fired: Fired, context: Context<'_>) -> RunResult {
         // SAFETY: the caller has the right to the payload, and the body is there.
-        let lap = || unsafe { Self::stage(entry, |stage| (*stage.body).lap(fired, context)) };
-        let failed = |panic| RunResult { returned: false, then: NextAction::Fail(panic) };
-        context.panics.catch(lap).unwrap_or_else(failed)
+        let run = || unsafe { Self::stage(entry, |stage| (*stage.body).run(fired, context)) };
+        let failed = |panic| RunResult { returned: false, next: NextAction::Fail(panic) };
+        context.panics.catch(run).unwrap_or_else(failed)
+    }
+
+    unsafe fn revise(entry: &Entry, context: Context<'_>) -> NextAction {
+        // SAFETY: as for `repeat`.
+        let revise = || unsafe { Self::stage(entry, |stage| (*stage.body).revise(context)) };
+        context.panics.catch(revise).unwrap_or_else(NextAction::Fail)
     }
 }
 
-/// A task that no other thread knows of yet.
-#[must_use]
-pub(crate) struct Unsent<B, T> {
-    entry: Entry,
-    take_body: unsafe fn(&Entry) -> B,
-    result: PhantomData<fn(T) -> T>,
+/// When a new task is due, and what it must remember for later.
+#[derive(Clone, Copy)]
+pub(crate) struct Timing {
+    pub(crate) deadline: Deadline,
+    pub(crate) resolution: Resolution,
+    pub(crate) sequence: Option<Sequence>,
 }
 
-impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Unsent<F, T> {
+/// The handle of a new task, which can still give the body back if the engine refuses it.
+#[must_use]
+pub(crate) struct Unconfirmed<B, T> {
+    pub(crate) handle: Joiner<T>,
+    take_body: unsafe fn(&Entry) -> B,
+}
+
+impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Unconfirmed<F, T> {
     #[inline]
-    pub(crate) fn once(body: F, aim: Deadline, home: Home) -> Self {
-        match aim.wall {
-            None => Task::<0, F, T>::create(Task::<0, F, T>::ONCE, body, aim, home),
-            Some(_) => Task::<1, F, T>::create(Task::<1, F, T>::ONCE, body, aim, home),
+    pub(crate) fn once(body: F, timing: Timing) -> (Self, Unsorted) {
+        match timing {
+            Timing {
+                deadline: Deadline { wall: None, .. },
+                resolution: Resolution::FINEST,
+                sequence: None,
+            } => Task::<0, F, T>::create(Task::<0, F, T>::ONCE, body, timing),
+            _ => Task::<ALL_WORDS, F, T>::create(Task::<ALL_WORDS, F, T>::ONCE, body, timing),
         }
     }
 }
 
-impl<R: Repeat> Unsent<R, ()> {
-    pub(crate) fn repeating(body: R, aim: Deadline, home: Home) -> Self {
-        Task::<1, R, ()>::create(Task::<1, R, ()>::REPEATING, body, aim, home)
+impl<R: Repeat> Unconfirmed<R, ()> {
+    pub(crate) fn repeating(body: R, timing: Timing) -> (Self, Unsorted) {
+        Task::<ALL_WORDS, R, ()>::create(Task::<ALL_WORDS, R, ()>::REPEATING, body, timing)
     }
 }
 
-impl<B, T> Unsent<B, T> {
-    /// Skips the inbox, for a caller that has the shard's claim.
-    #[inline]
-    pub(crate) fn hand_over(self) -> (Joiner<T>, Held) {
-        self.entry.state().rewrite(|state| state - INBOX + SHARD);
-        (Joiner(self.entry.alias(), self.result), Held(self.entry))
-    }
-
-    /// Offers the task to `push`. If that refuses, the body comes back.
-    #[inline]
-    pub(crate) fn send(
-        self,
-        push: impl FnOnce(Queued) -> Result<(), Queued>,
-    ) -> Result<Joiner<T>, B> {
-        let handle = Joiner(self.entry.alias(), self.result);
-        let Err(_refused) = push(Queued(self.entry)) else { return Ok(handle) };
-        mem::forget(handle.cancel().expect("a refused task is still waiting"));
+impl<B, T> Unconfirmed<B, T> {
+    /// Cancels the task and returns its body, with the notice for the shard if it needs one. Returns
+    /// the handle if a shard was quicker, and has started the task or cancelled it.
+    pub(crate) fn withdraw(self) -> Result<(B, Option<Queued>), Joiner<T>> {
+        let won = self.handle.cancel_pending().map(|(cancellation, notice)| {
+            mem::forget(cancellation);
+            notice
+        });
+        let Some(notice) = won else { return Err(self.handle) };
         // SAFETY: the cancel made the body ours, and forgetting it left the body in place.
-        Err(unsafe { (self.take_body)(&handle) })
+        Ok((unsafe { (self.take_body)(&self.handle) }, notice))
     }
 }

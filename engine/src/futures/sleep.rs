@@ -1,12 +1,11 @@
 use super::budget;
 use super::deadline::IntoDeadline;
 use crate::api::{Scheduler, When, global};
-use crate::clock::{Clock, Deadline, Moment, saturating_add};
+use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::Alarm;
-use crate::shard::Shard;
+use crate::shard::Handle;
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
@@ -31,7 +30,8 @@ use std::time::{Duration, Instant};
 /// ```
 #[must_use = "futures do nothing unless awaited"]
 pub struct Sleep {
-    shard: Arc<Shard>,
+    shards: Handle,
+    resolution: Resolution,
     deadline: Moment,
     /// The deadline as the caller gave it, unless that was as a delay.
     asked: Option<When>,
@@ -50,28 +50,29 @@ impl Scheduler {
     /// A future that is ready `delay` from now. A zero delay is ready at once.
     #[inline]
     pub fn sleep(&self, delay: Duration) -> Sleep {
-        Sleep::new(self, self.core.clock().after(delay), None)
+        Sleep::new(self, self.shared.clock().after(delay), None)
     }
 
     /// A future that is ready at `deadline`.
     #[inline]
     pub fn sleep_until(&self, deadline: Instant) -> Sleep {
-        Sleep::new(self, self.core.clock().at(deadline), Some(When::At(deadline)))
+        Sleep::new(self, self.shared.clock().at(deadline), Some(When::At(deadline)))
     }
 }
 
 impl Sleep {
     #[inline]
     fn new(scheduler: &Scheduler, deadline: Moment, asked: Option<When>) -> Self {
-        let shard = Arc::clone(scheduler.core.nearest_shard());
-        Self { shard, deadline, asked, alarm: None, elapsed: false }
+        let (shards, resolution) = (scheduler.shared.shards.handle(), scheduler.resolution);
+        let deadline = resolution.round(deadline, scheduler.shared.clock());
+        Self { shards, resolution, deadline, asked, alarm: None, elapsed: false }
     }
 
     /// When it is ready.
     pub fn deadline(&self) -> Instant {
         match self.asked {
             Some(When::At(instant)) => instant,
-            Some(when @ When::AtWall(_)) => self.clock().instant(when.aim(self.clock()).at),
+            Some(when @ When::AtWall(_)) => self.clock().instant(when.deadline(self.clock()).at),
             None => self.clock().instant(self.deadline),
         }
     }
@@ -117,19 +118,20 @@ impl Sleep {
     /// Starts over with no waiter.
     pub(super) fn restart(&mut self, when: When) {
         self.disarm();
-        self.retarget(when.aim(self.clock()).at, Some(when));
+        self.retarget(when.deadline(self.clock()).at, Some(when));
     }
 
     #[inline]
     pub(super) fn clock(&self) -> &Clock {
-        &self.shard.common().clock
+        &self.shards.common().clock
     }
 
     #[inline]
     fn retarget(&mut self, deadline: Moment, asked: Option<When>) {
+        let deadline = self.resolution.round(deadline, self.clock());
         (self.deadline, self.asked, self.elapsed) = (deadline, asked, false);
         // An alarm that refuses has woken its task, whose next poll sets a new one.
-        if self.alarm.as_ref().is_some_and(|alarm| !self.shard.reset(alarm, deadline)) {
+        if self.alarm.as_ref().is_some_and(|alarm| !self.shards.reset_alarm(alarm, deadline)) {
             self.disarm();
         }
     }
@@ -137,14 +139,16 @@ impl Sleep {
     #[inline]
     fn disarm(&mut self) {
         if let Some(alarm) = self.alarm.take() {
-            self.shard.disarm(alarm);
+            self.shards.disarm(alarm);
         }
     }
 
     #[inline]
-    fn aim(&self) -> Deadline {
+    fn alarm_deadline(&self) -> Deadline {
         match self.asked {
-            Some(when @ When::AtWall(_)) => when.aim(self.clock()),
+            Some(when @ When::AtWall(_)) => {
+                self.resolution.round_either(when.deadline(self.clock()), self.clock())
+            }
             _ => self.deadline.into(),
         }
     }
@@ -155,19 +159,21 @@ impl Sleep {
         let mut ending = Ending::AlreadyDue;
         if let (Some(alarm), false) = (&mut self.alarm, self.elapsed) {
             match alarm.poll(context.waker()) {
-                // The wall clock may have been stepped back since the alarm was aimed.
+                // The wall clock may have been stepped back since the alarm was set.
                 Poll::Ready(fired) => {
                     self.elapsed = fired && !matches!(self.asked, Some(When::AtWall(_)));
                 }
                 // A tie in virtual time must not depend on whether the engine has had its turn.
                 Poll::Pending if self.is_virtual() && self.is_elapsed() => {}
+                // In a child of `fork`, no thread would ever fire it.
+                Poll::Pending if self.shards.common().is_inherited() => {}
                 Poll::Pending => return Poll::Pending,
             }
             ending = Ending::Waited;
         }
         self.disarm();
         while !self.is_elapsed() {
-            self.alarm = self.shard.arm(self.aim(), context.waker().clone());
+            self.alarm = self.shards.arm(self.alarm_deadline(), context.waker().clone());
             if self.alarm.is_some() {
                 return Poll::Pending;
             }
@@ -189,7 +195,7 @@ impl Sleep {
         let left = self
             .is_virtual()
             .then(|| self.deadline().saturating_duration_since(self.clock().now()));
-        self.shard = Arc::clone(global().core.nearest_shard());
+        self.shards = global().shared.shards.handle();
         if let Some(left) = left {
             self.restart(When::At(saturating_add(Instant::now(), left)));
         }

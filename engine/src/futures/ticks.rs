@@ -50,7 +50,7 @@ impl Scheduler {
     /// If the trigger has a zero period or no first run. The error gives it back.
     pub fn ticks<T: Trigger>(&self, trigger: T) -> Result<Ticks<T>, ScheduleError<T>> {
         let mut plan = Plan::new(trigger);
-        match plan.first(self.core.clock()) {
+        match plan.first(self.shared.clock()) {
             Ok(first) => Ok(Ticks::new(self, plan, first)),
             Err(kind) => Err(self.refuse(kind, plan.trigger)),
         }
@@ -113,7 +113,9 @@ impl<T: Trigger> Ticks<T> {
     }
 
     fn next_run(&mut self) -> Option<Due> {
-        if let Stage::Working = self.stage {
+        let is_outdated =
+            || matches!(self.stage, Stage::Waiting(_)) && self.plan.is_outdated(self.sleep.clock());
+        if matches!(self.stage, Stage::Working) || is_outdated() {
             let next = self.plan.next(self.sleep.clock());
             next.inspect(|due| self.sleep.restart(due.when));
             self.stage = next.map_or(Stage::Ended, Stage::Waiting);

@@ -6,7 +6,6 @@
 //! nothing to wait for, the task's deadline is "never". It still keeps its place in the engine's
 //! capacity then, and is dropped when the engine stops, which is how the job hears of that.
 
-mod combinators;
 mod error;
 mod job;
 mod outcome;
@@ -18,7 +17,6 @@ mod status;
 mod stop;
 mod task;
 
-pub use combinators::{Jitter, Take, Until};
 pub use error::{JobError, JobErrorKind};
 pub use job::Job;
 pub use outcome::{JobOutcome, JobResult};

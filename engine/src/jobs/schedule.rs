@@ -1,13 +1,10 @@
 //! A job's trigger, and the run that it has asked for.
 
-use crate::api::{Due, Plan, ScheduleErrorKind, Scheduler, Tick, Trigger, TriggerContext};
+use crate::api::{Due, Plan, Request, ScheduleErrorKind, Scheduler, Tick, Trigger, TriggerContext};
 use crate::clock::Clock;
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant, SystemTime};
-
-/// A longer step back of the wall clock is a correction, as it is for the engine.
-const CORRECTION: Duration = Duration::from_secs(3 * 3600);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Next {
@@ -23,8 +20,6 @@ pub(super) struct Schedule {
     scheduler: Scheduler,
     plan: Plan<Box<dyn Trigger>>,
     next: Next,
-    /// Both clocks when the trigger was last asked.
-    asked: (Instant, SystemTime),
     /// Whether the run in progress began under this schedule. One from before has no say in it.
     owns_run: bool,
 }
@@ -35,9 +30,8 @@ impl Schedule {
         trigger: Box<dyn Trigger>,
     ) -> Result<Self, ScheduleErrorKind> {
         let mut plan = Plan::new(trigger);
-        let asked = (scheduler.now(), scheduler.wall_now());
         let next = Next::Due(plan.first(clock(scheduler))?);
-        Ok(Self { scheduler: scheduler.clone(), plan, next, asked, owns_run: false })
+        Ok(Self { scheduler: scheduler.clone(), plan, next, owns_run: false })
     }
 
     pub(super) fn trigger(&self) -> &dyn Trigger {
@@ -62,25 +56,25 @@ impl Schedule {
         let (scheduled, started) = self.reached(due)?;
         self.plan.record(due.when, scheduled, started);
         (self.next, self.owns_run) = (Next::AfterRun { skip_missed: false }, true);
-        Some(Tick::for_job(scheduled, started, due.skipped()))
+        Some(Tick::new(scheduled, started, due.skipped()))
     }
 
     /// Starts a run that the trigger does not hear of.
     pub(super) fn start_extra_run(&mut self, requested: Instant) -> Tick {
         self.owns_run = true;
-        Tick::for_job(requested, self.scheduler.now(), 0)
+        Tick::new(requested, self.scheduler.now(), 0)
     }
 
     pub(super) fn end_run(&mut self, tick: &Tick) {
         if !mem::take(&mut self.owns_run) {
             return;
         }
-        if tick.asks_to_stop() {
+        if tick.request() == Request::Stop {
             self.next = Next::Never;
-        } else if let Some(delay) = tick.asks_for_delay() {
+        } else if let Request::NextIn(delay) = tick.request() {
             self.next = Next::Due(self.context().after(delay));
         } else if let Next::AfterRun { skip_missed } = self.next {
-            self.ask();
+            self.next = self.next_of_trigger();
             if skip_missed {
                 self.skip_missed();
             }
@@ -109,33 +103,20 @@ impl Schedule {
         }
     }
 
-    /// Replaces a time on the wall clock, if it was chosen before that clock was corrected.
+    /// Replaces a time on the wall clock, if it was chosen before that clock was corrected. The job
+    /// has to look for itself, because the engine tells only a task that waits on the wall clock.
     pub(super) fn follow_correction(&mut self) {
-        if self.due().and_then(Due::wall_time).is_some() && self.was_corrected() {
-            self.ask();
+        if self.due().and_then(Due::wall_time).is_some()
+            && self.plan.is_outdated(clock(&self.scheduler))
+        {
+            self.next = self.next_of_trigger();
         }
-    }
-
-    fn ask(&mut self) {
-        if self.was_corrected() {
-            self.plan.forget_wall_time();
-        }
-        self.asked = (self.scheduler.now(), self.scheduler.wall_now());
-        self.next = self.next_of_trigger();
     }
 
     /// A trigger that panics has ended. std's hook has printed why.
     fn next_of_trigger(&mut self) -> Next {
         let next = catch_unwind(AssertUnwindSafe(|| self.plan.next(clock(&self.scheduler))));
         next.ok().flatten().map_or(Next::Never, Next::Due)
-    }
-
-    /// The job has to look for itself, because the engine tells only a task that waits on the wall
-    /// clock. That of a paused job or an async run does not.
-    fn was_corrected(&self) -> bool {
-        let (then, wall_then) = self.asked;
-        let expected = wall_then + self.scheduler.now().saturating_duration_since(then);
-        expected.duration_since(self.scheduler.wall_now()).is_ok_and(|step| step > CORRECTION)
     }
 
     /// The deadline of `due` and the present, if the one has passed.
@@ -181,5 +162,5 @@ fn has_passed(due: Due, now: Instant, wall_now: SystemTime) -> bool {
 }
 
 fn clock(scheduler: &Scheduler) -> &Clock {
-    scheduler.core.clock()
+    scheduler.shared.clock()
 }

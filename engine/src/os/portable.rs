@@ -1,17 +1,23 @@
-//! Plain std behaviour: no pinning, and no view of other threads.
+//! Plain std behaviour: no pinning, no tuning, no view of other threads, and no care for `fork`.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::io;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::{PoisonError, RwLock};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
-pub(crate) fn allowed_cores() -> Vec<usize> {
+pub(crate) fn own_cores() -> Vec<usize> {
     Vec::new()
 }
 
-pub(crate) fn pin_to(_core: usize) -> bool {
-    false
+pub(crate) fn process_cores() -> Vec<usize> {
+    Vec::new()
 }
 
-pub(crate) fn allow_cores(_cores: &[usize]) {}
+pub(crate) fn set_own_cores(_cores: &[usize]) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
 /// A number per thread stands in for the core, which spreads producers just as well.
 pub(crate) fn current_core() -> usize {
@@ -20,13 +26,28 @@ pub(crate) fn current_core() -> usize {
     NUMBER.with(|number| *number)
 }
 
-pub(crate) fn sharpen_wakeups() {}
+pub(crate) fn forks() -> usize {
+    0
+}
 
+pub(crate) fn count_forks() {}
+
+pub(crate) fn filters_system_calls() -> bool {
+    false
+}
+
+pub(crate) fn tune_wakeups() {}
+
+#[derive(Clone, Copy)]
 pub(crate) struct ThreadProbe;
 
 impl ThreadProbe {
     pub(crate) fn current() -> Self {
         Self
+    }
+
+    pub(crate) fn cores(&self) -> Vec<usize> {
+        Vec::new()
     }
 
     pub(crate) fn is_runnable(&self) -> Option<bool> {
@@ -35,5 +56,41 @@ impl ThreadProbe {
 
     pub(crate) fn cpu_time(&self) -> Option<Duration> {
         None
+    }
+}
+
+/// A word that one thread can sleep on.
+pub(crate) struct Futex {
+    word: AtomicU32,
+    /// Only the sleeper writes it, so callers never exclude each other. The lock orders the word.
+    sleeper: RwLock<Option<Thread>>,
+}
+
+impl Futex {
+    pub(crate) fn new(value: u32) -> Self {
+        Self { word: AtomicU32::new(value), sleeper: RwLock::new(None) }
+    }
+
+    pub(crate) fn wait(&self, expected: u32, timeout: Option<Duration>) {
+        let current = thread::current();
+        let known = self.sleeper.read().unwrap_or_else(PoisonError::into_inner).clone();
+        if known.is_none_or(|known| known.id() != current.id()) {
+            *self.sleeper.write().unwrap_or_else(PoisonError::into_inner) = Some(current);
+        }
+        if self.word.load(Relaxed) == expected {
+            timeout.map_or_else(thread::park, thread::park_timeout);
+        }
+    }
+
+    pub(crate) fn wake(&self) {
+        self.sleeper.read().unwrap_or_else(PoisonError::into_inner).iter().for_each(Thread::unpark);
+    }
+}
+
+impl Deref for Futex {
+    type Target = AtomicU32;
+
+    fn deref(&self) -> &AtomicU32 {
+        &self.word
     }
 }

@@ -1,16 +1,13 @@
 //! Asking a running task to stop, and hearing of it from inside.
 
-use super::core::{Core, TASK, TASK_ENGINE};
-use super::simulation;
-use super::worker::park_until;
-use crate::clock::{Clock, Moment};
+use super::shared::{Shared, TASK, TASK_ENGINE};
+use crate::clock::Moment;
 use crate::entry::Entry;
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
-use std::time::Duration;
 
-/// A thread in [`wait_interrupted`], with the addresses of its engine and its task.
+/// A thread in [`park_task_until`], with the addresses of its engine and its task.
 struct Sleeper {
     engine: usize,
     task: usize,
@@ -36,9 +33,9 @@ pub(crate) fn interrupt(task: &Entry) {
 }
 
 /// Flags every run of this engine, present and future.
-pub(super) fn interrupt_all(core: &Core) {
-    core.interrupted.set();
-    wake(|sleeper| sleeper.engine == ptr::from_ref(core).addr());
+pub(super) fn interrupt_all(shared: &Shared) {
+    shared.interrupted.set();
+    wake(|sleeper| sleeper.engine == ptr::from_ref(shared).addr());
 }
 
 /// Whether the task that is running on this thread has been asked to stop.
@@ -59,46 +56,16 @@ pub(super) fn interrupt_all(core: &Core) {
 /// ```
 pub fn interrupted() -> bool {
     TASK.is_set()
-        && (TASK.with(Entry::is_interrupted) || TASK_ENGINE.with(|core| core.interrupted.is_set()))
+        && (TASK.with(Entry::is_interrupted)
+            || TASK_ENGINE.with(|shared| shared.interrupted.is_set()))
 }
 
-/// Sleeps for `timeout`, or until [`interrupted`] is true. Returns whether it is.
-///
-/// In a task of a [`VirtualEngine`](crate::VirtualEngine) it lets that much virtual time pass, and
-/// runs the other timers that fall due meanwhile. They share the one thread, so if one of them waits
-/// too, this wait ends no sooner than that one, and `advance` returns only when the task has. Outside a task it just sleeps.
-///
-/// ```
-/// use std::time::Duration;
-///
-/// # fn poll_the_device() {}
-/// let engine = shardwheel::Engine::new()?;
-/// let poller = engine.submit(|| {
-///     while !shardwheel::wait_interrupted(Duration::from_secs(60)) {
-///         poll_the_device();
-///     }
-/// })?;
-/// drop(engine); // Does not take a minute.
-/// poller.join()?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn wait_interrupted(timeout: Duration) -> bool {
-    if !TASK.is_set() {
-        thread::sleep(timeout);
-        return false;
-    }
-    TASK_ENGINE.with(|core| match core.clock() {
-        Clock::Simulated(_) => simulation::advance(core, timeout, interrupted),
-        clock => sleep_until(core, clock.after(timeout)),
-    });
-    interrupted()
-}
-
-fn sleep_until(core: &Core, deadline: Moment) {
-    let (engine, task) = (ptr::from_ref(core).addr(), TASK.with(Entry::address));
+/// Parks the running task until `deadline`, or until it is interrupted.
+pub(crate) fn park_task_until(shared: &Shared, deadline: Moment) {
+    let (engine, task) = (ptr::from_ref(shared).addr(), TASK.with(Entry::address));
     sleepers().push(Sleeper { engine, task, thread: thread::current() });
-    while !interrupted() && core.clock().moment() < deadline {
-        park_until(deadline);
+    while !interrupted() && shared.clock().moment() < deadline {
+        thread::park_timeout(deadline.since(shared.clock().moment()));
     }
     sleepers().retain(|sleeper| sleeper.task != task);
 }

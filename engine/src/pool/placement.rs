@@ -1,12 +1,14 @@
 //! Which core a worker runs on, and which shard a producer uses.
 
-use crate::os;
+use super::start::StartError;
+use crate::os::{self, ThreadProbe};
 use std::cell::Cell;
 
-/// What a pinned thread gave up.
+#[derive(Clone, Copy)]
 struct Pin {
     core: usize,
-    allowed: Vec<usize>,
+    /// Its cores are the engine's, also after an operator has moved the running process.
+    never_pinned: ThreadProbe,
 }
 
 thread_local! {
@@ -15,31 +17,48 @@ thread_local! {
 
 /// Runs `body` on all of the engine's cores, and then pins the calling worker again.
 ///
-/// A thread or a process inherits the pin of the thread that starts it. Start them inside this
-/// function, or they share one core with a worker for good. On any other thread it just calls `body`.
+/// A thread or a process inherits the pin of the thread that starts it. If you have turned
+/// [`Pinning`](crate::Pinning) on, start them inside this function, or they share one core with a
+/// worker for good. On any other thread it just calls `body`.
 ///
 /// ```
 /// use std::thread;
 ///
-/// let engine = shardwheel::Engine::new()?;
+/// let engine = shardwheel::Engine::builder().pinning(shardwheel::Pinning::Auto).build()?;
 /// let task = engine.submit(|| shardwheel::unpinned(|| thread::spawn(|| "on any core")))?;
 /// assert_eq!(task.join()?.join().unwrap(), "on any core");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn unpinned<R>(body: impl FnOnce() -> R) -> R {
-    struct Repin(Option<Pin>);
+    match PIN.get() {
+        Some(pin) if os::own_cores() == [pin.core] => on_cores(pin.never_pinned.cores(), body),
+        _ => body(),
+    }
+}
 
-    impl Drop for Repin {
+/// Runs `body` on the cores of the whole process, even if the calling thread has fewer.
+pub(crate) fn on_process_cores<R>(body: impl FnOnce() -> R) -> R {
+    if os::filters_system_calls() { body() } else { on_cores(os::process_cores(), body) }
+}
+
+fn on_cores<R>(cores: Vec<usize>, body: impl FnOnce() -> R) -> R {
+    struct Restore {
+        before: Vec<usize>,
+        during: Vec<usize>,
+    }
+
+    impl Drop for Restore {
         fn drop(&mut self) {
-            if let Some(pin) = self.0.take() {
-                os::pin_to(pin.core);
-                PIN.set(Some(pin));
+            // If an operator has moved the thread meanwhile, that choice stays.
+            if os::own_cores() == self.during {
+                let _ = os::set_own_cores(&self.before);
             }
         }
     }
 
-    let repin = Repin(PIN.try_with(Cell::take).unwrap_or(None));
-    repin.0.iter().for_each(|pin| os::allow_cores(&pin.allowed));
+    let before = os::own_cores();
+    let is_moved = before != cores && os::set_own_cores(&cores).is_ok();
+    let _restore = is_moved.then(|| Restore { before, during: os::own_cores() });
     body()
 }
 
@@ -54,20 +73,20 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
-    /// Pins the calling thread as `worker`. The error is the core that was refused.
-    pub(super) fn apply(&self, worker: usize) -> Result<(), usize> {
+    /// Pins the calling thread as `worker`.
+    pub(super) fn apply(&self, worker: usize, never_pinned: ThreadProbe) -> Result<(), StartError> {
         let Some(&core) = self.pins.get(worker) else { return Ok(()) };
-        if os::pin_to(core) {
-            PIN.set(Some(Pin { core, allowed: self.allowed.clone() }));
-        } else if self.insist {
-            return Err(core);
+        match os::set_own_cores(&[core]) {
+            Ok(()) => PIN.set(Some(Pin { core, never_pinned })),
+            Err(source) if self.insist => return Err(StartError::Pin { core, source }),
+            Err(_) => {}
         }
         Ok(())
     }
 
     /// For each core, a shard: that of the worker pinned there, if there is one. Producers that run
     /// at the same time are on different cores, so they rarely meet on a shard.
-    pub(super) fn routes(&self, shards: usize) -> Box<[usize]> {
+    pub(crate) fn routes(&self, shards: usize) -> Box<[usize]> {
         let cores = self.allowed.iter().max().map_or(shards, |last| last + 1);
         let route = |core| {
             let position = |list: &[usize]| list.iter().position(|&member| member == core);

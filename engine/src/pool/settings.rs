@@ -1,5 +1,6 @@
 //! An engine's settings, after the builder has checked them.
 
+use crate::clock::Resolution;
 use std::time::Duration;
 
 pub(crate) type AroundTask = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
@@ -11,6 +12,10 @@ pub(crate) struct Settings {
     pub(crate) max_threads: usize,
     pub(crate) keep_alive: Duration,
     pub(crate) spin: Duration,
+    /// That of the engine's own scheduler.
+    pub(crate) resolution: Resolution,
+    /// `None` leaves it to whether system calls are filtered.
+    pub(crate) tune_wakeups: Option<bool>,
     pub(crate) thread_name_prefix: String,
     pub(crate) stack_size: Option<usize>,
     pub(crate) run_delayed_after_shutdown: bool,

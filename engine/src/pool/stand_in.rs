@@ -1,43 +1,66 @@
-//! A stand-in: an unpinned thread with no shard, which steals while the workers are stuck.
+//! A stand-in: a thread with no shard, which works while the workers are in slow tasks.
 
-use super::core::Core;
-use super::roster::{Crew, Duty, Post, Seat};
-use super::shift::{GRACE, Served, Shift};
-use super::worker::park_until;
+use super::run_loop::RunLoop;
+use super::shared::Shared;
+use super::thread_state::ThreadState;
+use crate::clock::Moment;
+use crate::shard::Parker;
 use std::sync::Arc;
 
-/// Puts up to `wanted` stand-ins to work: idle ones first, and new ones within `max_threads`.
-pub(super) fn call_up(core: &Arc<Core>, crew: &mut Crew, wanted: usize) {
-    if wanted > 0 && crew.members.len() < core.settings.max_threads {
-        // The tasks that fell due with the stuck ones are likely to be as slow.
-        core.shards.iter().for_each(|shard| shard.let_later_tasks_pass(GRACE));
+pub(super) struct StandIn {
+    pub(super) thread: ThreadState,
+    parker: Parker,
+}
+
+impl StandIn {
+    /// False if it is not idle.
+    pub(super) fn notify(&self) -> bool {
+        self.thread.idle.notify(&self.parker)
     }
 
-    // Always the same few first, so that the rest reach their `keep_alive`.
-    let stand_ins = crew.members.iter().filter(|member| member.post == Post::StandIn);
-    let summoned = stand_ins.filter(|member| member.seat.summon()).take(wanted);
-    let missing = wanted - summoned.map(|member| member.thread.thread().unpark()).count();
-
-    for _ in 0..missing.min(core.settings.max_threads - crew.members.len()) {
-        // If the system has no thread to give, the work waits, and the watchdog asks again.
-        if core.hire(crew, (Post::StandIn, Arc::default()), "extra", work).is_err() {
-            break;
-        }
+    pub(super) fn unpark(&self) {
+        self.parker.unpark();
     }
 }
 
-fn work(core: &Core, seat: &Seat) {
-    let mut shift = Shift::new(core, seat, None);
-    loop {
-        while shift.steal() == Served::Something {}
+/// Puts up to `wanted` stand-ins to work, idle ones first, and returns how many.
+pub(super) fn call(shared: &Arc<Shared>, wanted: usize) -> usize {
+    // Always the same few first, so that the rest reach their `keep_alive`.
+    let notified =
+        shared.stand_ins.iter().filter(|stand_in| stand_in.notify()).take(wanted).count();
+    let room = shared.settings.max_threads - shared.threads.count();
+    // If the system has no thread to give, the work waits, and the watchdog asks again.
+    notified + (0..room.min(wanted - notified)).take_while(|_| start(shared)).count()
+}
 
-        let leave_at = core.clock().after(core.settings.keep_alive);
-        seat.go_idle();
-        while seat.is(Duty::Idle) && !core.dismissed.is_set() && core.clock().moment() < leave_at {
-            park_until(leave_at);
+fn start(shared: &Arc<Shared>) -> bool {
+    let new = || StandIn { thread: ThreadState::new(), parker: Parker::new() };
+    let stand_in = Arc::new(shared.stand_ins.register(new));
+    stand_in.thread.idle.set_started(true);
+    let own = Arc::clone(&stand_in);
+    let is_started = shared.spawn_runner("extra", move |shared| work(shared, &own)).is_ok();
+    if !is_started {
+        stand_in.thread.idle.set_started(false);
+    }
+    is_started
+}
+
+fn work(shared: &Shared, StandIn { thread, parker }: &StandIn) {
+    thread.adopt();
+    let (clock, mut run_loop) = (shared.clock(), RunLoop::new(shared, thread, None));
+    loop {
+        while run_loop.round() {}
+
+        let stop_at = clock.after(shared.settings.keep_alive);
+        thread.idle.enter();
+        while !thread.idle.is_notified() && !shared.wants_any_thread() && clock.moment() < stop_at {
+            let timeout = stop_at.since(clock.moment());
+            thread.idle.park(parker, Moment::NEVER, Some(timeout), || shared.wants_any_thread());
         }
-        if !seat.resume() {
+        let may_stop = shared.stopping.is_set() || clock.moment() >= stop_at;
+        if may_stop && thread.idle.stop() {
             return;
         }
+        thread.idle.leave();
     }
 }

@@ -1,14 +1,20 @@
-//! Notices when the wall clock has jumped ahead, and has the timers that follow it aimed anew.
+//! Notices when the wall clock has been stepped, and has the timers that follow it estimated anew.
 //!
-//! A backward step needs no watching: a timer that comes up early finds that out, and waits again.
+//! A small step back needs no watching: a timer that comes up early finds that out, and waits again.
 
-use super::core::Core;
-use crate::clock::Moment;
-use std::time::Duration;
+use super::shared::Shared;
+use crate::clock::{Moment, WallStep};
+use crate::shard::WallWatch;
 
-const PERIOD: Duration = Duration::from_secs(5);
 /// A smaller step is not told from the noise of reading two clocks.
 const STEP_MILLIS: i64 = 50;
+
+/// What the wall clock has done since the waiting timers were estimated, if they must hear of it.
+pub(crate) fn step_since_estimates(shared: &Shared) -> Option<WallStep> {
+    let (skews, skew) = (shared.shards.common().wall.skews()?, shared.clock().read().skew());
+    let step = skew.step_since(*skews.end());
+    (step == WallStep::Correction || skew.0 - skews.start().0 > STEP_MILLIS).then_some(step)
+}
 
 #[derive(Default)]
 pub(super) struct WallCheck {
@@ -18,25 +24,27 @@ pub(super) struct WallCheck {
 
 impl WallCheck {
     /// Checks if it is time to, and returns when to be called again.
-    pub(super) fn run(&mut self, core: &Core, now: Moment) -> Moment {
-        let watch = &core.common.wall;
+    pub(super) fn run(&mut self, shared: &Shared, now: Moment) -> Moment {
+        let common = shared.shards.common();
         if self.next.take_if(|next| *next <= now).is_some() {
-            let skew = core.clock().read().skew();
-            let has_jumped = watch.lowest().is_some_and(|old| skew.0 - old.0 > STEP_MILLIS);
-            // With no task left, this finds out whether there is anything to keep watching for.
-            if has_jumped || core.pending() == 0 {
-                watch.forget();
-                core.shards.iter().for_each(|shard| shard.reestimate());
+            let totals = common.totals();
+            // With no timer left there is nothing to keep watching for.
+            let is_empty = totals.pending + totals.pending_alarms == 0;
+            if let Some(step) =
+                step_since_estimates(shared).or(is_empty.then_some(WallStep::Ordinary))
+            {
+                common.wall.forget();
+                shared.shards.iter().for_each(|shard| shard.reestimate(step));
             }
         }
-        if self.needs_starting(core) {
-            self.next = Some(now.after(PERIOD));
+        if self.needs_starting(shared) {
+            self.next = Some(now.after(WallWatch::PERIOD));
         }
         self.next.unwrap_or(Moment::NEVER)
     }
 
-    pub(super) fn needs_starting(&self, core: &Core) -> bool {
-        self.next.is_none() && core.common.wall.lowest().is_some()
+    pub(super) fn needs_starting(&self, shared: &Shared) -> bool {
+        self.next.is_none() && shared.shards.common().wall.skews().is_some()
     }
 }
 
@@ -46,12 +54,13 @@ mod tests {
     use super::*;
     use crate::clock::Clock;
     use crate::{Engine, Scheduler};
-    use std::time::UNIX_EPOCH;
+    use std::time::{Duration, UNIX_EPOCH};
 
+    const PERIOD: Duration = WallWatch::PERIOD;
     const HOUR: Duration = Duration::from_secs(3600);
 
     fn step_unannounced(scheduler: &Scheduler, hours: u32) {
-        let Clock::Simulated(clock) = scheduler.core.clock() else { unreachable!() };
+        let Clock::Simulated(clock) = scheduler.shared.clock() else { unreachable!() };
         clock.set_wall(UNIX_EPOCH + hours * HOUR);
     }
 
@@ -59,7 +68,7 @@ mod tests {
     fn a_jump_is_noticed_within_one_period_and_then_the_checks_stop() {
         let engine = Engine::builder().build_virtual(UNIX_EPOCH + 22 * HOUR).unwrap();
         let mut check = WallCheck::default();
-        let mut look = || check.run(&engine.core, engine.core.clock().moment());
+        let mut look = || check.run(&engine.shared, engine.shared.clock().moment());
         assert_eq!(look(), Moment::NEVER);
 
         let timer = engine.schedule_at_wall(UNIX_EPOCH + 24 * HOUR, || ()).unwrap();
@@ -80,13 +89,13 @@ mod tests {
         let engine = Engine::builder().build_virtual(UNIX_EPOCH + 10 * HOUR).unwrap();
         let mut check = WallCheck::default();
         let _far = engine.schedule_at_wall(UNIX_EPOCH + 99 * HOUR, || ()).unwrap();
-        check.run(&engine.core, engine.core.clock().moment());
+        check.run(&engine.shared, engine.shared.clock().moment());
 
         step_unannounced(&engine, 2);
         let aimed_meanwhile = engine.schedule_at_wall(UNIX_EPOCH + 9 * HOUR, || ()).unwrap();
         step_unannounced(&engine, 10);
         engine.advance(PERIOD);
-        check.run(&engine.core, engine.core.clock().moment());
+        check.run(&engine.shared, engine.shared.clock().moment());
         engine.advance(Duration::ZERO);
         assert!(aimed_meanwhile.is_finished());
     }

@@ -1,117 +1,157 @@
-//! The watchdog: one unpinned thread that looks in shortly after each deadline.
+//! The watchdog: it looks in when work is overdue, and does what the [`policy`] decides.
 //!
-//! Stealing cannot help when every worker is stuck or asleep. If work is still waiting a [`GRACE`]
-//! after its time, the watchdog wakes the due futures itself, and finds a thread for the tasks. It
-//! also follows steps of the wall clock, and ends the engine after a shutdown. It never runs a task,
-//! and with no deadline in sight it does not wake at all.
+//! It also follows steps of the wall clock, and ends the engine after a shutdown. With no deadline in
+//! sight it does not wake at all.
 
-use super::core::Core;
-use super::shift::{GRACE, TINY};
+use super::backlog::Waiting;
+use super::idle::Status;
+use super::policy::{self, Observation, SlowKind};
+use super::shared::Shared;
+use super::sleeper::Sleeper;
+use super::stand_in;
+use super::thread_state::{Run, ThreadState};
 use super::wall_check::WallCheck;
-use super::worker::park_until;
-use super::{stand_in, triage};
 use crate::clock::Moment;
-use crate::shard::{Order, Role};
+use crate::shard::{GRACE, Order};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 struct Watchdog<'a> {
-    core: &'a Arc<Core>,
-    last_look: Moment,
-    /// For each shard, how many tasks had been taken at the last look that found it overdue.
-    taken: Vec<u64>,
-    /// How many workers to wake. Doubles for as long as that is not enough.
-    call: usize,
-    wall_check: WallCheck,
+    shared: &'a Arc<Shared>,
+    /// For each shard, whether it was overdue at the last look.
+    overdue: Vec<bool>,
+    limits_moved: Moment,
 }
 
-pub(super) fn watch(core: &Arc<Core>) {
-    let taken = vec![0; core.shards.len()];
-    let mut watchdog = Watchdog {
-        core,
-        last_look: Moment::ZERO,
-        taken,
-        call: 1,
-        wall_check: WallCheck::default(),
-    };
-    let mut cut_short = None;
-    while !core.is_spent() {
-        let now = core.clock().moment();
-        let plan = watchdog.wall_check.run(core, now).min(watchdog.look(now));
-        // Rung for work that was done before we got here? Then stay near for a moment. That way a
-        // stream of short tasks rings once per grace, not once per task.
-        let stay_near = cut_short.take().is_some_and(|old_plan| plan >= old_plan);
-        if stay_near || plan <= now.after(GRACE) {
-            park_until(plan.min(now.after(GRACE)));
-        } else {
-            watchdog.sleep(plan);
-            cut_short = Some(plan).filter(|&plan| core.clock().moment() < plan);
+/// Returns when the engine has been shut down, and has no task left to start.
+pub(super) fn watch(shared: &Arc<Shared>) {
+    let overdue = vec![false; shared.shards.len()];
+    let mut watchdog = Watchdog { shared, overdue, limits_moved: Moment::ZERO };
+    let (mut wall_check, mut sleeper, mut shut_down_at) =
+        (WallCheck::default(), Sleeper::default(), None);
+    while !shared.is_spent() {
+        let now = shared.clock().moment();
+        let mut plan = wall_check.run(shared, now).min(watchdog.look(now));
+        if shared.is_shut_down() {
+            // A call that was under way at the shutdown may end the last task without telling us. So
+            // look again, ever less often. That spares every `cancel` a fence.
+            let waited = now.since(*shut_down_at.get_or_insert(now));
+            plan = plan.min(now.after(GRACE.max(waited)));
         }
+        let is_wanted = |until| {
+            watchdog.has_news_before(until, now)
+                || wall_check.needs_starting(shared)
+                || shared.is_shut_down() != shut_down_at.is_some()
+                || shared.is_spent()
+        };
+        let parker = &shared.shards.common().watchdog;
+        sleeper.sleep(
+            plan,
+            |until, timeout| parker.park(until, timeout, || is_wanted(until)),
+            || false,
+        );
     }
-    core.shards.iter().for_each(|shard| shard.seal(&core.panics));
 }
 
 impl Watchdog<'_> {
-    /// Attends to overdue shards, and returns when to look next.
+    /// Finds threads for the work that has waited, and returns when to look next.
     fn look(&mut self, now: Moment) -> Moment {
-        let core = self.core;
-        let (mut plan, mut waiting) = (Moment::NEVER, 0);
-        let mut is_overdue = vec![false; core.shards.len()];
-        for (index, shard) in core.shards.iter().enumerate() {
-            if shard.needed_at().after(GRACE) <= now {
-                is_overdue[index] = true;
-                let turn = shard.advance(now, Role::Bystander, &core.panics);
-                plan = plan.min(turn.map_or(Moment::NEVER, |turn| turn.next_alarm));
-                if !self.is_brisk(index, now) {
-                    waiting += shard.ready();
-                }
-            }
-            let next = shard.needed_at().after(GRACE);
-            plan = plan.min(if next <= now { now.after(GRACE) } else { next });
+        let (shared, mut plan) = (self.shared, Moment::NEVER);
+        for (shard, is_overdue) in shared.shards.iter().zip(&mut self.overdue) {
+            let overdue_at = shard.overdue_at();
+            *is_overdue = overdue_at <= now;
+            plan = plan.min(if *is_overdue { now.after(GRACE) } else { overdue_at });
         }
-        self.last_look = now;
-        if waiting > 0 && core.common.order == Order::Loose {
-            self.find_threads(waiting, &is_overdue, now);
-        } else {
-            self.call = 1;
+        let (any_overdue, any_waiting) =
+            (self.overdue.contains(&true), shared.backlog.has_waiting());
+        if shared.has_overdue_shards.load(Relaxed) != any_overdue {
+            shared.has_overdue_shards.store(any_overdue, Relaxed);
+        }
+        if any_overdue || any_waiting {
+            self.find_threads(now);
+            plan = plan.min(now.after(GRACE));
         }
         plan
     }
 
-    /// Whether a shard's tasks are being taken so fast that a second thread would be in the way.
-    fn is_brisk(&mut self, index: usize, now: Moment) -> bool {
-        let taken = self.core.shards[index].taken();
-        let lately = taken - std::mem::replace(&mut self.taken[index], taken);
-        TINY.saturating_mul(lately.try_into().unwrap_or(u32::MAX)) > now.since(self.last_look)
+    /// Whether something has happened since the look at `looked` that cannot wait for `until`.
+    fn has_news_before(&self, until: Moment, looked: Moment) -> bool {
+        let mut shards = self.shared.shards.iter().zip(&self.overdue);
+        shards.any(|(shard, was_overdue)| !was_overdue && shard.overdue_at() < until)
+            || (self.shared.backlog.has_waiting() && looked.after(GRACE) < until)
     }
 
-    fn find_threads(&mut self, waiting: usize, is_overdue: &[bool], now: Moment) {
-        let core = self.core;
-        let mut summoned = 0;
-        for (index, &is_overdue) in is_overdue.iter().enumerate() {
-            if is_overdue {
-                // Asleep past its own deadline, it may be waiting for a core. Do not count on it.
-                core.summon_worker(index);
-            } else if summoned < waiting.min(self.call) {
-                summoned += usize::from(core.summon_worker(index));
+    fn find_threads(&mut self, now: Moment) {
+        let (shared, mut is_unattended) = (self.shared, false);
+        for (index, shard) in
+            shared.shards.iter().enumerate().filter(|(index, _)| self.overdue[*index])
+        {
+            let is_in_slow_run = shared.workers[index].run().is_some_and(|run| run.is_slow(now));
+            shard.set_unattended(is_in_slow_run);
+            is_unattended |= is_in_slow_run;
+            // If it is still asleep, it may be waiting for a core. This keeps us from calling on it.
+            shared.notify_worker(index);
+        }
+
+        let (seen, waiting) = self.observe(now);
+        let decision = policy::decide(&seen);
+        shared.backlog.set_limits(waiting.iter().map(|waiting| waiting.kind).zip(decision.limits));
+        let workers = (0..seen.workers).filter(|&index| shared.notify_worker(index));
+        let called =
+            workers.take(decision.workers).count() + stand_in::call(shared, decision.stand_ins);
+        if is_unattended && called + seen.free_threads == 0 {
+            shared.waker_thread.notify();
+        }
+    }
+
+    fn observe(&mut self, now: Moment) -> (Observation, Vec<Waiting>) {
+        let shared = self.shared;
+        let (mut slow_runs, mut free_threads) = (Vec::<(&ThreadState, Run)>::new(), 0);
+        for thread in shared.thread_states() {
+            match thread.run().filter(|run| run.is_slow(now)) {
+                Some(run) => slow_runs.push((thread, run)),
+                None => {
+                    free_threads += usize::from(matches!(
+                        thread.idle.status(),
+                        Status::Active | Status::Notified
+                    ))
+                }
             }
         }
-        self.call = (2 * summoned).max(1);
-
-        let mut crew = core.roster.lock();
-        let shortfall = triage::shortfall(&mut crew.members, core.settings.workers, now);
-        if summoned == 0 {
-            stand_in::call_up(core, &mut crew, shortfall.min(waiting));
+        let unexpected = || slow_runs.iter().filter(|(_, run)| !run.from_backlog);
+        if shared.shards.common().order == Order::Loose {
+            unexpected()
+                .filter_map(|(_, run)| run.kind)
+                .for_each(|kind| shared.backlog.mark_slow(kind));
         }
-    }
 
-    fn sleep(&self, plan: Moment) {
-        let core = self.core;
-        let covered_from = plan.before(GRACE);
-        let is_wanted = || {
-            core.shards.iter().any(|shard| shard.needed_at() < covered_from)
-                || self.wall_check.needs_starting(core)
-                || core.is_spent()
+        let (waiting, room) = shared.backlog.survey(unexpected().count());
+        let may_move = room > 0 && self.limits_moved.after(GRACE) <= now;
+        let describe = |&Waiting { kind, load, since }| {
+            let is_overdue = may_move && since.after(GRACE) <= now;
+            let runs = slow_runs
+                .iter()
+                .filter(|(_, run)| is_overdue && run.from_backlog && run.kind == Some(kind));
+            let runnable = runs.filter(|(thread, run)| thread.is_runnable(*run, now)).count();
+            SlowKind { load, is_overdue, runnable }
         };
-        core.common.watchdog.sleep(covered_from, is_wanted, || park_until(plan));
+        let kinds: Vec<_> = waiting.iter().map(describe).collect();
+        if kinds.iter().any(|kind| kind.is_overdue) {
+            self.limits_moved = now;
+        }
+
+        let seen = Observation {
+            workers: shared.workers.len(),
+            idle_workers: shared
+                .workers
+                .iter()
+                .filter(|worker| worker.idle.status() == Status::Idle)
+                .count(),
+            free_threads,
+            overdue_shards: self.overdue.iter().filter(|&&is_overdue| is_overdue).count(),
+            room,
+            kinds,
+        };
+        (seen, waiting)
     }
 }

@@ -1,11 +1,14 @@
-//! What the shards of one engine share. The hot path only reads it, unless a capacity is set.
+//! What the shards of one engine share. Producers only read it, unless a capacity is set.
 
-use super::wake::Bell;
-use crate::clock::{Clock, Moment, Skew};
-use crate::sync::{AtomicI64, AtomicU64};
+use super::counters::{Counters, Totals};
+use super::wake::Parker;
+use super::wall::WallWatch;
+use crate::clock::Clock;
+use crate::entry::Sequence;
+use crate::os;
+use crate::sync::{AtomicBool, AtomicU64, Registry};
 use crossbeam_utils::CachePadded;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Whether tasks must start strictly by deadline, ties in the order of scheduling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,37 +20,71 @@ pub(crate) enum Order {
 pub(crate) struct Common {
     pub(crate) clock: Clock,
     pub(crate) order: Order,
-    pub(crate) watchdog: CachePadded<Bell>,
+    pub(crate) watchdog: CachePadded<Parker>,
     pub(crate) wall: WallWatch,
-    resolution: Duration,
+    pub(super) counters: Registry<Counters>,
+    /// For each core, the shard that its producers use.
+    routes: Box<[usize]>,
+    /// Set just before the inboxes close. Relaxed: a thread that must see it has acquired it through
+    /// an inbox or an entry's state.
+    closed: AtomicBool,
+    /// What [`os::forks`] said in the process that has the engine's threads.
+    forks: usize,
     /// How many more tasks may be pending.
     capacity: Option<CachePadded<AtomicU64>>,
+    last_sequence: CachePadded<AtomicU64>,
 }
 
 impl Common {
     pub(crate) fn new(
         clock: Clock,
         order: Order,
-        resolution: Duration,
         capacity: Option<usize>,
+        routes: Box<[usize]>,
     ) -> Self {
         Self {
             clock,
             order,
-            resolution,
-            watchdog: CachePadded::new(Bell::new()),
-            wall: WallWatch(AtomicI64::new(WallWatch::NONE)),
+            watchdog: CachePadded::new(Parker::new()),
+            wall: WallWatch::new(),
+            counters: Registry::new(),
+            routes,
+            closed: AtomicBool::new(false),
+            forks: os::forks(),
             capacity: capacity.map(|free| CachePadded::new(AtomicU64::new(free as u64))),
+            last_sequence: CachePadded::new(AtomicU64::new(0)),
         }
     }
 
-    /// Rounds a deadline up to the resolution, so that its neighbours share one wake-up. Work that is
-    /// due already does not wait for that.
-    pub(super) fn wake_time_for(&self, deadline: Moment) -> Moment {
-        if self.resolution <= Moment::UNIT || deadline <= Moment::ceil(self.clock.now()) {
-            return deadline;
-        }
-        deadline.round_up(self.resolution)
+    /// The index of the shard for the core that the caller is on.
+    pub(super) fn nearest_shard(&self) -> usize {
+        self.routes[os::current_core() % self.routes.len()]
+    }
+
+    pub(super) fn close(&self) {
+        self.closed.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    /// Whether this is a child of `fork`, which has a copy of the engine but none of its threads.
+    #[inline]
+    pub(crate) fn is_inherited(&self) -> bool {
+        os::forks() != self.forks && !matches!(self.clock, Clock::Simulated(_))
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        Totals::sum(&self.counters)
+    }
+
+    /// `None` if the engine promises no order.
+    #[inline]
+    pub(super) fn next_sequence(&self) -> Option<Sequence> {
+        // Relaxed: if one call happens before another, so does its increment.
+        (self.order == Order::Strict).then(|| Sequence(self.last_sequence.fetch_add(1, Relaxed)))
     }
 
     /// Takes one unit of capacity. Relaxed, like `unreserve`: the count guards no memory.
@@ -62,33 +99,5 @@ impl Common {
         if let Some(free) = &self.capacity {
             free.fetch_add(1, Relaxed);
         }
-    }
-
-    /// Records that an entry, which its shard can already find, was aimed under `skew`.
-    pub(super) fn aimed_under(&self, skew: Skew) {
-        // Release: whoever forgets this skew then finds the entry.
-        if self.wall.0.fetch_min(skew.0, Release) == WallWatch::NONE {
-            self.watchdog.ring(Moment::ZERO);
-        }
-    }
-}
-
-/// The lowest skew that a waiting wall-clock timer may have been aimed under.
-///
-/// If the skew is higher now, the wall clock has jumped ahead and such timers would be late. So one
-/// comparison watches all of them, and none has to wake up to check.
-pub(crate) struct WallWatch(AtomicI64);
-
-impl WallWatch {
-    const NONE: i64 = i64::MAX;
-
-    pub(crate) fn lowest(&self) -> Option<Skew> {
-        Some(self.0.load(Relaxed)).filter(|&skew| skew != Self::NONE).map(Skew)
-    }
-
-    /// The caller must then have every shard aim its timers anew.
-    pub(crate) fn forget(&self) {
-        // Acquire: pairs with `aimed_under`.
-        self.0.swap(Self::NONE, Acquire);
     }
 }

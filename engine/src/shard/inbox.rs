@@ -1,10 +1,13 @@
-//! The way into a shard: an intrusive list that producers push onto and the shard takes whole.
+//! The way into a shard: an intrusive list that any thread pushes onto, and the shard takes whole.
 //!
-//! Shutdown is a tag on the list's head, so the push itself decides whether a task is accepted. With
-//! a separate flag, a task could be accepted after the shard had looked for the last time.
+//! A push is one CAS, so a thread that stops halfway hides nothing that others have pushed.
+//!
+//! Shutdown is a tag on the list's head, so the push itself decides whether it came in time. With a
+//! separate flag, a task could be accepted after the shard had looked for the last time.
 
 use crate::entry::{Link, Queued};
-use crate::sync::{AtomicPtr, Backoff};
+use crate::sync::AtomicPtr;
+use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::{mem, ptr};
 
@@ -14,8 +17,42 @@ pub(super) enum Gate {
     Open,
     /// No new tasks. Alarms, and news of tasks that were accepted, still pass.
     Closed,
-    /// Nothing: nobody will look again.
+    /// Nothing, because nobody will look again.
     Sealed,
+}
+
+/// An owning pointer to something with room for a link.
+///
+/// # Safety
+/// `as_link` is aligned to at least four, and `from_link` undoes it.
+pub(super) unsafe trait Node: Sized + Send {
+    fn as_link(&self) -> Link;
+
+    /// # Safety
+    /// `link` is null, or stands for a forgotten `Self` that the caller now owns.
+    unsafe fn from_link(link: Link) -> Option<Self>;
+
+    /// Sets the link, and returns the old one.
+    ///
+    /// # Safety
+    /// The caller has the right to the link.
+    unsafe fn relink(&mut self, next: Link) -> Link;
+}
+
+// SAFETY: an entry's header is aligned like its state word.
+unsafe impl Node for Queued {
+    fn as_link(&self) -> Link {
+        Self::as_link(self)
+    }
+
+    unsafe fn from_link(link: Link) -> Option<Self> {
+        // SAFETY: the caller's contract.
+        unsafe { Self::from_link(link) }
+    }
+
+    unsafe fn relink(&mut self, next: Link) -> Link {
+        Self::relink(self, next)
+    }
 }
 
 const GATE_MASK: usize = 0b11;
@@ -33,126 +70,80 @@ fn join(first: Link, gate: Gate) -> Link {
     first.map_addr(|address| address | gate as usize)
 }
 
-/// Every operation is a read-modify-write that both releases and acquires. Entries flow from
+/// Every operation is a read-modify-write that both releases and acquires. Nodes flow from the
 /// producers to the shard, and the shard's raised wake time flows back (see `wake.rs`).
-pub(super) struct Inbox(AtomicPtr<()>);
+pub(super) struct Inbox<T>(AtomicPtr<()>, PhantomData<fn(T) -> T>);
 
-impl Inbox {
+/// What a push found.
+#[derive(Clone, Copy)]
+pub(super) struct Pushed {
+    pub(super) gate: Gate,
+    pub(super) was_empty: bool,
+}
+
+impl<T: Node> Inbox<T> {
     pub(super) fn new() -> Self {
-        Self(AtomicPtr::new(ptr::null_mut()))
+        Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
     }
 
-    /// Pushes `entry` unless the gate is past `limit`. Returns the gate that it passed.
+    /// Pushes `node`, or drops it and returns `None` if the gate is past `limit`.
+    ///
+    /// # Safety
+    /// The caller has the right to the node's link, and gives it to the inbox.
     #[inline]
-    pub(super) fn push(&self, mut entry: Queued, limit: Gate) -> Result<Gate, Queued> {
-        let backoff = Backoff::new();
-        // Relaxed, here and on failure: the old head is stored, never followed.
-        let mut head = self.0.load(Relaxed);
-        loop {
+    pub(super) unsafe fn push(&self, mut node: T, limit: Gate) -> Option<Pushed> {
+        // Relaxed on failure: the old head is stored, but never followed.
+        let update = self.0.fetch_update(AcqRel, Relaxed, |head| {
             let (first, gate) = split(head);
-            if gate > limit {
-                return Err(entry);
-            }
-            entry.relink(first);
-            match self.0.compare_exchange_weak(head, join(entry.as_link(), gate), AcqRel, Relaxed) {
-                Ok(_) => {
-                    mem::forget(entry);
-                    return Ok(gate);
-                }
-                Err(actual) => head = actual,
-            }
-            backoff.spin();
+            // SAFETY: the caller's contract.
+            unsafe { node.relink(first) };
+            (gate <= limit).then(|| join(node.as_link(), gate))
+        });
+        let (first, gate) = split(update.ok()?);
+        mem::forget(node);
+        Some(Pushed { gate, was_empty: first.is_null() })
+    }
+
+    /// Takes everything, and leaves `gate`. Only under the shard's lock, which keeps the gate.
+    pub(super) fn take(&self, gate: Gate) -> Batch<T> {
+        let (first, old_gate) = split(self.0.swap(join(ptr::null_mut(), gate), AcqRel));
+        debug_assert!(old_gate <= gate, "a gate never opens again");
+        Batch(first, PhantomData)
+    }
+}
+
+impl Inbox<Queued> {
+    #[inline]
+    pub(super) fn post(&self, notice: Queued) -> Option<Pushed> {
+        // SAFETY: a `Queued` is the right to its entry's link.
+        unsafe { self.push(notice, Gate::Closed) }
+    }
+}
+
+/// What was taken from an inbox, newest first. It leaks what is left in it when it is dropped.
+pub(super) struct Batch<T>(Link, PhantomData<T>);
+
+// SAFETY: it stands for a sequence of `T`.
+unsafe impl<T: Send> Send for Batch<T> {}
+
+impl<T> Batch<T> {
+    pub(super) const EMPTY: Self = Self(ptr::null_mut(), PhantomData);
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_null()
+    }
+}
+
+impl<T: Node> Iterator for Batch<T> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        // SAFETY: every link of a batch is null or a forgotten `T` whose link the inbox was given.
+        unsafe {
+            let mut node = T::from_link(self.0)?;
+            self.0 = node.relink(ptr::null_mut());
+            Some(node)
         }
-    }
-
-    /// Whether it is open and empty. Relaxed: all that is relied on is that a thread sees its own pushes.
-    #[inline]
-    pub(super) fn is_clear(&self) -> bool {
-        self.0.load(Relaxed).is_null()
-    }
-
-    /// Takes everything, newest first, and leaves `gate`. Only for the holder of the claim.
-    #[inline]
-    fn take(&self, gate: Gate) -> Stack {
-        Stack(split(self.0.swap(join(ptr::null_mut(), gate), AcqRel)).0)
-    }
-}
-
-/// A list that owns its entries.
-struct Stack(Link);
-
-// SAFETY: it stands for a sequence of `Queued`, which are `Send`.
-unsafe impl Send for Stack {}
-
-impl Stack {
-    const EMPTY: Self = Self(ptr::null_mut());
-
-    #[inline]
-    fn push(&mut self, mut entry: Queued) {
-        entry.relink(self.0);
-        self.0 = entry.as_link();
-        mem::forget(entry);
-    }
-
-    #[inline]
-    fn pop(&mut self) -> Option<Queued> {
-        // SAFETY: every link in a stack is null or a forgotten `Queued`, and this removes it.
-        let mut entry = unsafe { Queued::from_link(self.0) }?;
-        self.0 = entry.relink(ptr::null_mut());
-        Some(entry)
-    }
-}
-
-/// Whether a call got to the end of the inbox.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Drained {
-    Fully,
-    Partly,
-}
-
-/// The shard's end of the inbox: hands out entries oldest first, in slices of bounded work.
-pub(super) struct Intake {
-    gate: Gate,
-    newest_first: Stack,
-    oldest_first: Stack,
-}
-
-impl Intake {
-    pub(super) fn new() -> Self {
-        Self { gate: Gate::Open, newest_first: Stack::EMPTY, oldest_first: Stack::EMPTY }
-    }
-
-    #[inline]
-    pub(super) fn is_open_and_empty(&self) -> bool {
-        self.gate == Gate::Open && self.newest_first.0.is_null() && self.oldest_first.0.is_null()
-    }
-
-    /// Takes effect with the next drain that reaches the inbox.
-    pub(super) fn lower_gate(&mut self, gate: Gate) {
-        self.gate = self.gate.max(gate);
-    }
-
-    /// Finishes what the last call left, and then takes the inbox once. An entry costs two steps.
-    #[inline]
-    pub(super) fn drain(
-        &mut self,
-        inbox: &Inbox,
-        mut steps: usize,
-        mut each: impl FnMut(Queued),
-    ) -> Drained {
-        let mut taken = false;
-        while steps > 0 {
-            steps -= 1;
-            if let Some(entry) = self.newest_first.pop() {
-                self.oldest_first.push(entry);
-            } else if let Some(entry) = self.oldest_first.pop() {
-                each(entry);
-            } else if mem::replace(&mut taken, true) {
-                return Drained::Fully;
-            } else {
-                self.newest_first = inbox.take(self.gate);
-            }
-        }
-        Drained::Partly
     }
 }

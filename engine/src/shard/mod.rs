@@ -1,34 +1,148 @@
-//! The hand-over between threads: inbox, wheels, ring of due tasks, and the wake protocol.
+//! How timers get from any thread to the engine's threads, and from there to their run.
 //!
 //! ```text
-//! produce.rs ─▶ inbox ─▶ agenda (two wheels) ─▶ ring ─▶ advance.rs runs the task
-//!                 ▲      └── under the claim ──┘              │
-//!                 └──────────── a repeating task ◀────────────┘
+//! each thread                    one shard for each worker, behind a lock that no producer takes
+//! schedule ─▶ its own segment ─▶ inbox ─▶ unsorted segments ─▶ timers ─▶ ready queue ─▶ run
+//! cancel   ─▶ empties its cell                                   ▲                      │
+//! cancel or reset of a sorted timer ─▶ inbox ────────────────────┴── a repeating task ◀─┘
 //! ```
 //!
-//! A shard starts no threads and makes no system calls of its own. Nobody holds its claim while user
-//! code runs, destructors and wakers included.
+//! A *producer* is a thread in its role of setting, moving and cancelling timers. It never waits for
+//! another thread, and no thread ever waits for it or counts on it to finish a step.
+//!
+//! A shard starts no threads. Its lock is never held while user code runs, and that includes
+//! destructors and wakers.
 
-mod advance;
-mod agenda;
-mod claim;
-mod close;
 mod common;
-mod evicted;
-mod home;
+mod counters;
+mod expire;
 mod inbox;
-mod keep;
-mod overtake;
-mod parts;
-mod produce;
-mod ring;
-mod survey;
+mod local;
+mod producer;
+mod ready;
+mod segment;
+mod shutdown;
+mod timers;
+mod unsorted;
 mod wake;
+mod wall;
 
-pub(crate) use advance::Role;
 pub(crate) use common::{Common, Order};
-pub(crate) use evicted::Evicted;
-pub(crate) use home::{cancel, reset, retire};
-pub(crate) use keep::Keep;
-pub(crate) use parts::Shard;
-pub(crate) use produce::Refusal;
+pub(crate) use counters::Totals;
+pub(crate) use expire::Role;
+pub(crate) use local::{Handle, cancel, reset, retire};
+pub(crate) use producer::Refusal;
+pub(crate) use shutdown::{Evicted, Keep};
+pub(crate) use wake::{GRACE, Parker, Wakeup};
+pub(crate) use wall::WallWatch;
+
+use crate::clock::Moment;
+use crate::entry::{Home, Queued};
+use crate::sync::{Arc, Mutex, Weak};
+use crossbeam_utils::CachePadded;
+use inbox::{Batch, Gate, Inbox};
+use ready::{Filler, ReadyQueue};
+use segment::Segment;
+use std::ops::Deref;
+use std::ptr;
+use timers::Timers;
+use unsorted::UnsortedSegments;
+use wake::WakeState;
+
+/// The shards of one engine.
+pub(crate) struct Shards {
+    list: Box<[Shard]>,
+    common: Arc<Common>,
+}
+
+/// The fields are grouped into cache lines by who writes them.
+pub(crate) struct Shard {
+    inboxes: CachePadded<Inboxes>,
+    wake: CachePadded<WakeState>,
+    locked: CachePadded<Mutex<Locked>>,
+    ready: CachePadded<ReadyQueue>,
+    common: Arc<Common>,
+    /// Lets a thread that knows only an entry's home take hold of all the shards.
+    shards: Weak<Shards>,
+}
+
+/// The producer side. There are three, so that no urgent news waits behind a flood of cancels.
+struct Inboxes {
+    /// Segments that are to be sorted sooner than the shard thinks.
+    segments: Inbox<Arc<Segment>>,
+    /// Sorted timers that were reset to earlier, and tasks that are back from a run.
+    moved: Inbox<Queued>,
+    /// Sorted timers that were cancelled. Only their memory depends on this one.
+    cancelled: Inbox<Queued>,
+}
+
+struct Locked {
+    /// What the inboxes are left with each time that they are taken.
+    gate: Gate,
+    unsorted: UnsortedSegments,
+    timers: Timers,
+    /// What has been taken from the two inboxes of entries, but not dealt with yet.
+    moved: Batch<Queued>,
+    cancelled: Batch<Queued>,
+    filler: Filler,
+}
+
+impl Shards {
+    pub(crate) fn new(count: usize, common: Common) -> Arc<Self> {
+        let common = Arc::new(common);
+        Arc::new_cyclic(|shards| {
+            let list = (0..count).map(|_| Shard::new(Arc::clone(&common), shards.clone()));
+            Self { list: list.collect(), common: Arc::clone(&common) }
+        })
+    }
+
+    #[inline]
+    pub(crate) fn common(&self) -> &Common {
+        &self.common
+    }
+}
+
+impl Deref for Shards {
+    type Target = [Shard];
+
+    #[inline]
+    fn deref(&self) -> &[Shard] {
+        &self.list
+    }
+}
+
+impl Shard {
+    fn new(common: Arc<Common>, shards: Weak<Shards>) -> Self {
+        let (ready, filler) = ReadyQueue::new();
+        let inboxes =
+            Inboxes { segments: Inbox::new(), moved: Inbox::new(), cancelled: Inbox::new() };
+        let locked = Locked {
+            gate: Gate::Open,
+            unsorted: UnsortedSegments::default(),
+            timers: Timers::new(common.clock.moment()),
+            moved: Batch::EMPTY,
+            cancelled: Batch::EMPTY,
+            filler,
+        };
+        Self {
+            inboxes: CachePadded::new(inboxes),
+            wake: CachePadded::new(WakeState::new()),
+            locked: CachePadded::new(Mutex::new(locked)),
+            ready: CachePadded::new(ready),
+            common,
+            shards,
+        }
+    }
+
+    #[inline]
+    fn home(&self) -> Home {
+        Home(ptr::from_ref(self).cast())
+    }
+
+    /// When the shard needs a thread, or since when it has needed one.
+    pub(crate) fn needed_at(&self) -> Moment {
+        // In this order: tasks enter the ready queue before the wake time is raised past them.
+        let wake_time = self.wake_time();
+        wake_time.min(self.ready.waiting_since())
+    }
+}

@@ -1,17 +1,24 @@
-//! What the lock-free floors need from std, the allocator and the collector.
+//! What the concurrent code needs from std, the allocator, the collector and the kernel.
 //!
-//! The loom models compile those floors against a module of their own with the same names.
+//! The loom models compile that code against a module of their own with the same names.
 
 pub(crate) mod alloc;
 pub(crate) mod epoch;
-pub(crate) mod lease;
+mod registry;
 
-pub(crate) use crossbeam_utils::Backoff;
+pub(crate) use crate::os::Futex;
+pub(crate) use registry::{Registration, Registry};
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, fence};
-pub(crate) use std::thread;
+pub(crate) use std::sync::{Arc, Mutex, MutexGuard, Weak};
+pub(crate) use std::thread_local;
 
 /// True under the model checker, where limits shrink so that rare paths are reached.
 pub(crate) const MODEL: bool = false;
+
+/// Locks a mutex under which no user code runs, so that poison means nothing.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 /// An `UnsafeCell` whose accesses have a visible extent, which loom checks for races.
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);

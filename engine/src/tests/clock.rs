@@ -23,7 +23,7 @@ fn huge_delays_saturate() {
 }
 
 #[test]
-fn the_thrifty_clock_is_never_early() {
+fn the_cached_clock_is_never_early() {
     let (clock, delay) = (Clock::cached(), Duration::from_secs(1));
     for _ in 0..1_000_000 {
         let before = Instant::now();

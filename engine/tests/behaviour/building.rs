@@ -1,7 +1,7 @@
 use crate::support::*;
 use shardwheel::{
-    Builder, Elapsed, Engine, Interval, JoinError, Pinning, ScheduleError, Scheduler, Sleep, Timer,
-    TimerHandle,
+    BuildErrorKind, Builder, Elapsed, Engine, Interval, JoinError, Pinning, ScheduleError,
+    Scheduler, Sleep, Timer, TimerHandle,
 };
 use std::cell::Cell;
 use std::error::Error;
@@ -32,6 +32,24 @@ fn a_bad_setting_is_an_error_that_names_it() {
 }
 
 #[test]
+fn a_build_error_has_a_kind_and_the_systems_error_as_its_source() {
+    let cases = [
+        (Engine::builder().workers(0), BuildErrorKind::InvalidSetting, false),
+        (
+            Engine::builder().pinning(Pinning::Cores(vec![usize::MAX])),
+            BuildErrorKind::Pinning,
+            true,
+        ),
+        (Engine::builder().stack_size(isize::MAX as usize / 2), BuildErrorKind::Spawn, true),
+    ];
+    for (builder, kind, has_source) in cases {
+        let error = builder.build().unwrap_err();
+        let is_io = error.source().is_some_and(|source| source.is::<std::io::Error>());
+        assert_eq!((error.kind(), is_io), (kind, has_source));
+    }
+}
+
+#[test]
 fn extreme_settings_work() {
     let builders = [
         Engine::builder().keep_alive(Duration::MAX).max_threads(usize::MAX).capacity(usize::MAX),
@@ -49,10 +67,10 @@ fn extreme_settings_work() {
 
 #[test]
 fn the_default_is_one_named_worker_for_each_core() {
-    let engine = Engine::builder().thread_name_prefix("bell").build().unwrap();
+    let engine = Engine::builder().thread_name_prefix("named").build().unwrap();
     assert_eq!(engine.stats().threads, thread::available_parallelism().unwrap().get());
     let name = outcome(engine.submit(|| thread::current().name().map(String::from)).unwrap());
-    assert!(name.unwrap().unwrap().starts_with("bell-"));
+    assert!(name.unwrap().unwrap().starts_with("named-"));
 }
 
 #[test]

@@ -1,4 +1,6 @@
 use crate::support::*;
+use shardwheel::{Due, Trigger, TriggerContext};
+use std::pin::pin;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 #[test]
@@ -40,4 +42,69 @@ fn any_wall_clock_time_is_valid() {
         assert!(outcome(engine.schedule_at_wall(time, SystemTime::now).unwrap()).unwrap() >= time);
     }
     assert!(far.cancel());
+}
+
+/// Every hour on the hour, as cron would have it.
+struct Hourly;
+
+impl Trigger for Hourly {
+    fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+        let after = context.wall_now().max(context.last_wall_time().unwrap_or(UNIX_EPOCH));
+        let hours = after.duration_since(UNIX_EPOCH).unwrap().as_secs() / 3600;
+        Some(Due::at_wall(UNIX_EPOCH + (hours as u32 + 1) * HOUR))
+    }
+}
+
+#[test]
+fn a_repeating_task_goes_on_from_a_corrected_clock_and_waits_out_a_smaller_step() {
+    for (wrong_by, expected) in [(YEAR, vec![0, 60, 120, 180, 240]), (2 * HOUR, vec![0, 180, 240])]
+    {
+        let engine = simulated();
+        let (runs, line) = (Log::new(), Timeline::new(&engine));
+        let (log, clock) = (runs.clone(), line.clone());
+        engine
+            .schedule_repeating(Hourly, move |_| log.push(clock.now() / 60_000))
+            .unwrap()
+            .detach();
+        let one_shot = engine.schedule_at_wall(UNIX_EPOCH + 2 * YEAR, || ()).unwrap();
+
+        engine.set_wall_clock(UNIX_EPOCH + wrong_by);
+        engine.advance(HOUR / 60);
+        engine.set_wall_clock(UNIX_EPOCH + HOUR / 60);
+        engine.advance(4 * HOUR);
+        assert_eq!(runs.take(), expected);
+        assert_eq!(engine.stats().completed, expected.len() as u64);
+        assert!(!one_shot.is_finished());
+    }
+}
+
+#[test]
+fn ticks_go_on_from_a_corrected_clock() {
+    let (engine, poller) = (simulated(), Poller::default());
+    engine.set_wall_clock(UNIX_EPOCH + YEAR);
+    let (start, mut ticks) = (engine.now(), engine.ticks(Hourly).unwrap());
+    assert!(poller.poll(&mut pin!(ticks.tick())).is_pending());
+
+    engine.set_wall_clock(UNIX_EPOCH + HOUR / 2);
+    engine.advance(Duration::ZERO);
+    assert_eq!(poller.wakes(), 1);
+    assert_eq!(engine.block_on(ticks.tick()), Some(start + HOUR / 2));
+}
+
+#[cfg(feature = "cron")]
+#[test]
+fn a_cron_job_is_not_silent_for_the_year_that_the_clock_was_ahead() {
+    let engine = simulated();
+    let hourly = shardwheel::Cron::parse("@hourly").unwrap().in_zone("UTC").unwrap();
+    let jobs = shardwheel::Jobs::new(&engine);
+    let job = jobs.add("report", hourly.clone(), |_| ()).unwrap();
+    let runs = Log::new();
+    let log = runs.clone();
+    engine.schedule_cron(hourly, move |_| log.push(())).unwrap().detach();
+
+    engine.set_wall_clock(UNIX_EPOCH + YEAR);
+    engine.advance(HOUR / 60);
+    engine.set_wall_clock(UNIX_EPOCH + HOUR / 60);
+    engine.advance(3 * HOUR);
+    assert_eq!((runs.take().len(), job.status().runs), (1 + 3, 1 + 3));
 }

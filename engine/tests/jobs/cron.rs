@@ -98,3 +98,12 @@ fn a_correction_of_the_clock_during_a_pause_is_followed() {
     rig.pass(300);
     assert_eq!(rig.starts(), [60, 120]);
 }
+
+#[test]
+fn a_correction_of_the_clock_between_runs_is_followed() {
+    let (rig, _job) = a_year_ahead();
+    rig.pass(10);
+    rig.engine.set_wall_clock(at(0));
+    rig.pass(300);
+    assert_eq!(rig.starts(), [60, 120]);
+}

@@ -2,15 +2,15 @@
 
 use crate::clock::Moment;
 use crate::entry::Alarm;
-use crate::rig::{FAR, NOW, Rig, Stage, Wakes, model, model_each};
+use crate::rig::{FAR, NOW, Rig, SOON, Stage, Wakes, big_model_each, model, model_each};
 use crate::sync::alloc;
 use std::task::Poll;
 
-const STAGES: [Stage; 2] = [Stage::Inbox, Stage::Wheel];
+const STAGES: [Stage; 2] = [Stage::Cell, Stage::Wheel];
 
 fn arm(rig: &Rig, deadline: Moment, stage: Stage) -> (Alarm, Wakes) {
     let wakes = Wakes::new();
-    let alarm = rig.arm(deadline.into(), wakes.waker()).expect("the shard runs");
+    let alarm = rig.shards.arm(deadline.into(), wakes.waker()).expect("the shard runs");
     rig.bring_to(stage);
     (alarm, wakes)
 }
@@ -26,7 +26,7 @@ fn fire_against_a_new_waker() {
         assert_eq!(new.count(), usize::from(waits));
         assert!(old.count() + new.count() <= 1);
         assert_eq!(alarm.poll(&new.waker()), Poll::Ready(true));
-        rig.disarm(alarm);
+        rig.shards.disarm(alarm);
     });
 }
 
@@ -35,25 +35,25 @@ fn fire_against_a_reset_to_later() {
     model_each(STAGES, |rig, stage| {
         let (alarm, wakes) = arm(rig, NOW, stage);
         let worker = rig.spawn(Rig::turn);
-        let moved = rig.reset(&alarm, FAR);
+        let moved = rig.shards.reset_alarm(&alarm, FAR);
         worker.join();
         rig.settle();
         assert_eq!(wakes.count(), usize::from(!moved));
         assert!(!moved || rig.wake_time() <= FAR);
-        rig.disarm(alarm);
+        rig.shards.disarm(alarm);
     });
 }
 
 #[test]
-fn the_drain_against_a_reset_to_earlier() {
+fn the_intake_against_a_reset_to_earlier() {
     model_each(STAGES, |rig, stage| {
         let (alarm, wakes) = arm(rig, FAR, stage);
         let worker = rig.spawn(Rig::turn);
-        assert!(rig.reset(&alarm, NOW));
+        assert!(rig.shards.reset_alarm(&alarm, NOW));
         worker.join();
         rig.settle();
         assert_eq!(wakes.count(), 1);
-        rig.disarm(alarm);
+        rig.shards.disarm(alarm);
     });
 }
 
@@ -62,9 +62,9 @@ fn fire_against_a_drop() {
     model_each(STAGES, |rig, stage| {
         let (alarm, wakes) = arm(rig, NOW, stage);
         let worker = rig.spawn(Rig::turn);
-        rig.disarm(alarm);
+        rig.shards.disarm(alarm);
         worker.join();
-        rig.turn();
+        rig.bring_to(Stage::Wheel);
         assert!(wakes.count() <= 1);
         assert_eq!(alloc::live(), 0);
     });
@@ -75,21 +75,33 @@ fn a_first_poll_against_the_drop_of_the_engine_is_refused_or_woken() {
     model(|rig| {
         let wakes = Wakes::new();
         let waker = wakes.waker();
-        let sleeper = rig.spawn(move |rig| rig.arm(FAR.into(), waker));
+        let sleeper = rig.spawn(move |rig| rig.shards.arm(FAR.into(), waker));
         rig.stop();
         if let Some(mut alarm) = sleeper.join() {
             assert_eq!(wakes.count(), 1);
             assert_eq!(alarm.poll(&wakes.waker()), Poll::Ready(false));
-            rig.disarm(alarm);
+            rig.shards.disarm(alarm);
         }
     });
 }
 
 #[test]
+fn a_reset_to_earlier_against_the_drop_of_the_engine_wakes_the_task() {
+    big_model_each(STAGES, |rig, stage| {
+        let (alarm, wakes) = arm(rig, FAR, stage);
+        let sleeper = rig.spawn(move |rig| (rig.shards.reset_alarm(&alarm, SOON), alarm).1);
+        rig.stop();
+        let alarm = sleeper.join();
+        assert_eq!(wakes.count(), 1);
+        rig.shards.disarm(alarm);
+    });
+}
+
+#[test]
 fn a_drop_against_the_drop_of_the_engine() {
-    model_each(STAGES, |rig, stage| {
+    big_model_each(STAGES, |rig, stage| {
         let (alarm, _) = arm(rig, FAR, stage);
-        let sleeper = rig.spawn(move |rig| rig.disarm(alarm));
+        let sleeper = rig.spawn(move |rig| rig.shards.disarm(alarm));
         rig.stop();
         sleeper.join();
         assert_eq!(alloc::live(), 0);

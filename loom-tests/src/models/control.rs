@@ -2,8 +2,8 @@
 
 use crate::clock::Moment;
 use crate::entry::Entry;
-use crate::rig::{FAR, NOW, Probe, Rig, SOON, STAGES, Stage, explore, model, model_each};
-use crate::shard::cancel;
+use crate::rig::{FAR, NOW, Probe, Rig, SOON, STAGES, Stage, big_model, explore, model_each};
+use crate::shard::{Order, cancel};
 use crate::sync::alloc;
 
 pub(super) fn reset(task: &Entry, deadline: Moment) -> bool {
@@ -22,7 +22,7 @@ fn cancel_against_fire() {
         worker.join();
         rig.settle();
         assert_eq!(probe.runs(), usize::from(!cancelled));
-        assert_eq!(rig.tally().cancelled, u64::from(cancelled));
+        assert_eq!(rig.totals().cancelled, u64::from(cancelled));
     });
 }
 
@@ -42,7 +42,7 @@ fn reset_to_later_against_fire() {
 
 #[test]
 fn reset_to_later_and_back_against_fire() {
-    model_each([Stage::Wheel, Stage::Ring], |rig, stage| {
+    model_each(STAGES, |rig, stage| {
         let (task, probe) = rig.task(NOW);
         rig.bring_to(stage);
         let worker = rig.spawn(Rig::serve);
@@ -55,8 +55,8 @@ fn reset_to_later_and_back_against_fire() {
 }
 
 #[test]
-fn reset_to_earlier_against_the_drain() {
-    model_each([Stage::Inbox, Stage::Wheel], |rig, stage| {
+fn reset_to_earlier_against_the_intake() {
+    model_each([Stage::Cell, Stage::Wheel], |rig, stage| {
         let (task, probe) = rig.task(FAR);
         rig.bring_to(stage);
         let worker = rig.spawn(Rig::turn);
@@ -68,16 +68,17 @@ fn reset_to_earlier_against_the_drain() {
 }
 
 #[test]
-fn cancel_against_the_drain_leaves_nothing_in_the_wheel() {
-    model_each([Stage::Inbox, Stage::Wheel], |rig, stage| {
+fn cancel_against_the_intake_leaves_nothing_in_the_wheel() {
+    model_each([Stage::Cell, Stage::Wheel], |rig, stage| {
         let (task, _) = rig.task(FAR);
         rig.bring_to(stage);
         let worker = rig.spawn(Rig::turn);
         assert!(cancel(&task));
         drop(task);
         worker.join();
-        assert_eq!(rig.tally().pending, 0);
-        assert_eq!(alloc::live(), 0);
+        assert!(alloc::live() == 0 || rig.wake_time() < FAR, "nobody would come for its memory");
+        rig.bring_to(Stage::Wheel);
+        assert_eq!((rig.totals().pending, alloc::live()), (0, 0));
     });
 }
 
@@ -91,13 +92,13 @@ fn cancel_against_cancel() {
         let mine = cancel(&task);
         drop(task);
         assert_ne!(mine, other.join());
-        assert_eq!(rig.tally().cancelled, 1);
+        assert_eq!(rig.totals().cancelled, 1);
     });
 }
 
 #[test]
 fn cancel_against_reset_and_fire() {
-    model(|rig| {
+    big_model(|rig| {
         let (task, probe) = rig.task(FAR);
         rig.bring_to(Stage::Wheel);
         let handle = task.share();
@@ -108,15 +109,16 @@ fn cancel_against_reset_and_fire() {
         worker.join();
         rig.settle();
         assert_eq!(probe.runs(), usize::from(!cancelled));
-        assert_eq!(rig.tally().pending, 0);
+        assert_eq!(rig.totals().pending, 0);
     });
 }
 
 #[test]
 fn reset_against_reset() {
-    model_each([SOON, Moment::LAST], |rig, theirs| {
+    let cases = [Stage::Cell, Stage::Wheel].map(|stage| [(stage, SOON), (stage, Moment::LAST)]);
+    model_each(cases.concat(), |rig, (stage, theirs)| {
         let (task, probe) = rig.task(FAR);
-        rig.bring_to(Stage::Wheel);
+        rig.bring_to(stage);
         let handle = task.share();
         let other = rig.spawn(move |_| reset(&handle, theirs));
         assert!(reset(&task, NOW) && other.join());
@@ -127,26 +129,11 @@ fn reset_against_reset() {
     });
 }
 
-/// A distant deadline goes straight into the wheel, and so may be there before the wake time is
-/// raised, or after.
-#[test]
-fn the_short_cut_against_a_raised_wake_time() {
-    model(|rig| {
-        let _near = rig.task(NOW);
-        rig.bring_to(Stage::Wheel);
-        let worker = rig.spawn(Rig::serve);
-        let _far = rig.task(FAR);
-        worker.join();
-        rig.settle();
-        assert!(rig.wake_time() <= FAR, "nobody would come for the distant task");
-    });
-}
-
 #[test]
 fn two_schedules_against_the_last_place() {
     explore(|| {
-        let rig = Rig::new(Some(1));
-        let schedule = |rig: &Rig| rig.schedule_once(FAR.into(), Probe::new().once()).is_ok();
+        let rig = Rig::new(Order::Loose, Some(1));
+        let schedule = |rig: &Rig| rig.try_task(FAR.into(), &Probe::new()).is_some();
         let other = rig.spawn(schedule);
         assert_ne!(schedule(&rig), other.join());
         rig.stop();
@@ -156,10 +143,10 @@ fn two_schedules_against_the_last_place() {
 #[test]
 fn a_place_is_free_once_its_task_is_not_pending() {
     explore(|| {
-        let rig = Rig::new(Some(1));
+        let rig = Rig::new(Order::Loose, Some(1));
         let _first = rig.task(NOW);
-        rig.bring_to(Stage::Ring);
-        let producer = rig.spawn(|rig| (rig.tally().pending == 0).then(|| drop(rig.task(FAR))));
+        rig.bring_to(Stage::Ready);
+        let producer = rig.spawn(|rig| (rig.totals().pending == 0).then(|| drop(rig.task(FAR))));
         rig.run_ready();
         producer.join();
         rig.stop();

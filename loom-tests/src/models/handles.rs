@@ -10,7 +10,7 @@ fn completion_against_a_dropped_handle() {
     model_each([false, true], |rig, has_waited| {
         let (mut task, probe) = rig.task(NOW);
         assert!(!has_waited || task.poll(&Wakes::new().waker()).is_pending());
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let worker = rig.spawn(Rig::run_ready);
         drop(task);
         worker.join();
@@ -22,7 +22,7 @@ fn completion_against_a_dropped_handle() {
 fn completion_against_two_dropped_handles() {
     model(|rig| {
         let (task, probe) = rig.task(NOW);
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let handle = task.share();
         let worker = rig.spawn(Rig::run_ready);
         let other = rig.spawn(move |_| drop(handle));
@@ -37,7 +37,7 @@ fn completion_against_two_dropped_handles() {
 fn a_shared_handle_sees_the_end_of_a_detached_task() {
     model(|rig| {
         let (task, _) = rig.task(NOW);
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let worker = rig.spawn(Rig::run_ready);
         let handle = task.share();
         drop(task);
@@ -50,7 +50,7 @@ fn a_shared_handle_sees_the_end_of_a_detached_task() {
 fn completion_against_a_first_and_a_second_waker() {
     model(|rig| {
         let (mut task, _) = rig.task(NOW);
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let worker = rig.spawn(Rig::run_ready);
         let (first, second) = (Wakes::new(), Wakes::new());
         let waits = [&first, &second].iter().all(|wakes| task.poll(&wakes.waker()).is_pending());
@@ -79,7 +79,7 @@ fn a_cancel_against_a_waiter() {
 
 /// The first waiter swaps the entry's table, which the shard reads meanwhile.
 #[test]
-fn a_first_waiter_against_the_drain() {
+fn a_first_waiter_against_the_intake() {
     model(|rig| {
         let (mut task, probe) = rig.task(NOW);
         let worker = rig.spawn(Rig::serve);

@@ -3,8 +3,11 @@
 mod alarms;
 mod control;
 mod handles;
+mod idling;
 mod repeating;
+mod segments;
 mod shutdown;
 mod sleeping;
+mod stalls;
 mod stealing;
 mod wall_clock;

@@ -9,7 +9,7 @@ use crate::sync::alloc;
 fn cancel_against_the_reinsert() {
     model(|rig| {
         let (task, probe) = rig.repeating(Some(FAR));
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let worker = rig.spawn(|rig| {
             rig.run_ready();
             rig.turn();
@@ -18,8 +18,9 @@ fn cancel_against_the_reinsert() {
         worker.join();
         assert!(task.is_finished());
         drop(task);
-        let tally = rig.tally();
-        assert_eq!((tally.pending, tally.cancelled, probe.alive(), alloc::live()), (0, 1, 0, 0));
+        rig.bring_to(Stage::Wheel);
+        let totals = rig.totals();
+        assert_eq!((totals.pending, totals.cancelled, probe.alive(), alloc::live()), (0, 1, 0, 0));
     });
 }
 
@@ -27,13 +28,13 @@ fn cancel_against_the_reinsert() {
 fn cancel_against_the_last_run() {
     model(|rig| {
         let (task, _) = rig.repeating(None);
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let worker = rig.spawn(Rig::run_ready);
         let cancelled = cancel(&task);
         drop(task);
         worker.join();
-        let tally = rig.tally();
-        assert_eq!((tally.pending, tally.cancelled), (0, u64::from(cancelled)));
+        let totals = rig.totals();
+        assert_eq!((totals.pending, totals.cancelled), (0, u64::from(cancelled)));
     });
 }
 
@@ -41,7 +42,7 @@ fn cancel_against_the_last_run() {
 fn reset_against_the_reinsert() {
     model_each([Some(FAR), None], |rig, next| {
         let (task, _) = rig.repeating(next);
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let worker = rig.spawn(Rig::run_ready);
         let moved = reset(&task, SOON);
         worker.join();
@@ -57,7 +58,7 @@ fn reset_against_the_reinsert() {
 fn runs_on_two_threads_do_not_overlap() {
     model(|rig| {
         let (task, probe) = rig.repeating(Some(FAR));
-        rig.bring_to(Stage::Ring);
+        rig.bring_to(Stage::Ready);
         let worker = rig.spawn(Rig::run_ready);
         assert!(reset(&task, NOW));
         rig.serve();

@@ -3,42 +3,67 @@
 use super::control::reset;
 use crate::clock::Moment;
 use crate::rig::{
-    FAR, NOW, Probe, Rig, SOON, STAGES, Stage, big_model, explore, model, model_each,
+    FAR, NOW, Probe, Racer, Rig, SOON, STAGES, Stage, Wakes, big_model, big_model_each, explore,
+    model,
 };
-use crate::shard::{self, Keep, cancel};
-use crate::sync::{epoch, thread};
-use std::sync::Arc;
+use crate::shard::{self, Keep, Order, cancel};
+use crate::sync::epoch;
+use loom::thread::yield_now;
 
 fn shut_down(rig: &Rig) {
     rig.shut(Keep::one_shots_until(Moment::NEVER)).cancel(&rig.panics);
 }
 
-/// The watchdog's wait. A lost ring is a deadlock.
-fn wait_until_spent(rig: &Rig) {
-    let is_spent = || rig.tally().pending == 0;
-    while !is_spent() {
-        if rig.needed_at() <= NOW && rig.ready() == 0 {
-            rig.turn();
+/// Returns how many one-shots it has handed back.
+fn shut_down_now(rig: &Rig) -> usize {
+    let mut handed_back = rig.shut(Keep::NO_TASKS).salvage(&rig.panics).len();
+    loop {
+        handed_back += rig.take_unstarted().salvage(&rig.panics).len();
+        if rig.totals().pending_one_shots == 0 {
+            return handed_back;
         }
-        let due = rig.needed_at().max(SOON);
-        let is_wanted = || is_spent() || (rig.ready() == 0 && rig.needed_at() < due);
-        rig.common().watchdog.sleep(due, is_wanted, thread::park);
+        yield_now();
+    }
+}
+
+/// The worker's part, until `task` has been evicted. A lost request is a deadlock.
+fn work_until_evicted(rig: &Rig, probe: &Probe) {
+    rig.work_until(|| probe.alive() == 0);
+}
+
+/// The watchdog's wait, for calls that begin after the shutdown. A lost unpark is a deadlock.
+fn wait_until_spent(rig: &Rig) {
+    let is_spent = || rig.totals().pending == 0;
+    while !is_spent() {
+        rig.shards.common().watchdog.park(NOW, None, is_spent);
     }
 }
 
 #[test]
 fn a_schedule_against_the_drop_is_refused_or_gets_its_outcome() {
-    // The distant one can take the short cut past the inbox.
-    model_each([NOW, FAR], |rig, deadline| {
-        let _earlier = rig.task(SOON);
-        rig.bring_to(Stage::Wheel);
-        let probe = Probe::new();
-        let body = probe.once();
-        let producer = rig.spawn(move |rig| rig.schedule_once(deadline.into(), body).ok());
-        rig.stop();
-        let task = producer.join();
+    // Whether or not the shard knows the segment, and whether or not the append pushes it.
+    let cases = [(None, NOW), (Some(FAR), NOW), (Some(SOON), FAR), (None, Moment::NEVER)];
+    big_model_each(cases, |rig, (earlier, deadline)| {
+        let _earlier = earlier.map(|deadline| rig.task(deadline));
+        let (stopper, probe) = (rig.spawn(Rig::stop), Probe::new());
+        let task = rig.try_task(deadline.into(), &probe);
+        stopper.join();
         assert!(task.as_ref().is_none_or(|task| task.is_finished()), "accepted and stranded");
         assert_eq!(probe.runs(), usize::from(task.is_some() && deadline == NOW));
+        assert_eq!(
+            rig.totals().scheduled,
+            u64::from(earlier.is_some()) + u64::from(task.is_some())
+        );
+    });
+}
+
+#[test]
+fn a_task_does_not_follow_an_alarm_into_a_closed_shard() {
+    model(|rig| {
+        shut_down(rig);
+        let alarm = rig.shards.arm(SOON.into(), Wakes::new().waker()).expect("not sealed");
+        assert!(rig.try_task(FAR.into(), &Probe::new()).is_none());
+        rig.shards.disarm(alarm);
     });
 }
 
@@ -46,23 +71,38 @@ fn a_schedule_against_the_drop_is_refused_or_gets_its_outcome() {
 fn the_reinsert_against_a_shutdown() {
     model(|rig| {
         let (task, probe) = rig.repeating(Some(FAR));
-        rig.bring_to(Stage::Ring);
-        let worker = rig.spawn(Rig::run_ready);
+        rig.bring_to(Stage::Ready);
+        let run = rig.pop().expect("ready");
+        let stand_in = rig.spawn(move |rig| rig.run(run, NOW, rig));
         shut_down(rig);
-        wait_until_spent(rig);
-        worker.join();
+        work_until_evicted(rig, &probe);
+        stand_in.join();
         assert!(task.is_finished());
-        assert_eq!(probe.alive(), 0);
+    });
+}
+
+#[test]
+fn two_ready_tasks_with_one_deadline_outlast_a_shutdown() {
+    model(|rig| {
+        let probes = [(); 2].map(|()| rig.task(NOW).1);
+        rig.bring_to(Stage::Ready);
+        let worker = rig.spawn(Rig::turn);
+        shut_down(rig);
+        worker.join();
+        rig.turn();
+        shut_down(rig);
+        rig.settle();
+        assert_eq!(probes.map(|probe| probe.runs()), [1; 2]);
     });
 }
 
 #[test]
 fn shutdown_now_against_fire() {
-    model_each(STAGES, |rig, stage| {
+    big_model_each(STAGES, |rig, stage| {
         let (_task, probe) = rig.task(NOW);
         rig.bring_to(stage);
         let worker = rig.spawn(Rig::serve);
-        let handed_back = rig.shut(Keep::NO_TASKS).salvage(&rig.panics).len();
+        let handed_back = shut_down_now(rig);
         worker.join();
         assert_eq!(probe.runs() + handed_back, 1);
     });
@@ -70,12 +110,36 @@ fn shutdown_now_against_fire() {
 
 #[test]
 fn shutdown_now_against_cancel() {
-    model_each(STAGES, |rig, stage| {
+    big_model_each(STAGES, |rig, stage| {
         let (task, _) = rig.task(NOW);
         rig.bring_to(stage);
         let canceller = rig.spawn(move |_| cancel(&task));
-        let handed_back = rig.shut(Keep::NO_TASKS).salvage(&rig.panics).len();
+        let handed_back = shut_down_now(rig);
         assert_eq!(usize::from(canceller.join()) + handed_back, 1);
+    });
+}
+
+#[test]
+fn shutdown_now_hands_back_a_task_that_is_between_two_cells() {
+    big_model(|rig| {
+        let (task, _) = rig.task(FAR);
+        let mover = rig.spawn(move |rig| {
+            reset(&task, SOON);
+            rig.turn();
+        });
+        assert_eq!(shut_down_now(rig), 1);
+        mover.join();
+    });
+}
+
+#[test]
+fn a_move_against_a_shutdown_that_does_not_keep_the_task() {
+    big_model(|rig| {
+        let (task, probe) = rig.task(FAR);
+        let mover = rig.spawn(move |_| reset(&task, SOON));
+        rig.shut(Keep::one_shots_until(NOW)).cancel(&rig.panics);
+        work_until_evicted(rig, &probe);
+        mover.join();
     });
 }
 
@@ -83,9 +147,8 @@ fn shutdown_now_against_cancel() {
 fn cancelling_the_last_task_ends_the_wait() {
     model(|rig| {
         let (task, _) = rig.task(FAR);
-        rig.bring_to(Stage::Wheel);
-        let canceller = rig.spawn(move |_| cancel(&task));
         shut_down(rig);
+        let canceller = rig.spawn(move |_| cancel(&task));
         wait_until_spent(rig);
         assert!(canceller.join());
     });
@@ -95,14 +158,8 @@ fn cancelling_the_last_task_ends_the_wait() {
 fn starting_the_last_task_ends_the_wait() {
     model(|rig| {
         let (_task, probe) = rig.task(NOW);
-        rig.bring_to(Stage::Ring);
-        let worker = rig.spawn(|rig| {
-            while rig.run_next(NOW, rig).is_none() {
-                rig.turn();
-                loom::thread::yield_now();
-            }
-        });
         shut_down(rig);
+        let worker = rig.spawn(Rig::settle);
         wait_until_spent(rig);
         worker.join();
         assert_eq!(probe.runs(), 1);
@@ -111,27 +168,25 @@ fn starting_the_last_task_ends_the_wait() {
 
 #[test]
 fn a_reset_to_never_does_not_hold_up_a_shutdown() {
-    big_model(|rig| {
-        let (task, _) = rig.task(FAR);
-        rig.bring_to(Stage::Wheel);
+    big_model_each([Stage::Cell, Stage::Wheel], |rig, stage| {
+        let (task, probe) = rig.task(FAR);
+        rig.bring_to(stage);
         let mover = rig.spawn(move |_| reset(&task, Moment::NEVER));
         shut_down(rig);
-        wait_until_spent(rig);
+        work_until_evicted(rig, &probe);
         assert!(mover.join());
     });
 }
 
 #[test]
-fn a_late_cancel_against_the_freeing_of_the_shard() {
+fn a_late_cancel_against_the_freeing_of_the_shards() {
     explore(|| {
         epoch::enable();
-        let rig = Rig::new(None);
+        let rig = Rig::new(Order::Loose, None);
         let (task, _) = rig.task(FAR);
-        let canceller = loom::thread::spawn(move || (cancel(&task), task));
+        let canceller = Racer::spawn(move || (cancel(&task), task));
         rig.stop();
-        let _keeps_the_memory = Arc::downgrade(&rig.shard);
-        shard::retire(vec![rig.shard]);
-        assert!(canceller.join().unwrap().1.is_finished());
-        epoch::collect();
+        shard::retire(rig.shards);
+        assert!(canceller.join().1.is_finished());
     });
 }

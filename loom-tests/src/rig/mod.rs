@@ -4,11 +4,11 @@ mod probe;
 
 pub(crate) use probe::{Probe, Wakes};
 
-use crate::clock::{Clock, Moment, Simulated};
+use crate::clock::{Clock, Deadline, Moment, Resolution, Simulated};
 use crate::entry::{Entry, Host, Joiner};
 use crate::panics::PanicHandler;
-use crate::shard::{Common, Evicted, Keep, Order, Role, Shard};
-use crate::sync::{alloc, epoch, thread};
+use crate::shard::{Common, Evicted, Keep, Order, Role, Shard, Shards, Totals};
+use crate::sync::{self, alloc, epoch, local, stall};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -25,14 +25,27 @@ pub(crate) fn explore(scenario: impl Fn() + Send + Sync + 'static) {
     explore_within(0, scenario);
 }
 
-/// Explores `scenario` on a new rig, which is stopped afterwards.
-pub(crate) fn model(scenario: impl Fn(&Rig) + Send + Sync + 'static) {
-    explore_within(0, on_a_rig(scenario));
+/// Explores `scenario` under both orders, each time on a new rig that is stopped afterwards.
+pub(crate) fn model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
+    on_rigs(0, scenario);
 }
 
 /// The same with one preemption less, for a model that would take minutes.
-pub(crate) fn big_model(scenario: impl Fn(&Rig) + Send + Sync + 'static) {
-    explore_within(1, on_a_rig(scenario));
+pub(crate) fn big_model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
+    on_rigs(1, scenario);
+}
+
+/// The same with two less, for a model that is run once for each step of a call.
+pub(crate) fn huge_model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
+    on_rigs(2, scenario);
+}
+
+/// A [`big_model`] for each of `cases`.
+pub(crate) fn big_model_each<T: Copy + Send + Sync + 'static>(
+    cases: impl IntoIterator<Item = T>,
+    scenario: impl Fn(&Rig, T) + Copy + Send + Sync + 'static,
+) {
+    cases.into_iter().for_each(|case| big_model(move |rig| scenario(rig, case)));
 }
 
 /// A [`model`] for each of `cases`.
@@ -49,80 +62,100 @@ fn explore_within(fewer_preemptions: usize, scenario: impl Fn() + Send + Sync + 
     builder.preemption_bound = Some(bound.saturating_sub(fewer_preemptions));
     builder.max_branches = 5_000;
     builder.check(move || {
+        stall::disarm();
         scenario();
+        local::end_thread();
         epoch::collect();
+        sync::arc::assert_all_freed();
         alloc::assert_all_freed();
         probe::assert_all_dropped();
     });
 }
 
-fn on_a_rig(scenario: impl Fn(&Rig) + Send + Sync) -> impl Fn() + Send + Sync {
-    move || {
-        let rig = Rig::new(None);
-        scenario(&rig);
-        rig.stop();
+fn on_rigs(fewer_preemptions: usize, scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
+    for order in [Order::Loose, Order::Strict] {
+        let scenario = scenario.clone();
+        explore_within(fewer_preemptions, move || {
+            let rig = Rig::new(order, None);
+            scenario(&rig);
+            rig.stop();
+        });
     }
 }
 
 /// How far a due task has come before the race starts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stage {
-    Inbox,
+    Cell,
     Wheel,
-    Ring,
+    Ready,
 }
 
-pub(crate) const STAGES: [Stage; 3] = [Stage::Inbox, Stage::Wheel, Stage::Ring];
+pub(crate) const STAGES: [Stage; 3] = [Stage::Cell, Stage::Wheel, Stage::Ready];
 
 #[derive(Clone)]
 pub(crate) struct Rig {
-    pub(crate) shard: Arc<Shard>,
+    pub(crate) shards: sync::Arc<Shards>,
     pub(crate) panics: Arc<PanicHandler>,
 }
 
 impl Rig {
-    /// The calling thread is the one that both bells wake.
-    pub(crate) fn new(capacity: Option<usize>) -> Self {
+    pub(crate) fn new(order: Order, capacity: Option<usize>) -> Self {
         let clock = Clock::Simulated(Simulated::new(NOW, UNIX_EPOCH + Duration::from_secs(1)));
-        let shard = Shard::new(Arc::new(Common::new(clock, Order::Loose, Moment::UNIT, capacity)));
-        shard.bell().adopt();
-        shard.common().watchdog.adopt();
-        Self { shard, panics: Arc::default() }
+        let shards = Shards::new(1, Common::new(clock, order, capacity, [0].into()));
+        Self { shards, panics: Arc::default() }
     }
 
     pub(crate) fn spawn<R: 'static>(&self, work: impl FnOnce(&Self) -> R + 'static) -> Racer<R> {
         let rig = self.clone();
-        Racer(loom::thread::spawn(move || work(&rig)))
+        Racer::spawn(move || work(&rig))
+    }
+
+    pub(crate) fn try_task(
+        &self,
+        deadline: Deadline,
+        probe: &Probe,
+    ) -> Option<Joiner<Box<dyn Send>>> {
+        self.shards.schedule_once(deadline, Resolution::FINEST, probe.once()).ok()
     }
 
     /// Schedules a one-shot.
-    pub(crate) fn task(&self, deadline: Moment) -> (Joiner<impl Send + use<>>, Probe) {
+    pub(crate) fn task(&self, deadline: Moment) -> (Joiner<Box<dyn Send>>, Probe) {
         let probe = Probe::new();
-        (self.schedule_once(deadline.into(), probe.once()).ok().expect("accepted"), probe)
+        (self.try_task(deadline.into(), &probe).expect("accepted"), probe)
     }
 
     /// Schedules a task that is due now, and then at `next`.
     pub(crate) fn repeating(&self, next: Option<Moment>) -> (Joiner<()>, Probe) {
         let probe = Probe::new();
-        (self.schedule_repeating(NOW.into(), probe.repeating(next)).ok().expect("accepted"), probe)
+        let task =
+            self.shards.schedule_repeating(NOW.into(), Resolution::FINEST, probe.repeating(next));
+        (task.ok().expect("accepted"), probe)
     }
 
     pub(crate) fn bring_to(&self, stage: Stage) {
         match stage {
-            Stage::Inbox => {}
-            Stage::Wheel => _ = self.tally(),
-            Stage::Ring => self.turn(),
+            Stage::Cell => {}
+            Stage::Wheel => _ = self.next_wake_time(),
+            Stage::Ready => self.turn(),
         }
     }
 
-    /// Advances the shard, unless another thread is at it.
+    pub(crate) fn totals(&self) -> Totals {
+        self.shards.common().totals()
+    }
+
     pub(crate) fn turn(&self) {
         self.advance(NOW, Role::Runner, &self.panics);
     }
 
-    /// Runs what is in the ring.
+    /// Runs the next ready task. `None` if there is none.
+    pub(crate) fn run_next(&self) -> Option<bool> {
+        self.pop().map(|task| self.run(task, NOW, self))
+    }
+
     pub(crate) fn run_ready(&self) {
-        while self.run_next(NOW, self).is_some() {}
+        while self.run_next().is_some() {}
     }
 
     /// One round of a worker.
@@ -140,13 +173,13 @@ impl Rig {
         }
     }
 
-    /// A worker's loop. The clock stands still, so only its bell ends a sleep.
+    /// A worker's loop. The clock stands still, so only an unpark ends a sleep.
     pub(crate) fn work_until(&self, done: impl Fn() -> bool) {
         self.serve();
         while !done() {
             match self.needed_at() {
                 due if due <= NOW => loom::thread::yield_now(),
-                due => self.bell().sleep(due, || self.needed_at() < due, thread::park),
+                due => _ = self.parker().park(due, None, || self.needed_at() < due),
             }
             self.serve();
         }
@@ -154,26 +187,26 @@ impl Rig {
 
     pub(crate) fn shut(&self, keep: Keep) -> Evicted<'_> {
         self.close();
-        self.restrict(keep)
+        self.restrict(keep, None)
     }
 
     /// Stops the shard as a dropped engine does.
     pub(crate) fn stop(&self) {
         self.shut(Keep::one_shots_until(NOW)).cancel(&self.panics);
-        while self.tally().pending > 0 {
+        while self.totals().pending > 0 {
             self.serve();
             loom::thread::yield_now();
         }
         self.seal(&self.panics);
-        assert_eq!(self.panics.caught(), 0, "the panics hid a failed check");
+        assert_eq!(self.panics.caught(), 0, "the panic handler hid a failed check");
     }
 }
 
 impl Deref for Rig {
-    type Target = Arc<Shard>;
+    type Target = Shard;
 
-    fn deref(&self) -> &Arc<Shard> {
-        &self.shard
+    fn deref(&self) -> &Shard {
+        &self.shards[0]
     }
 }
 
@@ -190,7 +223,11 @@ impl Host for Rig {
 /// Another thread of a model.
 pub(crate) struct Racer<R>(loom::thread::JoinHandle<R>);
 
-impl<R> Racer<R> {
+impl<R: 'static> Racer<R> {
+    pub(crate) fn spawn(work: impl FnOnce() -> R + 'static) -> Self {
+        Self(loom::thread::spawn(move || (work(), local::end_thread()).0))
+    }
+
     pub(crate) fn join(self) -> R {
         self.0.join().unwrap()
     }

@@ -81,11 +81,15 @@ impl Probe {
 struct Repeating(Token, Option<Moment>);
 
 impl Repeat for Repeating {
-    fn lap(&mut self, _fired: Fired, _context: Context<'_>) -> RunResult {
+    fn revise(&mut self, _context: Context<'_>) -> NextAction {
+        unreachable!("no repeating task of the models follows the wall clock")
+    }
+
+    fn run(&mut self, _fired: Fired, _context: Context<'_>) -> RunResult {
         self.0.count_run();
         RunResult {
             returned: true,
-            then: self.1.map_or(NextAction::Exhausted, |at| NextAction::Again(at.into())),
+            next: self.1.map_or(NextAction::Exhausted, |at| NextAction::Again(at.into())),
         }
     }
 }

@@ -62,6 +62,7 @@ impl<L: Location> Deref for Mortal<L> {
     type Target = L;
 
     fn deref(&self) -> &L {
+        super::stall::step();
         // SAFETY: the models keep freed memory allocated until the execution ends.
         assert!(unsafe { ptr::read_volatile(&self.alive) }, "used after it was freed");
         &self.location

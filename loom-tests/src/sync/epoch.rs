@@ -17,7 +17,7 @@ thread_local! {
 pub(crate) struct Guard(Option<Rc<AtomicUsize>>);
 
 /// Turns pinning on for this execution. Without this, a pin is nothing at all, so that its fence
-/// cannot stand in for an ordering that a thread with a lease would lack.
+/// cannot stand in for an ordering that a thread that needs no pin would lack.
 pub(crate) fn enable() {
     PINS.set(Some(Rc::new(AtomicUsize::new(0))));
 }

@@ -1,38 +1,23 @@
 //! The engine's `sync` module, on loom.
 
 pub(crate) mod alloc;
+pub(crate) mod arc;
 mod cells;
 pub(crate) mod epoch;
-pub(crate) mod thread;
+mod futex;
+pub(crate) mod local;
+pub(crate) mod stall;
 
+pub(crate) use crate::registry::{Registration, Registry};
+pub(crate) use arc::{Arc, Weak};
 pub(crate) use cells::{AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, UnsafeCell};
+pub(crate) use futex::Futex;
+pub(crate) use local::model_thread_local as thread_local;
 pub(crate) use loom::sync::atomic::fence;
+pub(crate) use loom::sync::{Mutex, MutexGuard};
 
 pub(crate) const MODEL: bool = true;
 
-/// No thread ever gets a lease, so every call takes the path that has a race in it.
-pub(crate) mod lease {
-    pub(crate) fn covers(_address: *const ()) -> bool {
-        false
-    }
-
-    pub(crate) fn offer<T>(_value: impl FnOnce() -> T) {}
-
-    pub(crate) fn end() {}
-}
-
-pub(crate) struct Backoff;
-
-impl Backoff {
-    pub(crate) fn new() -> Self {
-        Self
-    }
-
-    /// After a lost CAS, which the next try can win unaided.
-    pub(crate) fn spin(&self) {}
-
-    /// While waiting for another thread.
-    pub(crate) fn snooze(&self) {
-        loom::thread::yield_now();
-    }
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap()
 }

@@ -1,0 +1,188 @@
+//! The rule for how many threads there are: a pure function from what the watchdog saw to what it does.
+//!
+//! **Work that has waited gets another thread, unless as many threads as there are workers are already
+//! making progress on work of its kind.**
+//!
+//! All quick tasks together count as one kind, and wait in the shards. Each slow kind waits in its own
+//! queue of the backlog, and has a limit on the threads that it may occupy, which this rule moves.
+
+/// How much the limit of one kind may rise at one look. A stall of 20 ms then adds some 60 threads,
+/// and a hundred tasks that block are all under way within 40 ms.
+const GROWTH: usize = 3;
+
+/// Starting a thread takes some 50 µs, and the watchdog must not miss its next look.
+const MOST_STAND_INS_AT_ONCE: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(super) struct Observation {
+    pub(super) workers: usize,
+    pub(super) idle_workers: usize,
+    /// Threads that are awake and not in a slow run, so they will soon look for more work.
+    pub(super) free_threads: usize,
+    /// Shards whose due work has waited for too long.
+    pub(super) overdue_shards: usize,
+    /// How many more threads slow tasks may occupy: see [`slow_thread_limit`].
+    pub(super) room: usize,
+    pub(super) kinds: Vec<SlowKind>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SlowKind {
+    pub(super) load: Load,
+    /// Its oldest task has waited for too long, and its limit has not just been moved.
+    pub(super) is_overdue: bool,
+    /// How many of its runs are computing, and have not gone on for long.
+    pub(super) runnable: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Load {
+    pub(super) waiting: usize,
+    pub(super) running: usize,
+    pub(super) limit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Decision {
+    /// The new limit of each slow kind.
+    pub(super) limits: Vec<usize>,
+    /// How many idle workers to wake.
+    pub(super) workers: usize,
+    /// How many stand-ins to wake, or else to start.
+    pub(super) stand_ins: usize,
+}
+
+pub(super) fn decide(seen: &Observation) -> Decision {
+    let limits: Vec<_> = seen.kinds.iter().map(|kind| limit(kind, seen.workers)).collect();
+    let loads = seen.kinds.iter().zip(&limits).map(|(kind, &limit)| Load { limit, ..kind.load });
+    let for_slow = startable(loads, seen.room).saturating_sub(seen.free_threads);
+    let for_quick = seen.overdue_shards.min(seen.workers.saturating_sub(seen.free_threads));
+
+    let workers = (for_slow + for_quick).min(seen.idle_workers);
+    let stand_ins = (for_slow + for_quick - workers).min(MOST_STAND_INS_AT_ONCE);
+    Decision { limits, workers, stand_ins }
+}
+
+fn limit(kind: &SlowKind, workers: usize) -> usize {
+    let Load { running, limit, .. } = kind.load;
+    if !kind.is_overdue {
+        limit
+    } else if kind.runnable < workers {
+        limit.max(running + GROWTH)
+    } else {
+        // More threads would only share the same cores.
+        running.saturating_sub(kind.runnable) + workers
+    }
+}
+
+/// How many waiting tasks could start now, if there were threads for them.
+pub(super) fn startable(loads: impl IntoIterator<Item = Load>, room: usize) -> usize {
+    let (mut within_limits, mut without_a_thread) = (0, 0);
+    for load in loads {
+        within_limits += load.waiting.min(load.limit.saturating_sub(load.running));
+        without_a_thread += usize::from(load.waiting > 0 && load.running == 0);
+    }
+    // The threads that are held back are there for those.
+    within_limits.min(room).max(without_a_thread)
+}
+
+/// How many threads slow tasks may occupy. The rest are held back for quick tasks, and for kinds that
+/// have no thread yet. A fixed pool has none to hold back.
+pub(super) fn slow_thread_limit(workers: usize, max_threads: usize) -> usize {
+    max_threads - (max_threads - workers).div_ceil(64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two workers, both in slow runs, and nothing waiting.
+    const STUCK: Observation = Observation {
+        workers: 2,
+        idle_workers: 0,
+        free_threads: 0,
+        overdue_shards: 0,
+        room: 500,
+        kinds: Vec::new(),
+    };
+
+    /// A kind with a long backlog, which is at its limit.
+    fn kind(running: usize, runnable: usize) -> SlowKind {
+        let load = Load { waiting: 1_000, running, limit: running.max(2) };
+        SlowKind { load, is_overdue: true, runnable }
+    }
+
+    fn with(kinds: &[SlowKind]) -> Observation {
+        Observation { kinds: kinds.into(), ..STUCK }
+    }
+
+    /// The workers and stand-ins that are called.
+    fn called(seen: &Observation) -> (usize, usize) {
+        let decision = decide(seen);
+        (decision.workers, decision.stand_ins)
+    }
+
+    #[test]
+    fn without_a_backlog_slow_runs_get_no_company() {
+        assert_eq!(called(&STUCK), (0, 0));
+    }
+
+    #[test]
+    fn an_overdue_shard_gets_an_idle_worker_or_else_a_stand_in() {
+        assert_eq!(called(&Observation { overdue_shards: 1, idle_workers: 1, ..STUCK }), (1, 0));
+        assert_eq!(called(&Observation { overdue_shards: 1, ..STUCK }), (0, 1));
+    }
+
+    #[test]
+    fn a_flood_of_quick_tasks_gets_the_workers_and_no_more() {
+        let flood = Observation { overdue_shards: 2, free_threads: 1, idle_workers: 1, ..STUCK };
+        assert_eq!(called(&flood), (1, 0));
+        assert_eq!(called(&Observation { free_threads: 2, idle_workers: 0, ..flood }), (0, 0));
+    }
+
+    #[test]
+    fn tasks_that_block_get_threads_at_a_limited_rate() {
+        let decision = decide(&with(&[kind(40, 1)]));
+        assert_eq!(decision, Decision { limits: vec![40 + GROWTH], workers: 0, stand_ins: GROWTH });
+        assert_eq!(called(&with(&[SlowKind { is_overdue: false, ..kind(40, 0) }])), (0, 0));
+        assert_eq!(called(&with(&[kind(40, 0); 9])), (0, MOST_STAND_INS_AT_ONCE));
+    }
+
+    #[test]
+    fn tasks_that_compute_share_the_cores() {
+        assert_eq!(
+            decide(&with(&[kind(2, 2)])),
+            Decision { limits: vec![2], workers: 0, stand_ins: 0 }
+        );
+        // Ten are blocked. The other thirty have turned from blocking to computing.
+        assert_eq!(decide(&with(&[kind(40, 30)])).limits, [12]);
+    }
+
+    #[test]
+    fn a_kind_that_computes_takes_nothing_from_one_that_blocks() {
+        assert_eq!(decide(&with(&[kind(2, 2), kind(5, 0)])).limits, [2, 5 + GROWTH]);
+    }
+
+    #[test]
+    fn threads_that_are_about_to_be_free_are_counted() {
+        assert_eq!(
+            called(&Observation { free_threads: 2, ..with(&[kind(40, 0)]) }),
+            (0, GROWTH - 2)
+        );
+    }
+
+    #[test]
+    fn the_last_threads_go_only_to_quick_tasks_and_to_kinds_without_one() {
+        let full = Observation { room: 0, ..with(&[kind(504, 0)]) };
+        assert_eq!(called(&full), (0, 0));
+        assert_eq!(called(&Observation { overdue_shards: 1, ..full.clone() }), (0, 1));
+        assert_eq!(called(&Observation { kinds: vec![kind(504, 0), kind(0, 0)], ..full }), (0, 1));
+    }
+
+    #[test]
+    fn only_a_fixed_pool_holds_no_thread_back() {
+        let limits =
+            [(2, 2), (2, 3), (2, 512)].map(|(workers, max)| slow_thread_limit(workers, max));
+        assert_eq!(limits, [2, 2, 504]);
+    }
+}

@@ -1,0 +1,76 @@
+//! Counts of timers. Each thread has its own, so counting takes no read-modify-write.
+
+use crate::entry::Flavor;
+use crate::sync::{AtomicU64, Registry};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// Only the thread that has registered it writes it.
+pub(super) struct Counter(AtomicU64);
+
+impl Counter {
+    #[inline]
+    pub(super) fn add(&self, count: i64) {
+        // Release: whoever sees that a timer has ended also sees that it was added, and its capacity
+        // given back.
+        self.0.store(self.0.load(Relaxed).wrapping_add_signed(count), Release);
+    }
+
+    fn get(&self) -> u64 {
+        self.0.load(Acquire)
+    }
+}
+
+/// The arrays have one counter for each [`Flavor`].
+pub(super) struct Counters {
+    /// Counted before any other thread can reach the timer, and taken back if it is refused.
+    pub(super) added: [Counter; 3],
+    pub(super) cancelled: [Counter; 3],
+    /// Timers that stopped being pending other than by a cancel.
+    pub(super) expired: [Counter; 3],
+    /// Runs that returned.
+    pub(super) completed: Counter,
+}
+
+impl Counters {
+    pub(super) fn new() -> Self {
+        let zero = || Counter(AtomicU64::new(0));
+        let zeros = || std::array::from_fn(|_| zero());
+        Self { added: zeros(), cancelled: zeros(), expired: zeros(), completed: zero() }
+    }
+}
+
+/// The counts of all threads together. A call in progress may make a timer seem pending for longer
+/// than it is, but never for shorter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Totals {
+    pub(crate) scheduled: u64,
+    pub(crate) cancelled: u64,
+    pub(crate) completed: u64,
+    /// One-shots and repeating tasks.
+    pub(crate) pending: u64,
+    pub(crate) pending_one_shots: u64,
+    pub(crate) pending_alarms: u64,
+}
+
+impl Totals {
+    pub(super) fn sum(threads: &Registry<Counters>) -> Self {
+        let by_flavor = |counters: fn(&Counters) -> &[Counter; 3]| {
+            [Flavor::Once, Flavor::Repeating, Flavor::Alarm].map(|flavor| {
+                threads.iter().map(|thread| counters(thread)[flavor as usize].get()).sum::<u64>()
+            })
+        };
+        // The ends come first, so that each is subtracted from a count that includes its timer.
+        let cancelled = by_flavor(|thread| &thread.cancelled);
+        let expired = by_flavor(|thread| &thread.expired);
+        let added = by_flavor(|thread| &thread.added);
+        let [once, repeating, alarms] = [0, 1, 2].map(|n| added[n] - cancelled[n] - expired[n]);
+        Self {
+            scheduled: added[0] + added[1],
+            cancelled: cancelled[0] + cancelled[1],
+            completed: threads.iter().map(|thread| thread.completed.get()).sum(),
+            pending: once + repeating,
+            pending_one_shots: once,
+            pending_alarms: alarms,
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! What the engine's threads do to a shard: advance it, and run the tasks that are due.
+
+use super::common::Order;
+use super::inbox::{Batch, Gate, Inbox};
+use super::shutdown::Evicted;
+use super::timers::Timers;
+use super::{Locked, Shard};
+use crate::clock::{Moment, WallStep};
+use crate::entry::{
+    Conclusion, Flavor, Held, Host, NextAction, Queued, RepeatingRun, Requeue, Start,
+};
+use crate::panics::PanicHandler;
+use crate::sync::{MutexGuard, lock};
+use crate::wheel::Budget;
+use std::mem;
+
+/// How many of each thing one turn deals with. They keep a turn to some tens of microseconds.
+const NOTICES: usize = 256;
+const SEGMENTS: usize = 8;
+const MOVES: usize = 1_024;
+const ALARMS: usize = 128;
+
+/// Whether the thread that advances a shard is going to run its tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Runner,
+    WakersOnly,
+}
+
+/// What came of [`Shard::advance`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Turn {
+    pub(crate) woken: usize,
+    /// No alarm is due before this, going by what has reached the shard.
+    pub(crate) next_alarm: Moment,
+}
+
+impl Shard {
+    /// Takes one turn: reads the inboxes, sorts the segments whose time has come, makes due tasks
+    /// ready and wakes due alarms, each within a budget. The wake time stays in the past while there
+    /// is more to do.
+    pub(crate) fn advance(&self, now: Moment, role: Role, panics: &PanicHandler) -> Turn {
+        self.turn(lock(&self.locked), now, role, panics)
+    }
+
+    /// The same, unless another thread is at it.
+    pub(crate) fn try_advance(
+        &self,
+        now: Moment,
+        role: Role,
+        panics: &PanicHandler,
+    ) -> Option<Turn> {
+        Some(self.turn(self.locked.try_lock().ok()?, now, role, panics))
+    }
+
+    fn turn(
+        &self,
+        mut guard: MutexGuard<'_, Locked>,
+        now: Moment,
+        role: Role,
+        panics: &PanicHandler,
+    ) -> Turn {
+        let (locked, order) = (&mut *guard, self.common.order);
+        // The first task can only be told from the rest when all that might be first are sorted.
+        let is_strict = order == Order::Strict;
+        self.read_inboxes(locked, if is_strict { usize::MAX } else { NOTICES }, NOTICES);
+        locked.sort(now, Moment::NEVER, SEGMENTS);
+        if is_strict {
+            locked.sort(now, now, usize::MAX);
+        }
+
+        let mut wakers = Vec::new();
+        let fired =
+            locked.timers.expire_alarms(now, Budget { due: ALARMS, moves: MOVES }, &mut wakers);
+        if role == Role::Runner && (!is_strict || self.ready.is_empty()) {
+            let Locked { timers, filler, .. } = locked;
+            let budget = Budget { due: self.ready.room(filler, now), moves: MOVES };
+            timers.expire_tasks(now, order, budget, |task| self.ready.push(filler, task));
+        }
+        // Not along with wakers, or either would wait for the other's user code.
+        let evicted =
+            if wakers.is_empty() { mem::take(&mut locked.timers.evicted) } else { Vec::new() };
+
+        let mut next_work = locked.next_work();
+        let is_done = next_work > now;
+        // Raising it to now tells the watchdog that the shard is attended to.
+        if is_done || role == Role::Runner {
+            self.raise_wake_time(next_work.max(now));
+        }
+        if is_done && self.read_inboxes(locked, NOTICES, NOTICES) {
+            next_work = locked.next_work();
+        }
+        let next_alarm = locked.timers.next_alarm().min(locked.next_intake());
+        drop(guard);
+        if is_done {
+            self.request(next_work.max(now));
+        }
+
+        if fired > 0 {
+            self.with_producer(|producer| {
+                producer.counters.expired[Flavor::Alarm as usize].add(fired)
+            });
+        }
+        let woken = wakers.len();
+        wakers.into_iter().for_each(|waker| panics.contain(|| waker.wake()));
+        Evicted::new(self, evicted).cancel(panics);
+        Turn { woken, next_alarm }
+    }
+
+    /// Takes in all the segments, and so many notices of each sort. Returns whether it found any.
+    fn read_inboxes(&self, locked: &mut Locked, moved: usize, cancelled: usize) -> bool {
+        let Locked { unsorted, timers, gate, .. } = locked;
+        // Oldest first, so that alarms with equal deadlines tend to wake in the order they were set.
+        let segments: Vec<_> = self.inboxes.segments.take(*gate).collect();
+        let found = segments.len()
+            + read_notices(&self.inboxes.moved, *gate, &mut locked.moved, moved, timers)
+            + read_notices(
+                &self.inboxes.cancelled,
+                *gate,
+                &mut locked.cancelled,
+                cancelled,
+                timers,
+            );
+        for segment in segments.into_iter().rev() {
+            unsorted.receive(segment);
+        }
+        if *gate != Gate::Open {
+            // Or a shutdown would wait for the sort times, to see which timers it keeps.
+            locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
+        }
+        found > 0
+    }
+
+    /// Sorts every timer that has reached the shard, and then calls `work` under the lock.
+    pub(super) fn inspect<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
+        let mut locked = lock(&self.locked);
+        locked.gate = locked.gate.max(gate);
+        self.read_inboxes(&mut locked, usize::MAX, usize::MAX);
+        locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
+        let result = work(&mut locked);
+        let next_work = locked.next_work();
+        drop(locked);
+        self.request(next_work);
+        result
+    }
+
+    /// For whoever moves a simulated clock: the wake time, brought up to date. `None` if no timer will
+    /// ever be due.
+    pub(crate) fn next_wake_time(&self) -> Option<Moment> {
+        let now = self.common.clock.moment();
+        let next_work = |locked: &mut Locked| {
+            let mut deadlines = locked.timers.iter().map(|entry| entry.deadline_hint());
+            let next_work = locked.next_work();
+            (next_work <= now || deadlines.any(|at| at < Moment::NEVER)).then_some(next_work)
+        };
+        // A wake time that a cancelled timer has left behind would hide any later one from the driver.
+        self.inspect(Gate::Open, |locked| {
+            self.raise_wake_time(next_work(locked).unwrap_or(Moment::NEVER))
+        });
+        self.inspect(Gate::Open, next_work)
+    }
+
+    pub(crate) fn has_ready_tasks(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
+    /// Takes a due task, which the caller must [`run`](Self::run) or evict.
+    #[inline]
+    pub(crate) fn pop(&self) -> Option<Held> {
+        self.ready.pop()
+    }
+
+    /// Runs a due task of this shard, unless it has been cancelled or postponed meanwhile. Returns
+    /// whether it ran. `now` has passed.
+    #[inline]
+    pub(crate) fn run(&self, task: Held, now: Moment, host: &impl Host) -> bool {
+        let (clock, panics) = (&self.common.clock, host.panics());
+        match task.start(now, clock) {
+            Start::Once(run) => {
+                self.count_expired(Flavor::Once);
+                let ending = run.call(clock, host);
+                self.count_run(ending.returned());
+                ending.publish(panics);
+                return true;
+            }
+            Start::Repeating(mut run) => {
+                let result = run.call(clock, host);
+                self.count_run(result.returned);
+                self.conclude(run, result.next, panics);
+                return true;
+            }
+            Start::Revision(mut run) => {
+                let next = run.revise(clock, panics);
+                self.conclude(run, next, panics);
+            }
+            Start::Early(requeue) => self.requeue(requeue),
+            Start::Cancelled => {}
+        }
+        false
+    }
+
+    fn conclude(&self, run: RepeatingRun, next: NextAction, panics: &PanicHandler) {
+        if let Some(sequence) = self.common.next_sequence() {
+            run.entry().set_sequence(sequence);
+        }
+        match run.conclude(next, panics) {
+            Conclusion::Again(requeue) => self.requeue(requeue),
+            Conclusion::Cancelled(ending) => ending.publish(panics),
+            Conclusion::Ended(ending) => {
+                self.count_expired(Flavor::Repeating);
+                ending.publish(panics);
+            }
+        }
+    }
+
+    fn requeue(&self, Requeue { entry, notice }: Requeue) {
+        // A shard is only sealed when no task is pending, so a task that it refuses is cancelled.
+        self.deliver(&entry, notice);
+        if entry.follows_wall_clock() {
+            self.follow_wall_clock(&entry, WallStep::Ordinary);
+        }
+    }
+
+    #[inline]
+    fn count_expired(&self, flavor: Flavor) {
+        self.with_producer(|producer| producer.count_end(flavor, |counters| &counters.expired));
+    }
+
+    /// This comes before the outcome, so that `join` implies it.
+    #[inline]
+    fn count_run(&self, returned: bool) {
+        self.with_producer(|producer| producer.counters.completed.add(returned.into()));
+    }
+}
+
+/// Finishes the batch that an earlier turn has left, and then takes the inbox once. Returns how many
+/// notices it has dealt with. If that is below `limit`, nothing that was pushed before is left.
+fn read_notices(
+    inbox: &Inbox<Queued>,
+    gate: Gate,
+    batch: &mut Batch<Queued>,
+    limit: usize,
+    timers: &mut Timers,
+) -> usize {
+    let mut count = batch.take(limit).map(|notice| timers.receive(notice)).count();
+    if batch.is_empty() {
+        *batch = inbox.take(gate);
+        count += batch.take(limit).map(|notice| timers.receive(notice)).count();
+    }
+    count
+}
+
+impl Locked {
+    /// Sorts up to `count` of the segments whose sort time is `now` or before, and that have a
+    /// deadline by `limit`.
+    fn sort(&mut self, now: Moment, limit: Moment, count: usize) {
+        for segment in std::iter::from_fn(|| self.unsorted.pop(now, limit)).take(count) {
+            segment.take(|entry| self.timers.insert(entry));
+        }
+    }
+
+    /// When there is next something to sort, or a notice to deal with.
+    fn next_intake(&self) -> Moment {
+        if self.moved.is_empty() && self.cancelled.is_empty() {
+            self.unsorted.next_work()
+        } else {
+            Moment::ZERO
+        }
+    }
+
+    fn next_work(&self) -> Moment {
+        self.timers.next_work().min(self.next_intake())
+    }
+}

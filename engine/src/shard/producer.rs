@@ -1,0 +1,257 @@
+//! What any thread may do: set, move and cancel timers. Nothing here waits for another thread.
+
+use super::counters::{Counter, Counters};
+use super::inbox::{Gate, Inbox, Pushed};
+use super::local::Handle;
+use super::segment::Appender;
+use super::{Shard, Shards};
+use crate::clock::{Deadline, Moment, Resolution, WallStep};
+use crate::entry::{
+    Alarm, Cancellation, Entry, Flavor, Home, Joiner, Queued, Repeat, Reset, Timing, Unconfirmed,
+    Unsorted,
+};
+use crate::sync::{Arc, Registration};
+use std::ops::Range;
+use std::task::Waker;
+use std::time::Duration;
+
+/// How soon a shard reads its notices if nothing else wakes it. Until then, a sorted timer that has
+/// been cancelled keeps its memory.
+const NOTICE_DELAY: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    Closed,
+    Full,
+}
+
+/// One thread's state for one engine.
+pub(super) struct Producer {
+    appender: Appender,
+    pub(super) counters: Registration<Counters>,
+    addresses: Range<usize>,
+    pub(super) shards: Handle,
+}
+
+/// The timer has started or is finished, so it cannot be reset.
+pub(super) struct TooLate;
+
+impl Shards {
+    #[inline]
+    pub(crate) fn schedule_once<F, T>(
+        &self,
+        deadline: Deadline,
+        resolution: Resolution,
+        body: F,
+    ) -> Result<Joiner<T>, (Refusal, F)>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.admit(Flavor::Once, deadline, resolution, body, Unconfirmed::once)
+    }
+
+    pub(crate) fn schedule_repeating<R: Repeat>(
+        &self,
+        deadline: Deadline,
+        resolution: Resolution,
+        body: R,
+    ) -> Result<Joiner<()>, (Refusal, R)> {
+        self.admit(Flavor::Repeating, deadline, resolution, body, Unconfirmed::repeating)
+    }
+
+    #[inline]
+    fn admit<B, T>(
+        &self,
+        flavor: Flavor,
+        deadline: Deadline,
+        resolution: Resolution,
+        body: B,
+        allocate: impl FnOnce(B, Timing) -> (Unconfirmed<B, T>, Unsorted),
+    ) -> Result<Joiner<T>, (Refusal, B)> {
+        // More than a short cut: an alarm may have made our segment known to a closed shard, and then
+        // an append needs no push. But that alarm's push has shown us this flag.
+        if self.common.is_closed() || self.common.is_inherited() {
+            return Err((Refusal::Closed, body));
+        }
+        if !self.common.reserve() {
+            return Err((Refusal::Full, body));
+        }
+        let sequence = self.common.next_sequence();
+        let (task, entry) = allocate(body, Timing { deadline, resolution, sequence });
+        let appended = self[0].with_producer(|producer| {
+            producer.counters.added[flavor as usize].add(1);
+            producer.appender.append(self, entry, deadline.at, Gate::Open)
+        });
+        let handle = match appended {
+            Ok(()) => task.handle,
+            Err(_keeps_the_cell) => match self.withdraw(flavor, task) {
+                Ok(body) => return Err((Refusal::Closed, body)),
+                Err(accepted_after_all) => accepted_after_all,
+            },
+        };
+        if deadline.wall.is_some() {
+            self[0].follow_wall_clock(&handle, WallStep::Ordinary);
+        }
+        Ok(handle)
+    }
+
+    #[cold]
+    fn withdraw<B, T>(&self, flavor: Flavor, task: Unconfirmed<B, T>) -> Result<B, Joiner<T>> {
+        let (body, notice) = task.withdraw()?;
+        self[0].with_producer(|producer| {
+            producer.post_cancel(notice);
+            self.common.unreserve();
+            producer.counters.added[flavor as usize].add(-1);
+        });
+        self.common.watchdog.unpark();
+        Ok(body)
+    }
+
+    /// A handle on these shards that writes no reference count of another thread.
+    #[inline]
+    pub(crate) fn handle(&self) -> Handle {
+        self[0].with_producer(|producer| producer.shards.clone())
+    }
+
+    /// Sets an alarm. `None` if the engine has stopped.
+    #[inline]
+    pub(crate) fn arm(&self, deadline: Deadline, waker: Waker) -> Option<Alarm> {
+        if self.common.is_inherited() {
+            return None;
+        }
+        let (alarm, entry) = Alarm::new(waker, deadline);
+        let appended = self[0].with_producer(|producer| {
+            producer.counters.added[Flavor::Alarm as usize].add(1);
+            producer.appender.append(self, entry, deadline.at, Gate::Closed)
+        });
+        if let Err(_keeps_the_cell) = appended {
+            self.disarm(alarm);
+            return None;
+        }
+        if deadline.wall.is_some() {
+            self[0].follow_wall_clock(&alarm, WallStep::Ordinary);
+        }
+        Some(alarm)
+    }
+
+    #[inline]
+    pub(crate) fn disarm(&self, alarm: Alarm) {
+        if !alarm.is_finished() {
+            let cancellation = self[0].with_producer(|producer| producer.cancel(&alarm));
+            drop(cancellation.map(|mut cancellation| cancellation.take_waker()));
+        }
+    }
+
+    /// False if the alarm has fired or has been cancelled, and so has woken its task.
+    #[inline]
+    pub(crate) fn reset_alarm(&self, alarm: &Alarm, deadline: Moment) -> bool {
+        match alarm.reset(deadline) {
+            Reset::Later => true,
+            reset => self[0].with_producer(|producer| producer.follow_up(alarm, reset)).is_ok(),
+        }
+    }
+}
+
+impl Producer {
+    pub(super) fn new(shards: Arc<Shards>) -> Self {
+        let Range { start, end } = shards.as_ptr_range();
+        Self {
+            appender: Appender::default(),
+            counters: shards.common.counters.register(Counters::new),
+            addresses: start.addr()..end.addr(),
+            shards: Handle::new(shards),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_shard(&self, home: Home) -> bool {
+        self.addresses.contains(&home.0.addr())
+    }
+
+    /// The shard of an entry of this engine.
+    #[inline]
+    fn shard_of(&self, entry: &Entry) -> &Shard {
+        &self.shards[(entry.home().0.addr() - self.addresses.start) / size_of::<Shard>()]
+    }
+
+    /// Cancels an entry of this engine. Dropping the result runs user code.
+    #[inline]
+    pub(super) fn cancel<'a>(&self, entry: &'a Entry) -> Option<Cancellation<'a>> {
+        let (cancellation, notice) = entry.cancel()?;
+        self.post_cancel(notice);
+        self.count_end(entry.flavor(), |counters| &counters.cancelled);
+        Some(cancellation)
+    }
+
+    #[inline]
+    fn post_cancel(&self, notice: Option<Queued>) {
+        if let Some(notice) = notice {
+            let shard = self.shard_of(&notice);
+            // A sealed shard has let go of the entry already, and needs no news of it.
+            shard.post(&shard.inboxes.cancelled, notice);
+        }
+    }
+
+    /// Counts a timer that is no longer pending, for which a shutdown may be waiting.
+    #[inline]
+    pub(super) fn count_end(&self, flavor: Flavor, how: impl Fn(&Counters) -> &[Counter; 3]) {
+        let (common, is_task) = (&self.shards.common, flavor != Flavor::Alarm);
+        if is_task {
+            common.unreserve();
+        }
+        how(&self.counters)[flavor as usize].add(1);
+        // Without a fence this can miss a shutdown that begins just now. The watchdog allows for that.
+        if is_task && common.is_closed() {
+            common.watchdog.unpark();
+        }
+    }
+
+    /// Tells the shard of a reset, if it must know.
+    ///
+    /// An alarm that a sealed shard turns away is cancelled, so that its task moves it elsewhere.
+    /// Dropping that cancellation runs user code.
+    #[inline]
+    pub(super) fn follow_up<'a>(
+        &mut self,
+        entry: &'a Entry,
+        reset: Reset,
+    ) -> Result<Option<Cancellation<'a>>, TooLate> {
+        let notice = match reset {
+            Reset::Refused => return Err(TooLate),
+            // The new deadline may be one that the shutdown does not wait for.
+            Reset::Later if self.shards.common.is_closed() => entry.notify(),
+            Reset::Later => return Ok(None),
+            Reset::Earlier(notice) => notice,
+            Reset::Detached(detached) => {
+                let refused = self.appender.append_again(&self.shards, detached).err();
+                return Ok(refused.and_then(|_keeps_the_cell| self.cancel(entry)));
+            }
+        };
+        Ok(if self.shard_of(entry).deliver(entry, notice) { None } else { self.cancel(entry) })
+    }
+}
+
+impl Shard {
+    /// Brings a waiting entry, whose deadline others may be changing, to the shard's attention. False
+    /// if the shard is sealed.
+    pub(super) fn deliver(&self, entry: &Entry, notice: Option<Queued>) -> bool {
+        match notice.map(|notice| self.post(&self.inboxes.moved, notice)) {
+            Some(None) => return false,
+            Some(Some(Pushed { gate: Gate::Closed, .. })) => self.request(Moment::ZERO),
+            // A second reset may have come between our CAS and our push. It left the push to us, and
+            // its request may have been used up on an empty inbox. So ask for the deadline as it is now.
+            _ => self.request(entry.settled_deadline()),
+        }
+        true
+    }
+
+    #[inline]
+    fn post(&self, inbox: &Inbox<Queued>, notice: Queued) -> Option<Pushed> {
+        let pushed = inbox.post(notice)?;
+        if pushed.was_empty {
+            self.request(self.common.clock.after(NOTICE_DELAY));
+        }
+        Some(pushed)
+    }
+}

@@ -1,0 +1,171 @@
+//! The timers that a shard has sorted.
+
+use super::common::Order;
+use super::shutdown::Keep;
+use crate::clock::Moment;
+use crate::entry::{Entry, Firing, Flavor, Held, Queued, Sequence};
+use crate::wheel::{Budget, Item, Place, Wheel};
+use std::collections::BTreeMap;
+use std::mem;
+use std::task::Waker;
+
+impl Item for Held {
+    #[inline]
+    fn deadline(&self) -> Moment {
+        self.deadline_hint()
+    }
+
+    #[inline]
+    fn set_place(&self, place: Place) {
+        Entry::set_place(self, place.0);
+    }
+
+    #[inline]
+    fn prefetch(&self) {
+        Entry::prefetch(self);
+    }
+}
+
+/// Marks an entry that has left its wheel, so that a notice does not look for it there.
+#[inline]
+fn removed(entry: Held) -> Held {
+    Entry::set_place(&entry, Entry::NOWHERE);
+    entry
+}
+
+pub(super) struct Timers {
+    /// Due tasks that do not fit into the ready queue stay here, where a cancel still removes them.
+    tasks: Wheel<Held>,
+    /// Apart from the tasks, so that a waker never waits behind closures.
+    alarms: Wheel<Held>,
+    /// Under [`Order::Strict`], due tasks pass through here to be put in order. Notices do not reach
+    /// them, so no key is ever in the future.
+    in_order: BTreeMap<(Moment, Sequence), Held>,
+    keep: Option<Keep>,
+    /// Turned away by `keep`. They are cancelled outside the lock, because that runs user code.
+    pub(super) evicted: Vec<Held>,
+    /// The same, for the one-shots that `shutdown_now` will come for.
+    pub(super) unstarted: Vec<Held>,
+}
+
+impl Timers {
+    pub(super) fn new(now: Moment) -> Self {
+        Self {
+            tasks: Wheel::new(now),
+            alarms: Wheel::new(now),
+            in_order: BTreeMap::new(),
+            keep: None,
+            evicted: Vec::new(),
+            unstarted: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, entry: Held) {
+        match self.keep {
+            Some(keep) if !keep.allows(&entry) => self.evict(keep, entry),
+            _ => self.wheel(&entry).insert(entry),
+        }
+    }
+
+    /// Acts on an entry from an inbox: cancelled, reset to earlier, or back from a run.
+    #[inline]
+    pub(super) fn receive(&mut self, notice: Queued) {
+        let place = Some(notice.place()).filter(|&place| place != Entry::NOWHERE);
+        let sorted = place.map(|place| self.wheel(&notice).remove(Place(place)));
+        if let Some(entry) = notice.arrive(sorted) {
+            self.insert(entry);
+        }
+    }
+
+    /// Fires due alarms and collects their wakers. Returns how many it has fired.
+    pub(super) fn expire_alarms(
+        &mut self,
+        now: Moment,
+        budget: Budget,
+        wakers: &mut Vec<Waker>,
+    ) -> i64 {
+        let (mut fired, mut postponed) = (0, Vec::new());
+        self.alarms.expire(now, budget, |alarm| match removed(alarm).fire(now) {
+            Firing::Fired(waker) => {
+                fired += 1;
+                wakers.extend(waker);
+            }
+            Firing::Postponed(alarm) => postponed.push(alarm),
+            Firing::Cancelled => {}
+        });
+        postponed.into_iter().for_each(|alarm| self.insert(alarm));
+        fired
+    }
+
+    /// Hands out due tasks: under [`Order::Strict`], only the very first.
+    #[inline]
+    pub(super) fn expire_tasks(
+        &mut self,
+        now: Moment,
+        order: Order,
+        budget: Budget,
+        mut due: impl FnMut(Held),
+    ) {
+        match order {
+            Order::Loose => self.tasks.expire(now, budget, |task| due(removed(task))),
+            Order::Strict => self.first_due(now).into_iter().for_each(due),
+        }
+    }
+
+    fn first_due(&mut self, now: Moment) -> Option<Held> {
+        loop {
+            self.tasks.expire(now, Budget::UNLIMITED, |task| {
+                // A reset may have postponed the task since the wheel looked, and another may bring
+                // it back.
+                let key = (task.deadline_hint().min(now), task.sequence());
+                let replaced = self.in_order.insert(key, removed(task));
+                debug_assert!(replaced.is_none(), "no two tasks have one sequence number");
+            });
+            let first = self.in_order.first_entry().filter(|first| first.key().0 <= now)?;
+            let ((deadline, _), task) = first.remove_entry();
+            if task.deadline_hint() <= deadline {
+                return Some(task);
+            }
+            self.insert(task);
+        }
+    }
+
+    pub(super) fn next_alarm(&self) -> Moment {
+        self.alarms.next_work()
+    }
+
+    /// When there is next something to expire, to cascade or to evict.
+    pub(super) fn next_work(&self) -> Moment {
+        if !self.evicted.is_empty() {
+            return Moment::ZERO;
+        }
+        let in_order = self.in_order.first_key_value().map_or(Moment::NEVER, |(key, _)| key.0);
+        self.tasks.next_work().min(self.next_alarm()).min(in_order)
+    }
+
+    /// Evicts what `keep` does not allow, now and from now on. Earlier limits stay in force.
+    pub(super) fn restrict(&mut self, keep: Keep) {
+        let keep = self.keep.map_or(keep, |earlier| earlier.and(keep));
+        self.keep = Some(keep);
+        mem::take(&mut self.in_order).into_values().for_each(|task| self.insert(task));
+        let mut unwanted = self.tasks.extract(|task| !keep.allows(task));
+        unwanted.extend(self.alarms.extract(|alarm| !keep.allows(alarm)));
+        unwanted.into_iter().for_each(|entry| self.evict(keep, entry));
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Held> {
+        self.tasks.iter().chain(self.alarms.iter()).chain(self.in_order.values())
+    }
+
+    #[cold]
+    fn evict(&mut self, keep: Keep, entry: Held) {
+        let list = if keep.hands_back(&entry) { &mut self.unstarted } else { &mut self.evicted };
+        list.push(removed(entry));
+    }
+
+    #[inline]
+    fn wheel(&mut self, entry: &Entry) -> &mut Wheel<Held> {
+        if entry.flavor() == Flavor::Alarm { &mut self.alarms } else { &mut self.tasks }
+    }
+}

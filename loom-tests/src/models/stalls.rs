@@ -1,0 +1,86 @@
+//! A producer that stops for good, at each step of each call, delays no other timer.
+//!
+//! The stopped thread has a timer of its own that is due, and another thread sets one after the stop.
+//! Only when the worker has run both does the stopped thread go on, so that the model can end.
+
+use super::control::reset;
+use crate::rig::{FAR, NOW, Probe, Rig, Stage, Wakes, huge_model};
+use crate::shard::cancel;
+use crate::sync::stall;
+use loom::sync::Notify;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// `prepare` runs on the producer's thread, and returns the call that is stopped.
+fn stop_at_each_step<Call: FnOnce(&Rig)>(
+    prepare: impl Fn(&Rig) -> Call + Copy + Send + Sync + 'static,
+) {
+    for steps in 0.. {
+        let was_stopped = Arc::new(AtomicBool::new(false));
+        let seen = Arc::clone(&was_stopped);
+        huge_model(move |rig| {
+            let (own, other, all_ran) = (Probe::new(), Probe::new(), Arc::new(Notify::new()));
+            let (probes, go_on) = ([own.clone(), other.clone()], Arc::clone(&all_ran));
+            let (seen, for_other) = (Arc::clone(&seen), rig.clone());
+            let producer = rig.spawn(move |rig| {
+                let call = prepare(rig);
+                rig.try_task(NOW.into(), &own);
+                stall::arm(steps, move || {
+                    let probe = other.clone();
+                    for_other.spawn(move |rig| drop(rig.try_task(NOW.into(), &probe))).join();
+                    while other.runs() + own.runs() < 2 {
+                        go_on.wait();
+                    }
+                });
+                call(rig);
+                match stall::disarm() {
+                    Some(not_reached) => not_reached(),
+                    None => seen.store(true, Relaxed),
+                }
+            });
+            rig.work_until(|| probes.iter().all(|probe| probe.runs() == 1));
+            all_ran.notify();
+            producer.join();
+        });
+        if !was_stopped.load(Relaxed) {
+            return assert!(steps > 3, "the call has fewer steps than any call can have");
+        }
+    }
+}
+
+#[test]
+fn in_a_schedule() {
+    stop_at_each_step(|_| |rig: &Rig| drop(rig.task(NOW)));
+}
+
+#[test]
+fn in_a_cancel() {
+    for stage in [Stage::Cell, Stage::Wheel] {
+        stop_at_each_step(move |rig| {
+            let (task, _) = rig.task(FAR);
+            rig.bring_to(stage);
+            move |_: &Rig| assert!(cancel(&task))
+        });
+    }
+}
+
+#[test]
+fn in_a_reset_to_earlier() {
+    for stage in [Stage::Cell, Stage::Wheel] {
+        stop_at_each_step(move |rig| {
+            let (task, _) = rig.task(FAR);
+            rig.bring_to(stage);
+            move |_: &Rig| assert!(reset(&task, NOW))
+        });
+    }
+}
+
+#[test]
+fn in_the_poll_and_drop_of_a_future() {
+    stop_at_each_step(|_| {
+        |rig: &Rig| {
+            let alarm = rig.shards.arm(NOW.into(), Wakes::new().waker());
+            rig.shards.disarm(alarm.expect("the shard runs"));
+        }
+    });
+}

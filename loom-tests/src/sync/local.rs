@@ -1,0 +1,46 @@
+//! Thread-locals that end before their thread is joined, as std's do and loom's do not.
+
+use loom::thread::ThreadId;
+use std::any::Any;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+/// A thread, the address of a key, and the value.
+type Local = (ThreadId, usize, Rc<dyn Any>);
+
+std::thread_local! {
+    static LOCALS: RefCell<Vec<Local>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(crate) struct LocalKey<T>(pub(crate) fn() -> T);
+
+macro_rules! model_thread_local {
+    (static $name:ident: $type:ty = const $value:block;) => {
+        static $name: $crate::sync::local::LocalKey<$type> =
+            $crate::sync::local::LocalKey(|| $value);
+    };
+}
+pub(crate) use model_thread_local;
+
+impl<T: 'static> LocalKey<T> {
+    pub(crate) fn try_with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> Result<R, ()> {
+        let (thread, key) = (loom::thread::current().id(), std::ptr::from_ref(self).addr());
+        let value = LOCALS.with_borrow_mut(|locals| {
+            let index = locals.iter().position(|local| (local.0, local.1) == (thread, key));
+            let index = index.unwrap_or_else(|| {
+                locals.push((thread, key, Rc::new(self.0())));
+                locals.len() - 1
+            });
+            Rc::clone(&locals[index].2)
+        });
+        Ok(visit(value.downcast_ref().expect("a key has one type")))
+    }
+}
+
+/// Drops the calling thread's locals.
+pub(crate) fn end_thread() {
+    let thread = loom::thread::current().id();
+    let (own, others): (Vec<_>, _) = LOCALS.take().into_iter().partition(|local| local.0 == thread);
+    LOCALS.set(others);
+    drop(own);
+}
