@@ -1,0 +1,82 @@
+//! No stream of other tasks keeps a due one from starting.
+
+use crate::support::*;
+use shardwheel::{Builder, Engine, Scheduler};
+use std::thread;
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+fn engines() -> impl Iterator<Item = Engine> {
+    let builders = [
+        Engine::builder(),
+        Engine::builder().workers(2).max_threads(2),
+        Engine::builder().max_threads(1),
+    ];
+    builders.into_iter().map(|builder| Builder::build(builder).unwrap())
+}
+
+/// Each run schedules the next with `again`, until the engine stops.
+fn chain(again: impl Fn(&Scheduler, Box<dyn FnOnce() + Send>) + Copy + Send + 'static) {
+    again(&Scheduler::current(), Box::new(move || chain(again)));
+}
+
+fn ordinary_timers_run_beside(
+    again: impl Fn(&Scheduler, Box<dyn FnOnce() + Send>) + Copy + Send + 'static,
+) {
+    for engine in engines() {
+        let entered = engine.enter();
+        (0..3_000).for_each(|_| chain(again));
+        drop(entered);
+        let timers: Vec<_> =
+            (0..200).map(|n| engine.schedule(ms(n % 10), || ()).unwrap()).collect();
+        timers.into_iter().for_each(|timer| outcome(timer).unwrap());
+    }
+}
+
+#[test]
+fn tasks_that_schedule_themselves_in_the_past_starve_nobody() {
+    let past = Instant::now();
+    ordinary_timers_run_beside(move |timers, task| drop(timers.schedule_at(past, task)));
+    ordinary_timers_run_beside(|timers, task| drop(timers.schedule_at_wall(UNIX_EPOCH, task)));
+}
+
+#[test]
+fn tasks_that_submit_themselves_starve_nobody() {
+    ordinary_timers_run_beside(|timers, task| drop(timers.submit(task)));
+}
+
+#[test]
+fn fixed_rates_that_never_catch_up_starve_nobody() {
+    for engine in engines() {
+        for _ in 0..3_000 {
+            engine
+                .schedule_at_fixed_rate(Duration::ZERO, Duration::from_nanos(1), |_| ())
+                .unwrap()
+                .detach();
+        }
+        outcome(engine.schedule(ms(5), || ()).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn a_stream_of_quick_tasks_does_not_starve_slow_ones_in_a_fixed_pool() {
+    let engine = Engine::builder().workers(2).max_threads(2).build().unwrap();
+    let _entered = engine.enter();
+    (0..1_000).for_each(|_| chain(|timers, task| drop(timers.submit(task))));
+    let slow: Vec<_> = (0..100).map(|_| engine.submit(|| thread::sleep(ms(1))).unwrap()).collect();
+    slow.into_iter().for_each(|timer| outcome(timer).unwrap());
+}
+
+#[test]
+fn a_past_deadline_takes_its_turn_after_the_tasks_that_are_due() {
+    let engine = simulated();
+    let (log, start) = (Log::new(), engine.now());
+    engine.advance(HOUR);
+    let [first, second] = [1, 2].map(|number| {
+        let log = log.clone();
+        move || log.push(number)
+    });
+    engine.submit(first).unwrap().detach();
+    engine.schedule_at(start, second).unwrap().detach();
+    engine.advance(Duration::ZERO);
+    assert_eq!(log.take(), [1, 2]);
+}
