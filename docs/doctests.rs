@@ -18,3 +18,9 @@ mod queues {}
 
 #[doc = include_str!("jobs.md")]
 mod jobs {}
+
+#[doc = include_str!("java.md")]
+mod java {}
+
+#[doc = include_str!("testing.md")]
+mod testing {}

@@ -50,8 +50,8 @@ pub struct Coarse {
 impl Setup for Coarse {
     fn build() -> Self {
         const STEP: Duration = Duration::from_millis(1);
-        let engine = Engine::builder().resolution(STEP).build().expect("start the engine");
-        Self { scheduler: engine.scheduler(), _engine: engine }
+        let engine = Engine::build();
+        Self { scheduler: engine.with_resolution(STEP), _engine: engine }
     }
 
     #[inline]
