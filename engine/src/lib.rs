@@ -39,12 +39,10 @@ pub mod tower;
 mod tests;
 
 pub use api::*;
-#[allow(unused_imports)]
 pub use collections::*;
 #[cfg(feature = "cron")]
 pub use cron::*;
 pub use futures::*;
-#[allow(unused_imports)]
 pub use jobs::*;
 pub use panics::Panic;
 pub use pool::{interrupted, unpinned};

@@ -20,10 +20,7 @@ use crate::time;
 use future::ResponseFuture;
 use std::task::{Context, Poll};
 use std::time::Duration;
-use tower_layer::Layer;
-use tower_service::Service;
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use tower::{BoxError, Layer, Service};
 
 /// Wraps services in a [`Timeout`].
 #[derive(Clone, Debug)]
@@ -97,27 +94,8 @@ where
 
 /// The error of a request that took too long.
 pub mod error {
-    use std::fmt;
-
-    /// A request took too long. This is not tower's type of the same name, so a handler that tests
-    /// for that one must import this one instead.
-    #[derive(Debug, Default)]
-    pub struct Elapsed(());
-
-    impl Elapsed {
-        /// The error, for a test of its handler.
-        pub const fn new() -> Self {
-            Self(())
-        }
-    }
-
-    impl fmt::Display for Elapsed {
-        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.pad("request timed out")
-        }
-    }
-
-    impl std::error::Error for Elapsed {}
+    /// It is tower's own type, so that handlers which look for that keep working.
+    pub use tower::timeout::error::Elapsed;
 }
 
 /// The future of a request.

@@ -65,5 +65,5 @@ fn a_request_ends_with_its_answer_its_error_or_the_limit() {
     let (outcome, took) = call((2 * LIMIT, Ok(7)));
     let error = outcome.unwrap_err();
     assert!(error.is::<Elapsed>() && took == LIMIT);
-    assert_eq!(error.to_string(), tower::timeout::error::Elapsed::new().to_string());
+    assert!(error.is::<tower::timeout::error::Elapsed>());
 }
