@@ -234,6 +234,8 @@ impl Builder {
             let shared =
                 self.assemble(&placement, if is_exact { Clock::Exact } else { Clock::cached() });
             let pool = Pool::start(&shared, placement).map_err(Cause::Start)?;
+            // This thread is likely to set timers, and so its first call need not allocate.
+            shared.shards.handle();
             Ok(Engine { scheduler: Scheduler::new(shared), pool })
         })
         .map_err(BuildError)

@@ -114,11 +114,12 @@ impl Entry {
         let (now, mut deadline) = (Moment::floor(reading.now), Moment::NEVER);
         let update = self.state().update(|state| {
             (state.is_pending() && state.has(WALL)).then(|| {
+                let target = self.wall_target();
                 deadline = match step {
-                    // It keeps its turn among the due ones, and is checked when that comes.
-                    _ if state.deadline() <= now => state.deadline(),
-                    WallStep::Correction => now,
-                    WallStep::Ordinary => reading.estimate(self.wall_target(), Moment::ceil),
+                    WallStep::Correction => state.deadline().min(now),
+                    // It keeps its turn among the due ones.
+                    _ if state.deadline() <= now && reading.has_reached(target) => state.deadline(),
+                    WallStep::Ordinary => reading.estimate(target, Moment::ceil),
                 };
                 retime(state, deadline)
             })
