@@ -21,7 +21,7 @@ ROOT = HERE.parents[1]
 COPY = ROOT / "target" / "mutants"
 SOURCE = COPY / "engine" / "src"
 
-MODELLED = ["entry", "shard"]
+MODELLED = ["entry/*.rs", "shard/*.rs", "pool/idle.rs", "sync/registry.rs"]
 WEAKER = {
     "Acquire": ["Relaxed"],
     "Release": ["Relaxed"],
@@ -63,7 +63,7 @@ def mutant(path, text):
 
 def weakenings():
     """Yields a name, a file, and that file's text with one ordering weakened."""
-    for path in sorted(path for floor in MODELLED for path in (SOURCE / floor).glob("*.rs")):
+    for path in sorted(path for pattern in MODELLED for path in SOURCE.glob(pattern)):
         text = path.read_text()
         for found in ORDERING.finditer(text):
             before, after = text[: found.start()], text[found.end() :]
