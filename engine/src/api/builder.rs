@@ -46,7 +46,8 @@ pub struct Builder {
     capacity: Option<usize>,
     pinning: Pinning,
     resolution: Duration,
-    /// Its two counts and its resolution are filled in by `check`.
+    tune_wakeups: Option<bool>,
+    /// What has a field above is filled in when the engine is built.
     settings: Settings,
     around_task: Option<AroundTask>,
     on_panic: Option<PanicHook>,
@@ -75,13 +76,14 @@ impl Default for Builder {
             capacity: None,
             pinning: Pinning::default(),
             resolution: Moment::UNIT,
+            tune_wakeups: None,
             settings: Settings {
                 workers: 1,
                 max_threads: 1,
                 keep_alive: Duration::from_secs(60),
                 spin: Duration::ZERO,
                 resolution: Resolution::FINEST,
-                tune_wakeups: None,
+                tune_wakeups: false,
                 thread_name_prefix: "shardwheel".into(),
                 stack_size: None,
                 run_delayed_after_shutdown: true,
@@ -163,7 +165,7 @@ impl Builder {
     /// filter may answer the request by killing the process. Pass true if you know that yours allows
     /// or merely refuses `prctl`, `sched_getattr` and `sched_setattr`.
     pub fn tune_wakeups(mut self, tune: bool) -> Self {
-        self.settings.tune_wakeups = Some(tune);
+        self.tune_wakeups = Some(tune);
         self
     }
 
@@ -229,6 +231,9 @@ impl Builder {
         unpinned(|| {
             self.check()?;
             let placement = self.placement();
+            // The threads inherit the filter of this one.
+            self.settings.tune_wakeups =
+                self.tune_wakeups.unwrap_or_else(|| !os::filters_system_calls());
             // Strict order and spinning both need deadlines without the cached clock's margin.
             let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
             let shared =
@@ -291,17 +296,16 @@ impl Builder {
     fn placement(&self) -> Placement {
         let (allowed, workers) = (os::own_cores(), self.settings.workers);
         let pins = match &self.pinning {
-            Pinning::Auto if allowed.len() == workers => allowed.clone(),
+            Pinning::Auto if allowed.len() == workers => allowed,
             Pinning::Auto | Pinning::Off => Vec::new(),
             Pinning::Cores(cores) => cores.iter().copied().cycle().take(workers).collect(),
         };
-        Placement { allowed, pins, insist: self.pinning != Pinning::Auto }
+        Placement { pins, insist: self.pinning != Pinning::Auto }
     }
 
     fn assemble(self, placement: &Placement, clock: Clock) -> Arc<Shared> {
         let order = if self.settings.max_threads == 1 { Order::Strict } else { Order::Loose };
-        let common =
-            Common::new(clock, order, self.capacity, placement.routes(self.settings.workers));
+        let common = Common::new(clock, order, self.capacity, placement.routes());
         Shared::new(self.settings, common, PanicHandler::new(self.on_panic), self.around_task)
     }
 }

@@ -15,24 +15,22 @@ const MARGIN: Duration = Duration::from_micros(9);
 const FRESH_CYCLES: u64 = 8_192;
 
 thread_local! {
-    static READING: Cell<Option<(u64, Moment)>> = const { Cell::new(None) };
+    /// The cycle count until which the reading is fresh, and the reading with its margin.
+    static READING: Cell<(u64, Moment)> = const { Cell::new((0, Moment::ZERO)) };
 }
 
 /// A moment that is not before the start of this call. Requires [`cpu::has_steady_cycles`].
 #[inline]
 pub(super) fn upper_bound() -> Moment {
-    let cycles = cpu::cycles();
-    match READING.get() {
-        // A counter that went backwards wraps to a huge age.
-        Some((then, bound)) if cycles.wrapping_sub(then) < FRESH_CYCLES => bound,
-        _ => refresh(cycles),
-    }
+    let (cycles, (fresh_until, bound)) = (cpu::cycles(), READING.get());
+    // A counter that has gone backwards does not pass for fresh either.
+    if fresh_until.wrapping_sub(cycles) < FRESH_CYCLES { bound } else { refresh(cycles) }
 }
 
 /// `cycles` was read first, so the age of the reading is overestimated, never under.
 #[cold]
 fn refresh(cycles: u64) -> Moment {
     let now = Moment::ceil(Instant::now());
-    READING.set(Some((cycles, now.after(MARGIN))));
+    READING.set((cycles.wrapping_add(FRESH_CYCLES - 1), now.after(MARGIN)));
     now
 }

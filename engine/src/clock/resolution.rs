@@ -27,19 +27,20 @@ impl Resolution {
     /// The next multiple of the step. A deadline that has passed does not wait for that.
     #[inline]
     pub(crate) fn round(self, deadline: Moment, clock: &Clock) -> Moment {
-        if self == Self::FINEST || clock.has_passed(deadline) {
-            return deadline;
-        }
-        Moment::from_micros(deadline.micros().next_multiple_of(self.0))
+        self.round_either(deadline.into(), clock).at
     }
 
     /// The same for any deadline. One on the wall clock is rounded on that clock, so that it stays
     /// rounded when it is estimated anew.
     #[inline]
     pub(crate) fn round_either(self, deadline: Deadline, clock: &Clock) -> Deadline {
+        if self == Self::FINEST { deadline } else { self.round_coarsely(deadline, clock) }
+    }
+
+    fn round_coarsely(self, deadline: Deadline, clock: &Clock) -> Deadline {
         match deadline.wall {
-            None => self.round(deadline.at, clock).into(),
-            Some(_) if self == Self::FINEST || clock.has_passed(deadline.at) => deadline,
+            _ if clock.has_passed(deadline.at) => deadline,
+            None => Moment::from_micros(deadline.at.micros().next_multiple_of(self.0)).into(),
             Some(WallTime(nanos)) => {
                 let step = self.0.saturating_mul(1_000);
                 let rounded = nanos.checked_next_multiple_of(step).unwrap_or(u64::MAX);

@@ -3,7 +3,7 @@ use super::deadline::IntoDeadline;
 use crate::api::{Scheduler, When, global};
 use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::Alarm;
-use crate::shard::Handle;
+use crate::shard::{Handle, Shards};
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -30,7 +30,8 @@ use std::time::{Duration, Instant};
 /// ```
 #[must_use = "futures do nothing unless awaited"]
 pub struct Sleep {
-    shards: Handle,
+    /// Only the drop takes it.
+    shards: Option<Handle>,
     resolution: Resolution,
     deadline: Moment,
     /// The deadline as the caller gave it, unless that was as a delay.
@@ -65,7 +66,7 @@ impl Sleep {
     fn new(scheduler: &Scheduler, deadline: Moment, asked: Option<When>) -> Self {
         let (shards, resolution) = (scheduler.shared.shards.handle(), scheduler.resolution);
         let deadline = resolution.round(deadline, scheduler.shared.clock());
-        Self { shards, resolution, deadline, asked, alarm: None, elapsed: false }
+        Self { shards: Some(shards), resolution, deadline, asked, alarm: None, elapsed: false }
     }
 
     /// When it is ready.
@@ -122,8 +123,13 @@ impl Sleep {
     }
 
     #[inline]
+    fn shards(&self) -> &Shards {
+        self.shards.as_ref().expect("only taken by the drop")
+    }
+
+    #[inline]
     pub(super) fn clock(&self) -> &Clock {
-        &self.shards.common().clock
+        &self.shards().common().clock
     }
 
     #[inline]
@@ -131,7 +137,7 @@ impl Sleep {
         let deadline = self.resolution.round(deadline, self.clock());
         (self.deadline, self.asked, self.elapsed) = (deadline, asked, false);
         // An alarm that refuses has woken its task, whose next poll sets a new one.
-        if self.alarm.as_ref().is_some_and(|alarm| !self.shards.reset_alarm(alarm, deadline)) {
+        if self.alarm.as_ref().is_some_and(|alarm| !self.shards().reset_alarm(alarm, deadline)) {
             self.disarm();
         }
     }
@@ -139,7 +145,7 @@ impl Sleep {
     #[inline]
     fn disarm(&mut self) {
         if let Some(alarm) = self.alarm.take() {
-            self.shards.disarm(alarm);
+            self.shards().disarm(alarm);
         }
     }
 
@@ -166,14 +172,14 @@ impl Sleep {
                 // A tie in virtual time must not depend on whether the engine has had its turn.
                 Poll::Pending if self.is_virtual() && self.is_elapsed() => {}
                 // In a child of `fork`, no thread would ever fire it.
-                Poll::Pending if self.shards.common().is_inherited() => {}
+                Poll::Pending if self.shards().common().is_inherited() => {}
                 Poll::Pending => return Poll::Pending,
             }
             ending = Ending::Waited;
         }
         self.disarm();
         while !self.is_elapsed() {
-            self.alarm = self.shards.arm(self.alarm_deadline(), context.waker().clone());
+            self.alarm = self.shards().arm(self.alarm_deadline(), context.waker().clone());
             if self.alarm.is_some() {
                 return Poll::Pending;
             }
@@ -195,7 +201,7 @@ impl Sleep {
         let left = self
             .is_virtual()
             .then(|| self.deadline().saturating_duration_since(self.clock().now()));
-        self.shards = global().shared.shards.handle();
+        self.shards = Some(global().shared.shards.handle());
         if let Some(left) = left {
             self.restart(When::At(saturating_add(Instant::now(), left)));
         }
@@ -219,6 +225,9 @@ impl Drop for Sleep {
     #[inline]
     fn drop(&mut self) {
         self.disarm();
+        if let Some(shards) = self.shards.take() {
+            shards.recycle();
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -19,11 +19,8 @@ pub(crate) fn set_own_cores(_cores: &[usize]) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// A number per thread stands in for the core, which spreads producers just as well.
 pub(crate) fn current_core() -> usize {
-    static THREADS: AtomicUsize = AtomicUsize::new(0);
-    thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Relaxed));
-    NUMBER.with(|number| *number)
+    0
 }
 
 pub(crate) fn forks() -> usize {

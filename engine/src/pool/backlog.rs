@@ -14,11 +14,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
-/// A run this long makes its kind slow. It is about what it costs to wake another thread.
+/// A run this long is slow. It is about what it costs to wake another thread.
 pub(super) const SLOW: Duration = Duration::from_micros(25);
 
 /// So many quick runs in a row make a kind quick again.
-const QUICK_RUNS: u32 = 16;
+pub(super) const QUICK_RUNS: u32 = 16;
 
 const FILTER_BITS: u32 = 9;
 

@@ -3,6 +3,7 @@
 use super::start::StartError;
 use crate::os::{self, ThreadProbe};
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]
 struct Pin {
@@ -64,8 +65,6 @@ fn on_cores<R>(cores: Vec<usize>, body: impl FnOnce() -> R) -> R {
 
 #[derive(Debug, Default)]
 pub(crate) struct Placement {
-    /// The cores that the engine may use.
-    pub(crate) allowed: Vec<usize>,
     /// Each worker's core. Empty if they are not pinned.
     pub(crate) pins: Vec<usize>,
     /// Whether a refused pin fails the start.
@@ -84,14 +83,8 @@ impl Placement {
         Ok(())
     }
 
-    /// For each core, a shard: that of the worker pinned there, if there is one. Producers that run
-    /// at the same time are on different cores, so they rarely meet on a shard.
-    pub(crate) fn routes(&self, shards: usize) -> Box<[usize]> {
-        let cores = self.allowed.iter().max().map_or(shards, |last| last + 1);
-        let route = |core| {
-            let position = |list: &[usize]| list.iter().position(|&member| member == core);
-            position(&self.pins).or_else(|| position(&self.allowed)).unwrap_or(core) % shards
-        };
-        (0..cores).map(route).collect()
+    /// For each core with a pinned worker, that worker's shard.
+    pub(crate) fn routes(&self) -> BTreeMap<usize, usize> {
+        self.pins.iter().copied().zip(0..).collect()
     }
 }

@@ -1,10 +1,12 @@
 //! What workers and stand-ins do while they are awake.
 
-use super::backlog::{DueTask, SLOW};
+use super::backlog::{DueTask, QUICK_RUNS, SLOW};
 use super::shared::Shared;
 use super::thread_state::{Run, ThreadState};
 use crate::clock::Moment;
-use crate::shard::{GRACE, Order, Role};
+use crate::entry::Kind;
+use crate::shard::{GRACE, Role};
+use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -19,11 +21,13 @@ pub(super) struct RunLoop<'a> {
     /// Whether to look at the shards of others. That costs a cache miss for each, so a worker does it
     /// only when it has cause to, and for as long as it finds work there.
     pub(super) steals: bool,
+    /// Quick runs since the last slow one that came straight from a shard.
+    quick_runs: u32,
 }
 
 impl<'a> RunLoop<'a> {
     pub(super) fn new(shared: &'a Shared, thread: &'a ThreadState, own: Option<usize>) -> Self {
-        Self { shared, thread, own, steals: false }
+        Self { shared, thread, own, steals: false, quick_runs: QUICK_RUNS }
     }
 
     /// Does the quick work that is due, and then some slow work. Returns whether there was any.
@@ -49,16 +53,21 @@ impl<'a> RunLoop<'a> {
         let (shards, own) = (self.shared.shards.len(), self.own);
         let served = own.is_some_and(|own| self.serve(own, now));
         if self.steals || own.is_none() || self.shared.has_overdue_shards.load(Relaxed) {
-            let others = (1..=shards).map(|step| (own.unwrap_or(0) + step) % shards);
-            let stolen =
-                others.filter(|&index| Some(index) != own && self.serve(index, now)).count();
+            let mut stolen = 0;
+            for index in (1..=shards).map(|step| (own.unwrap_or(0) + step) % shards) {
+                // Two threads that take tiny tasks from one shard are slower than one. Its worker
+                // keeps up with those, so such a shard is not overdue.
+                let is_overdue =
+                    Some(index) != own && self.shared.shards[index].overdue_at() <= *now;
+                stolen += usize::from(is_overdue && self.serve(index, now));
+            }
             self.steals = stolen > 0;
         }
         served || self.steals
     }
 
     /// Advances a shard if that is due, and runs its quick tasks for a slice.
-    fn serve(&self, index: usize, now: &mut Moment) -> bool {
+    fn serve(&mut self, index: usize, now: &mut Moment) -> bool {
         let (shared, is_own) = (self.shared, self.own == Some(index));
         let (shard, mut served) = (&shared.shards[index], false);
         if shard.wake_time() <= *now {
@@ -83,9 +92,9 @@ impl<'a> RunLoop<'a> {
             };
             let took =
                 self.run(task, Run { started: *now, kind: Some(kind), from_backlog: false }, now);
-            runs += u64::from(took.is_some());
-            if took >= Some(SLOW) && shared.shards.common().order == Order::Loose {
-                shared.backlog.mark_slow(kind);
+            if let Some(took) = took {
+                runs += 1;
+                self.judge(kind, took);
             }
         }
         self.thread.end();
@@ -96,6 +105,16 @@ impl<'a> RunLoop<'a> {
             shared.shards.common().watchdog.unpark_by(now.after(GRACE));
         }
         served
+    }
+
+    /// An interrupt can make any run look slow, so a short one only counts if it is not the first.
+    #[inline]
+    fn judge(&mut self, kind: Kind, took: Duration) {
+        if took < SLOW {
+            self.quick_runs = self.quick_runs.saturating_add(1);
+        } else if mem::take(&mut self.quick_runs) < QUICK_RUNS || took >= Run::STUCK {
+            self.shared.mark_slow(kind);
+        }
     }
 
     fn run_slow(&self, task: DueTask, now: &mut Moment) {

@@ -14,8 +14,7 @@ pub(crate) struct Settings {
     pub(crate) spin: Duration,
     /// That of the engine's own scheduler.
     pub(crate) resolution: Resolution,
-    /// `None` leaves it to whether system calls are filtered.
-    pub(crate) tune_wakeups: Option<bool>,
+    pub(crate) tune_wakeups: bool,
     pub(crate) thread_name_prefix: String,
     pub(crate) stack_size: Option<usize>,
     pub(crate) run_delayed_after_shutdown: bool,

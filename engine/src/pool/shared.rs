@@ -7,10 +7,10 @@ use super::thread_state::ThreadState;
 use super::threads::Threads;
 use super::waker_thread::WakerThread;
 use crate::clock::Clock;
-use crate::entry::{Entry, Host};
+use crate::entry::{Entry, Host, Kind};
 use crate::os;
 use crate::panics::PanicHandler;
-use crate::shard::{self, Common, Shards};
+use crate::shard::{self, Common, Order, Shards};
 use crate::sync::Registry;
 use crossbeam_utils::CachePadded;
 use scoped_tls::scoped_thread_local;
@@ -148,6 +148,13 @@ impl Shared {
         self.backlog.has_startable() || self.stopping.is_set()
     }
 
+    /// Under strict order no task may pass another, so there no kind is ever slow.
+    pub(super) fn mark_slow(&self, kind: Kind) {
+        if self.shards.common().order == Order::Loose {
+            self.backlog.mark_slow(kind);
+        }
+    }
+
     /// False if that worker is not idle.
     pub(super) fn notify_worker(&self, index: usize) -> bool {
         self.workers[index].idle.notify(self.shards[index].parker())
@@ -180,7 +187,7 @@ impl Shared {
         let shared = self.share();
         builder.spawn(move || {
             OWNER.set(Arc::as_ptr(&shared));
-            if shared.settings.tune_wakeups.unwrap_or_else(|| !os::filters_system_calls()) {
+            if shared.settings.tune_wakeups {
                 os::tune_wakeups();
             }
             work(&shared);

@@ -12,6 +12,9 @@ const MAX_OVERSLEEP: Duration = Duration::from_micros(100);
 /// A thread wakes early by at most this part of its sleep, so dense deadlines do not keep it spinning.
 const SPIN_SHARE: u32 = 8;
 
+/// A wait this short costs less as a spin than as a sleep.
+const MIN_SPIN: Duration = Duration::from_micros(4);
+
 #[derive(Default)]
 pub(super) struct Sleeper {
     /// The least time by which to wake early. `None` for a thread that need not be punctual.
@@ -27,7 +30,7 @@ pub(super) struct Sleeper {
 impl Sleeper {
     /// Wakes early by its usual oversleep, or by `spin` if that is more, and spins the rest.
     pub(super) fn punctual(spin: Duration) -> Self {
-        Self { spin: Some(spin), ..Self::default() }
+        Self { spin: Some(spin.max(MIN_SPIN)), ..Self::default() }
     }
 
     /// May return before `due`. `park` gets the moment to announce and the timeout. `is_wanted` ends a

@@ -28,12 +28,14 @@ pub(super) fn start(
     let waker_thread = waker_thread.map_err(StartError::Spawn)?;
     let never_pinned = reports.recv().expect("it reports first");
 
-    let (hand_over, handed_over) = mpsc::channel();
+    // With no buffer, so that the watchdog is running when this returns.
+    let (hand_over, handed_over) = mpsc::sync_channel(0);
     let watchdog = start_workers(shared, placement, never_pinned).and_then(|()| {
         let watchdog = shared.spawn("watch", move |shared| {
+            let waker_thread = handed_over.recv().ok();
             watchdog::watch(shared);
             shared.shards.iter().for_each(|shard| shard.seal(&shared.panics));
-            stop_threads(shared, handed_over.recv().ok());
+            stop_threads(shared, waker_thread);
         });
         watchdog.map_err(StartError::Spawn)
     });

@@ -29,9 +29,12 @@ pub(super) struct Run {
 }
 
 impl Run {
+    /// A run this old is what has made its shard overdue, though it started a little late itself.
+    pub(super) const STUCK: Duration = GRACE.checked_div(2).unwrap();
+
     /// Whether the thread cannot be counted on to be free soon.
     pub(super) fn is_slow(self, now: Moment) -> bool {
-        self.from_backlog || now.since(self.started) >= GRACE / 2
+        self.from_backlog || now.since(self.started) >= Self::STUCK
     }
 }
 

@@ -12,7 +12,7 @@ use super::stand_in;
 use super::thread_state::{Run, ThreadState};
 use super::wall_check::WallCheck;
 use crate::clock::Moment;
-use crate::shard::{GRACE, Order};
+use crate::shard::GRACE;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -119,11 +119,7 @@ impl Watchdog<'_> {
             }
         }
         let unexpected = || slow_runs.iter().filter(|(_, run)| !run.from_backlog);
-        if shared.shards.common().order == Order::Loose {
-            unexpected()
-                .filter_map(|(_, run)| run.kind)
-                .for_each(|kind| shared.backlog.mark_slow(kind));
-        }
+        unexpected().filter_map(|(_, run)| run.kind).for_each(|kind| shared.mark_slow(kind));
 
         let (waiting, room) = shared.backlog.survey(unexpected().count());
         let may_move = room > 0 && self.limits_moved.after(GRACE) <= now;

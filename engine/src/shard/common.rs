@@ -8,7 +8,8 @@ use crate::entry::Sequence;
 use crate::os;
 use crate::sync::{AtomicBool, AtomicU64, Registry};
 use crossbeam_utils::CachePadded;
-use std::sync::atomic::Ordering::Relaxed;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Whether tasks must start strictly by deadline, ties in the order of scheduling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +24,10 @@ pub(crate) struct Common {
     pub(crate) watchdog: CachePadded<Parker>,
     pub(crate) wall: WallWatch,
     pub(super) counters: Registry<Counters>,
-    /// For each core, the shard that its producers use.
-    routes: Box<[usize]>,
+    /// For each core with a pinned worker, the index of that worker's shard.
+    routes: BTreeMap<usize, usize>,
+    /// How many threads have been given a shard.
+    producers: AtomicUsize,
     /// Set just before the inboxes close. Relaxed: a thread that must see it has acquired it through
     /// an inbox or an entry's state.
     closed: AtomicBool,
@@ -40,7 +43,7 @@ impl Common {
         clock: Clock,
         order: Order,
         capacity: Option<usize>,
-        routes: Box<[usize]>,
+        routes: BTreeMap<usize, usize>,
     ) -> Self {
         Self {
             clock,
@@ -49,6 +52,7 @@ impl Common {
             wall: WallWatch::new(),
             counters: Registry::new(),
             routes,
+            producers: AtomicUsize::new(0),
             closed: AtomicBool::new(false),
             forks: os::forks(),
             capacity: capacity.map(|free| CachePadded::new(AtomicU64::new(free as u64))),
@@ -56,9 +60,14 @@ impl Common {
         }
     }
 
-    /// The index of the shard for the core that the caller is on.
-    pub(super) fn nearest_shard(&self) -> usize {
-        self.routes[os::current_core() % self.routes.len()]
+    /// The index of the shard for a thread's next segment: that of the worker that is pinned to its
+    /// core, if there is one. Otherwise the threads take the shards in turn, and each keeps its `own`,
+    /// so that its timers wake one worker and not several.
+    pub(super) fn choose_shard(&self, own: &mut Option<usize>, shards: usize) -> usize {
+        let pinned = self.routes.get(&os::current_core()).copied();
+        pinned.unwrap_or_else(|| {
+            *own.get_or_insert_with(|| self.producers.fetch_add(1, Relaxed) % shards)
+        })
     }
 
     pub(super) fn close(&self) {

@@ -13,11 +13,26 @@ use super::{Shard, Shards};
 use crate::clock::{Clock, Moment};
 use crate::entry::{Entry, Home};
 use crate::sync::{Arc, epoch, thread_local};
-use std::cell::RefCell;
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 
+type Current = ManuallyDrop<Box<Producer>>;
+
 thread_local! {
-    static PRODUCERS: RefCell<Vec<Producer>> = const { RefCell::new(Vec::new()) };
+    /// The producer that the thread used last. A thread-local with no destructor is quicker to reach,
+    /// so `OTHERS` drops this one too.
+    static CURRENT: Cell<Option<Current>> = const { Cell::new(None) };
+    static OTHERS: Others = const { Others(Cell::new(Vec::new())) };
+}
+
+#[expect(clippy::vec_box, reason = "they take turns at being the current one")]
+struct Others(Cell<Vec<Box<Producer>>>);
+
+impl Drop for Others {
+    fn drop(&mut self) {
+        CURRENT.with(Cell::take).into_iter().for_each(discard);
+    }
 }
 
 /// Keeps an engine's shards alive, through a reference count that belongs to one thread.
@@ -30,6 +45,12 @@ struct OwnLine(Arc<Shards>);
 impl Handle {
     pub(super) fn new(shards: Arc<Shards>) -> Self {
         Self(Arc::new(OwnLine(shards)))
+    }
+
+    /// Drops it, or leaves it for the calling thread's next future.
+    #[inline]
+    pub(crate) fn recycle(self) {
+        with_producer(self[0].home(), || None, |producer| producer.keep_spare(self));
     }
 }
 
@@ -53,7 +74,7 @@ pub(crate) fn cancel(task: &Entry) -> bool {
 #[inline]
 pub(crate) fn reset(task: &Entry, deadline: impl FnOnce(&Clock) -> Moment) -> bool {
     let reset = with_producer_of(task, |producer| {
-        let clock = &producer.shards.common.clock;
+        let clock = &producer.common.clock;
         let deadline = task.resolution().round(deadline(clock), clock);
         producer.follow_up(task, task.reset(deadline))
     });
@@ -62,20 +83,21 @@ pub(crate) fn reset(task: &Entry, deadline: impl FnOnce(&Clock) -> Moment) -> bo
 
 /// Gives up an engine's shards. Every task of theirs must have finished.
 pub(crate) fn retire(shards: Arc<Shards>) {
-    let _ = PRODUCERS.try_with(|all| all.try_borrow_mut().map(|mut all| drop_stopped(&mut all)));
+    // No engine has this address, so it only drops the calling thread's producers for stopped ones.
+    with_producer(Home(std::ptr::null()), || None, |_| ());
     epoch::retire(shards);
 }
 
 impl Shard {
     /// `visit` must not run user code.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_producer<R>(&self, visit: impl FnOnce(&mut Producer) -> R) -> R {
         with_producer(self.home(), || self.shards.upgrade(), visit).expect("we have one of them")
     }
 }
 
 /// `None` if the task has finished.
-#[inline]
+#[inline(always)]
 fn with_producer_of<R>(task: &Entry, visit: impl FnOnce(&mut Producer) -> R) -> Option<R> {
     // The address in a finished task may be that of a newer engine's shard by now.
     if task.is_finished() {
@@ -90,36 +112,58 @@ fn with_producer_of<R>(task: &Entry, visit: impl FnOnce(&mut Producer) -> R) -> 
     with_producer(home, find_shards, visit)
 }
 
-#[inline]
+#[inline(always)]
 fn with_producer<R>(
     home: Home,
-    find_shards: impl Fn() -> Option<Arc<Shards>>,
+    find_shards: impl FnOnce() -> Option<Arc<Shards>>,
     visit: impl FnOnce(&mut Producer) -> R,
 ) -> Option<R> {
-    let mut visit = Some(visit);
-    let mut visit = |producer: &mut Producer| visit.take().map(|visit| visit(producer));
-    let visited = PRODUCERS.try_with(|all| {
-        let mut all = all.try_borrow_mut().ok()?;
-        let known = all.iter().position(|producer| producer.has_shard(home));
-        let index = known.or_else(|| Some(add(&mut all, find_shards()?)))?;
-        visit(&mut all[index])
+    match CURRENT.with(Cell::take) {
+        Some(mut producer) if producer.has_shard(home) => {
+            let result = visit(&mut producer);
+            put_back(producer);
+            Some(result)
+        }
+        other => with_another(other, home, find_shards, visit),
+    }
+}
+
+#[inline(always)]
+fn put_back(producer: Current) {
+    // There is one if the allocator, or the driver of a simulated clock, has set a timer meanwhile.
+    if let Some(nested) = CURRENT.with(|place| place.replace(Some(producer))) {
+        discard(nested);
+    }
+}
+
+#[cold]
+fn discard(producer: Current) {
+    drop(ManuallyDrop::into_inner(producer));
+}
+
+#[cold]
+fn with_another<R>(
+    last: Option<Current>,
+    home: Home,
+    find_shards: impl FnOnce() -> Option<Arc<Shards>>,
+    visit: impl FnOnce(&mut Producer) -> R,
+) -> Option<R> {
+    let known = OTHERS.try_with(|Others(place)| {
+        let mut others = place.take();
+        others.extend(last.map(ManuallyDrop::into_inner));
+        let index = others.iter().position(|producer| producer.has_shard(home));
+        let known = index.map(|index| others.swap_remove(index));
+        others.retain(|producer| !producer.common.is_closed());
+        place.set(others);
+        known
     });
     // The list is gone when a thread-local's destructor sets or cancels a timer.
-    visited.ok().flatten().or_else(|| visit_once(find_shards()?, &mut visit))
-}
-
-#[cold]
-fn add(all: &mut Vec<Producer>, shards: Arc<Shards>) -> usize {
-    drop_stopped(all);
-    all.push(Producer::new(shards));
-    all.len() - 1
-}
-
-#[cold]
-fn visit_once<R>(shards: Arc<Shards>, visit: &mut dyn FnMut(&mut Producer) -> R) -> R {
-    visit(&mut Producer::new(shards))
-}
-
-fn drop_stopped(all: &mut Vec<Producer>) {
-    all.retain(|producer| !producer.shards.common.is_closed());
+    let can_keep = known.is_ok();
+    let mut producer =
+        known.ok().flatten().or_else(|| Some(Box::new(Producer::new(find_shards()?))))?;
+    let result = visit(&mut producer);
+    if can_keep {
+        put_back(ManuallyDrop::new(producer));
+    }
+    Some(result)
 }

@@ -13,6 +13,7 @@
 //! A shard starts no threads. Its lock is never held while user code runs, and that includes
 //! destructors and wakers.
 
+mod appender;
 mod common;
 mod counters;
 mod expire;

@@ -1,10 +1,10 @@
 //! What any thread may do: set, move and cancel timers. Nothing here waits for another thread.
 
+use super::appender::Appender;
 use super::counters::{Counter, Counters};
 use super::inbox::{Gate, Inbox, Pushed};
 use super::local::Handle;
-use super::segment::Appender;
-use super::{Shard, Shards};
+use super::{Common, Shard, Shards};
 use crate::clock::{Deadline, Moment, Resolution, WallStep};
 use crate::entry::{
     Alarm, Cancellation, Entry, Flavor, Home, Joiner, Queued, Repeat, Reset, Timing, Unconfirmed,
@@ -30,7 +30,10 @@ pub(super) struct Producer {
     appender: Appender,
     pub(super) counters: Registration<Counters>,
     addresses: Range<usize>,
-    pub(super) shards: Handle,
+    pub(super) common: Arc<Common>,
+    shards: Handle,
+    /// The handle of a future that has been dropped, which saves the next one two atomic operations.
+    spare: Option<Handle>,
 }
 
 /// The timer has started or is finished, so it cannot be reset.
@@ -60,7 +63,7 @@ impl Shards {
         self.admit(Flavor::Repeating, deadline, resolution, body, Unconfirmed::repeating)
     }
 
-    #[inline]
+    #[inline(always)]
     fn admit<B, T>(
         &self,
         flavor: Flavor,
@@ -100,7 +103,7 @@ impl Shards {
     fn withdraw<B, T>(&self, flavor: Flavor, task: Unconfirmed<B, T>) -> Result<B, Joiner<T>> {
         let (body, notice) = task.withdraw()?;
         self[0].with_producer(|producer| {
-            producer.post_cancel(notice);
+            notice.into_iter().for_each(|notice| producer.post_cancel(notice));
             self.common.unreserve();
             producer.counters.added[flavor as usize].add(-1);
         });
@@ -111,7 +114,9 @@ impl Shards {
     /// A handle on these shards that writes no reference count of another thread.
     #[inline]
     pub(crate) fn handle(&self) -> Handle {
-        self[0].with_producer(|producer| producer.shards.clone())
+        self[0].with_producer(|producer| {
+            producer.spare.take().unwrap_or_else(|| producer.shards.clone())
+        })
     }
 
     /// Sets an alarm. `None` if the engine has stopped.
@@ -157,10 +162,12 @@ impl Producer {
     pub(super) fn new(shards: Arc<Shards>) -> Self {
         let Range { start, end } = shards.as_ptr_range();
         Self {
-            appender: Appender::default(),
+            appender: Appender::new(shards.common.clock.moment()),
             counters: shards.common.counters.register(Counters::new),
             addresses: start.addr()..end.addr(),
+            common: Arc::clone(&shards.common),
             shards: Handle::new(shards),
+            spare: None,
         }
     }
 
@@ -179,24 +186,27 @@ impl Producer {
     #[inline]
     pub(super) fn cancel<'a>(&self, entry: &'a Entry) -> Option<Cancellation<'a>> {
         let (cancellation, notice) = entry.cancel()?;
-        self.post_cancel(notice);
+        if let Some(notice) = notice {
+            self.post_cancel(notice);
+        }
         self.count_end(entry.flavor(), |counters| &counters.cancelled);
         Some(cancellation)
     }
 
-    #[inline]
-    fn post_cancel(&self, notice: Option<Queued>) {
-        if let Some(notice) = notice {
-            let shard = self.shard_of(&notice);
-            // A sealed shard has let go of the entry already, and needs no news of it.
-            shard.post(&shard.inboxes.cancelled, notice);
-        }
+    fn post_cancel(&self, notice: Queued) {
+        let shard = self.shard_of(&notice);
+        // A sealed shard has let go of the entry already, and needs no news of it.
+        shard.post(&shard.inboxes.cancelled, notice);
+    }
+
+    pub(super) fn keep_spare(&mut self, handle: Handle) {
+        self.spare = Some(handle);
     }
 
     /// Counts a timer that is no longer pending, for which a shutdown may be waiting.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_end(&self, flavor: Flavor, how: impl Fn(&Counters) -> &[Counter; 3]) {
-        let (common, is_task) = (&self.shards.common, flavor != Flavor::Alarm);
+        let (common, is_task) = (&*self.common, flavor != Flavor::Alarm);
         if is_task {
             common.unreserve();
         }
@@ -220,7 +230,7 @@ impl Producer {
         let notice = match reset {
             Reset::Refused => return Err(TooLate),
             // The new deadline may be one that the shutdown does not wait for.
-            Reset::Later if self.shards.common.is_closed() => entry.notify(),
+            Reset::Later if self.common.is_closed() => entry.notify(),
             Reset::Later => return Ok(None),
             Reset::Earlier(notice) => notice,
             Reset::Detached(detached) => {

@@ -2,9 +2,9 @@
 //!
 //! Most timeouts are cancelled soon after they are set. Those never leave their segment, and cost the
 //! shard nothing. The shard sorts a segment into its wheels only when it must: at the segment's
-//! earliest deadline, or somewhat before once the segment is full (see [`sort_time`]).
+//! earliest deadline, or somewhat before once the segment is full.
 //!
-//! The [`Appender`] and the shard meet in one word, `earliest:54 | flags:3 | len:7`. The appender
+//! The [`Appender`](super::appender::Appender) and the shard meet in one word, `earliest:54 | flags:3 | len:7`. The appender
 //! raises `len` and lowers `earliest`. The shard sorts the first `len` cells and sets `earliest` back
 //! to never. So the first append after a sort lowers `earliest` again. An append that does so pushes
 //! the segment onto the shard's inbox, unless it is there already. Hence this invariant:
@@ -14,22 +14,12 @@
 //! A shutdown closes the inbox and then sorts every segment that it knows. Any later append needs a
 //! push, which the inbox refuses. So no task is accepted behind a shutdown's back.
 
-use super::Shard;
-use super::inbox::{Gate, Node};
+use super::inbox::Node;
 use crate::clock::Moment;
-use crate::entry::{CELLS, Cells, Detached, Held, Link, Unsorted};
-use crate::sync::{Arc, AtomicU64, UnsafeCell, Weak};
-use std::collections::VecDeque;
+use crate::entry::{Cells, Held, Link};
+use crate::sync::{Arc, AtomicU64, UnsafeCell};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::time::Duration;
-
-/// The longest that a full segment stays unsorted. Until then, one live timer keeps all its cells.
-const MAX_AGE: Duration = Duration::from_secs(1);
-
-/// How many old segments are looked at before a new one is allocated. With more than one, the old
-/// ones are gone through faster than they are added.
-const REUSE_TRIES: usize = 3;
 
 /// The segment is in the inbox, or on its way there. Whoever sets this has the right to the link.
 const QUEUED: u64 = 1 << 7;
@@ -64,9 +54,9 @@ pub(super) struct Segment {
     sort_time: AtomicU64,
     link: UnsafeCell<Link>,
     /// Apart from the rest, so that a thread's list of old segments does not keep them.
-    cells: Arc<Cells>,
+    pub(super) cells: Arc<Cells>,
     /// The index of its shard.
-    shard: usize,
+    pub(super) shard: usize,
 }
 
 // SAFETY: the link belongs to one thread at a time, by the flag `QUEUED`. The rest is atomic.
@@ -100,7 +90,51 @@ pub(super) struct Urgency {
     pub(super) sort_time: Moment,
 }
 
+/// Whether the caller of [`Segment::publish_earlier`] has to push the segment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Push {
+    Needed,
+    AlreadyQueued,
+}
+
 impl Segment {
+    pub(super) fn new(shard: usize) -> Arc<Self> {
+        Arc::new(Self {
+            control: AtomicU64::new(Control::EMPTY.0),
+            sort_time: AtomicU64::new(Moment::NEVER.micros()),
+            link: UnsafeCell::new(ptr::null_mut()),
+            cells: Cells::new(),
+            shard,
+        })
+    }
+
+    /// Shows the next cell to the shard, unless its `deadline` is the segment's earliest. In that case
+    /// the caller must use [`publish_earlier`](Self::publish_earlier).
+    #[inline]
+    pub(super) fn try_publish(&self, deadline: Moment) -> bool {
+        let append = |control| (Control(control).earliest() <= deadline).then_some(control + 1);
+        // Release: the cell and its entry.
+        self.control.fetch_update(Release, Relaxed, append).is_ok()
+    }
+
+    /// No unsorted timer is due before this. Only the appender lowers it.
+    #[inline]
+    pub(super) fn earliest(&self) -> Moment {
+        Control(self.control.load(Relaxed)).earliest()
+    }
+
+    /// Shows the next cell to the shard, along with a new earliest deadline, and with the sort time if
+    /// that cell is the last.
+    pub(super) fn publish_earlier(&self, earliest: Moment, sort_time: Option<Moment>) -> Push {
+        if let Some(sort_time) = sort_time {
+            self.sort_time.store(sort_time.micros(), Relaxed);
+        }
+        let append = |control| Some(Control(control + 1).with_earliest(earliest).0 | QUEUED);
+        // Pairs with `take`, and in both directions with `dequeue`.
+        let before = self.control.fetch_update(AcqRel, Relaxed, append).expect("never refused");
+        if Control(before).has(QUEUED) { Push::AlreadyQueued } else { Push::Needed }
+    }
+
     /// Notes that the segment has left the inbox, so that it will be pushed again if need be.
     pub(super) fn dequeue(&self) -> Urgency {
         // Acquire: the sort time. Release: our use of the link, and the raised wake time.
@@ -118,7 +152,7 @@ impl Segment {
     }
 
     /// Makes a full segment new again, if its timers have all left it before any sort.
-    fn reopen(&self) -> bool {
+    pub(super) fn reopen(&self) -> bool {
         let reopen =
             |control| (control & SORTED == 0).then_some(Control::EMPTY.0 | control & QUEUED);
         // Relaxed: a sort that comes after this looks at no cell, unless it acquires a later append.
@@ -130,143 +164,7 @@ impl Segment {
         is_new
     }
 
-    fn is_sorted(&self) -> bool {
+    pub(super) fn is_sorted(&self) -> bool {
         Control(self.control.load(Relaxed)).has(SORTED)
     }
-}
-
-/// The shard has refused the segment, and will not look at it again. The last timer is still in its
-/// cell, and must be cancelled before this is dropped.
-#[must_use]
-pub(super) struct Refused(#[expect(dead_code, reason = "keeps the cells")] Arc<Segment>);
-
-/// One thread's segments.
-#[derive(Default)]
-pub(super) struct Appender {
-    open: Option<Arc<Segment>>,
-    /// How many cells of the open segment have been filled.
-    len: usize,
-    /// Full segments, oldest first. The thread reuses them by itself, so that its memory follows its
-    /// live timers even if the shard gets no CPU time.
-    full: VecDeque<Weak<Segment>>,
-}
-
-impl Appender {
-    /// Appends a new timer, unless the shard's gate is past `limit`.
-    #[inline]
-    pub(super) fn append(
-        &mut self,
-        shards: &[Shard],
-        entry: Unsorted,
-        deadline: Moment,
-        limit: Gate,
-    ) -> Result<(), Refused> {
-        let index = self.len;
-        let segment = self.open(shards);
-        // SAFETY: this cell is empty, and past `len`. The shard sorts the segment before it lets go
-        // of it, and if it never gets it, `Refused` keeps it.
-        unsafe { Cells::insert(&segment.cells, index, entry, shards[segment.shard].home()) };
-        self.publish(shards, deadline, limit)
-    }
-
-    /// Appends a timer that was reset to earlier, and has left its old cell.
-    pub(super) fn append_again(
-        &mut self,
-        shards: &[Shard],
-        entry: Detached,
-    ) -> Result<(), Refused> {
-        let index = self.len;
-        let segment = self.open(shards);
-        // SAFETY: as in `append`.
-        match unsafe { Cells::reinsert(&segment.cells, index, entry, shards[segment.shard].home()) }
-        {
-            Some(deadline) => self.publish(shards, deadline, Gate::Closed),
-            None => Ok(()),
-        }
-    }
-
-    #[inline]
-    fn open(&mut self, shards: &[Shard]) -> &Segment {
-        self.open.get_or_insert_with(|| next_segment(&mut self.full, &shards[0]))
-    }
-
-    /// Shows the cell that was just filled to the shard.
-    #[inline]
-    fn publish(&mut self, shards: &[Shard], deadline: Moment, limit: Gate) -> Result<(), Refused> {
-        let segment = self.open.as_ref().expect("a cell of it was just filled");
-        // Release: the cell and its entry.
-        let earliest = Control(segment.control.fetch_add(1, Release)).earliest();
-        self.len += 1;
-        // So that even a timer for never lowers `earliest`, and is known to a shutdown.
-        let deadline = deadline.min(Moment::LAST);
-        if deadline < earliest || self.len == CELLS {
-            return self.announce(shards, deadline.min(earliest), limit);
-        }
-        Ok(())
-    }
-
-    /// Tells the shard that the open segment is to be sorted sooner than it thinks.
-    #[inline(never)]
-    fn announce(&mut self, shards: &[Shard], earliest: Moment, limit: Gate) -> Result<(), Refused> {
-        let segment = self.open.take().expect("a cell of it was just filled");
-        let (shard, len) = (&shards[segment.shard], std::mem::take(&mut self.len));
-        let mut needed_at = earliest;
-        if len == CELLS {
-            needed_at = sort_time(shard.common.clock.moment(), earliest);
-            segment.sort_time.store(needed_at.micros(), Relaxed);
-        }
-
-        let lower = |control| Some(Control(control).with_earliest(earliest).0 | QUEUED);
-        // Pairs with `dequeue`, in both directions.
-        let before = segment.control.fetch_update(AcqRel, Relaxed, lower).expect("never refused");
-        if !Control(before).has(QUEUED) {
-            // SAFETY: we have set `QUEUED`.
-            match unsafe { shard.inboxes.segments.push(Arc::clone(&segment), limit) } {
-                None => return Err(Refused(segment)),
-                // A shutdown may not keep the timer, and must not wait for its deadline to see that.
-                Some(pushed) if pushed.gate == Gate::Closed => needed_at = Moment::ZERO,
-                Some(_) => {}
-            }
-        }
-        shard.request(needed_at);
-
-        if len == CELLS {
-            self.full.push_back(Arc::downgrade(&segment));
-        } else {
-            (self.open, self.len) = (Some(segment), len);
-        }
-        Ok(())
-    }
-}
-
-/// An old segment that is empty again, or else a new one for the shard of this core.
-#[cold]
-fn next_segment(full: &mut VecDeque<Weak<Segment>>, any: &Shard) -> Arc<Segment> {
-    for _ in 0..REUSE_TRIES.min(full.len()) {
-        let Some(segment) = full.pop_front().and_then(|old| old.upgrade()) else { continue };
-        if segment.reopen() {
-            return segment;
-        }
-        if !segment.is_sorted() {
-            full.push_back(Arc::downgrade(&segment));
-        }
-    }
-    Arc::new(Segment {
-        control: AtomicU64::new(Control::EMPTY.0),
-        sort_time: AtomicU64::new(Moment::NEVER.micros()),
-        link: UnsafeCell::new(ptr::null_mut()),
-        cells: Cells::new(),
-        shard: any.common.nearest_shard(),
-    })
-}
-
-/// When to sort a segment that has become full: between a half and three quarters of the way to its
-/// earliest deadline, and within [`MAX_AGE`].
-///
-/// The rest of the way is time to sort it in, however many segments are due together. The moment is a
-/// round one, so that neighbouring segments share a wake-up.
-fn sort_time(now: Moment, earliest: Moment) -> Moment {
-    let way = earliest.since(now).min(MAX_AGE * 4 / 3).as_micros() as u64;
-    let step = 1 << (way / 4).max(1).ilog2();
-    Moment::from_micros((now.micros() + way * 3 / 4) / step * step).min(earliest)
 }

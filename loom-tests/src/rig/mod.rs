@@ -102,7 +102,7 @@ pub(crate) struct Rig {
 impl Rig {
     pub(crate) fn new(order: Order, capacity: Option<usize>) -> Self {
         let clock = Clock::Simulated(Simulated::new(NOW, UNIX_EPOCH + Duration::from_secs(1)));
-        let shards = Shards::new(1, Common::new(clock, order, capacity, [0].into()));
+        let shards = Shards::new(1, Common::new(clock, order, capacity, [].into()));
         Self { shards, panics: Arc::default() }
     }
 

@@ -15,15 +15,20 @@ std::thread_local! {
 pub(crate) struct LocalKey<T>(pub(crate) fn() -> T);
 
 macro_rules! model_thread_local {
-    (static $name:ident: $type:ty = const $value:block;) => {
+    ($($(#[$attribute:meta])* static $name:ident: $type:ty = const $value:block;)*) => {$(
+        $(#[$attribute])*
         static $name: $crate::sync::local::LocalKey<$type> =
             $crate::sync::local::LocalKey(|| $value);
-    };
+    )*};
 }
 pub(crate) use model_thread_local;
 
 impl<T: 'static> LocalKey<T> {
     pub(crate) fn try_with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> Result<R, ()> {
+        Ok(self.with(visit))
+    }
+
+    pub(crate) fn with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> R {
         let (thread, key) = (loom::thread::current().id(), std::ptr::from_ref(self).addr());
         let value = LOCALS.with_borrow_mut(|locals| {
             let index = locals.iter().position(|local| (local.0, local.1) == (thread, key));
@@ -33,14 +38,17 @@ impl<T: 'static> LocalKey<T> {
             });
             Rc::clone(&locals[index].2)
         });
-        Ok(visit(value.downcast_ref().expect("a key has one type")))
+        visit(value.downcast_ref().expect("a key has one type"))
     }
 }
 
-/// Drops the calling thread's locals.
+/// Drops the calling thread's locals, newest first.
 pub(crate) fn end_thread() {
     let thread = loom::thread::current().id();
-    let (own, others): (Vec<_>, _) = LOCALS.take().into_iter().partition(|local| local.0 == thread);
-    LOCALS.set(others);
-    drop(own);
+    let take_newest = |locals: &mut Vec<Local>| {
+        locals.iter().rposition(|local| local.0 == thread).map(|index| locals.remove(index))
+    };
+    while let Some(local) = LOCALS.with_borrow_mut(take_newest) {
+        drop(local);
+    }
 }

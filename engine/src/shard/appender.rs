@@ -1,0 +1,178 @@
+//! One thread's segments: which one a new timer goes into, and when the shard is told.
+
+use super::Shard;
+use super::inbox::Gate;
+use super::segment::{Push, Segment};
+use crate::clock::Moment;
+use crate::entry::{CELLS, Cells, Detached, Unsorted};
+use crate::sync::{Arc, MODEL, Weak};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// A thread has one open segment for each doubling of the delay, from 1 ms to 2 s. A segment is sorted
+/// as a whole, so one short timeout would otherwise take many long ones with it.
+const CLASSES: usize = if MODEL { 1 } else { 12 };
+const SHORTEST_CLASS_BITS: u32 = 10;
+
+/// The longest that a full segment stays unsorted. Until then, one live timer keeps all its cells.
+const MAX_AGE: Duration = Duration::from_secs(1);
+
+/// How many old segments are looked at before a new one is allocated. With more than one, the old
+/// ones are gone through faster than they are added.
+const REUSE_TRIES: usize = 3;
+
+/// The shard has refused the segment, and will not look at it again. The last timer is still in its
+/// cell, and must be cancelled before this is dropped.
+#[must_use]
+pub(super) struct Refused(#[expect(dead_code, reason = "keeps the cells")] Arc<Segment>);
+
+struct Open {
+    segment: Arc<Segment>,
+    /// How many of its cells have been filled.
+    len: usize,
+}
+
+pub(super) struct Appender {
+    open: [Option<Open>; CLASSES],
+    /// The time of the last push or full segment. It is close enough to the present to choose a class.
+    recent: Moment,
+    /// Full segments, oldest first. The thread reuses them by itself, so that its memory follows its
+    /// live timers even if the shard gets no CPU time.
+    full: VecDeque<Weak<Segment>>,
+    own_shard: Option<usize>,
+}
+
+impl Appender {
+    pub(super) fn new(now: Moment) -> Self {
+        Self { open: Default::default(), recent: now, full: VecDeque::new(), own_shard: None }
+    }
+
+    /// Appends a new timer, unless the shard's gate is past `limit`.
+    #[inline(always)]
+    pub(super) fn append(
+        &mut self,
+        shards: &[Shard],
+        entry: Unsorted,
+        deadline: Moment,
+        limit: Gate,
+    ) -> Result<(), Refused> {
+        let class = self.class_of(deadline);
+        let Open { segment, len } = self.open(class, shards);
+        // SAFETY: this cell is empty, and not published yet. The shard sorts the segment before it lets
+        // go of it, and if it never gets it, `Refused` keeps it.
+        unsafe { Cells::insert(&segment.cells, *len, entry, shards[segment.shard].home()) };
+        self.publish(class, shards, deadline, limit)
+    }
+
+    /// Appends a timer that was reset to earlier, and has left its old cell.
+    pub(super) fn append_again(
+        &mut self,
+        shards: &[Shard],
+        entry: Detached,
+    ) -> Result<(), Refused> {
+        let class = self.class_of(entry.deadline_hint());
+        let Open { segment, len } = self.open(class, shards);
+        // SAFETY: as in `append`.
+        match unsafe { Cells::reinsert(&segment.cells, *len, entry, shards[segment.shard].home()) }
+        {
+            Some(deadline) => self.publish(class, shards, deadline, Gate::Closed),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn class_of(&self, deadline: Moment) -> usize {
+        let delay = deadline.micros().saturating_sub(self.recent.micros());
+        ((delay >> SHORTEST_CLASS_BITS | 1).ilog2() as usize).min(CLASSES - 1)
+    }
+
+    #[inline]
+    fn open(&mut self, class: usize, shards: &[Shard]) -> &Open {
+        self.open[class].get_or_insert_with(|| {
+            let new =
+                || Segment::new(shards[0].common.choose_shard(&mut self.own_shard, shards.len()));
+            Open { segment: reuse(&mut self.full).unwrap_or_else(new), len: 0 }
+        })
+    }
+
+    /// Shows the cell that was just filled to the shard.
+    #[inline(always)]
+    fn publish(
+        &mut self,
+        class: usize,
+        shards: &[Shard],
+        deadline: Moment,
+        limit: Gate,
+    ) -> Result<(), Refused> {
+        let open = self.open[class].as_mut().expect("a cell of it was just filled");
+        open.len += 1;
+        // So that even a timer for never lowers the earliest deadline, and is known to a shutdown.
+        let deadline = deadline.min(Moment::LAST);
+        if open.len < CELLS && open.segment.try_publish(deadline) {
+            return Ok(());
+        }
+        self.announce(class, shards, deadline, limit)
+    }
+
+    /// The same for a cell that makes the segment more urgent than the shard thinks it is.
+    #[inline(never)]
+    fn announce(
+        &mut self,
+        class: usize,
+        shards: &[Shard],
+        deadline: Moment,
+        limit: Gate,
+    ) -> Result<(), Refused> {
+        let Open { segment, len } = self.open[class].take().expect("a cell of it was just filled");
+        let (shard, earliest) = (&shards[segment.shard], deadline.min(segment.earliest()));
+        let sort_time = (len == CELLS).then(|| {
+            self.recent = shard.common.clock.moment();
+            sort_time(self.recent, earliest)
+        });
+
+        let mut needed_at = sort_time.unwrap_or(earliest);
+        if segment.publish_earlier(earliest, sort_time) == Push::Needed {
+            // SAFETY: that has given us the right to the link.
+            match unsafe { shard.inboxes.segments.push(Arc::clone(&segment), limit) } {
+                None => return Err(Refused(segment)),
+                // A shutdown may not keep the timer, and must not wait for its deadline to see that.
+                Some(pushed) if pushed.gate == Gate::Closed => needed_at = Moment::ZERO,
+                Some(_) => self.recent = shard.common.clock.moment(),
+            }
+        }
+        shard.request(needed_at);
+
+        if len == CELLS {
+            self.full.push_back(Arc::downgrade(&segment));
+        } else {
+            self.open[class] = Some(Open { segment, len });
+        }
+        Ok(())
+    }
+}
+
+/// An old segment that is empty again.
+#[cold]
+fn reuse(full: &mut VecDeque<Weak<Segment>>) -> Option<Arc<Segment>> {
+    for _ in 0..REUSE_TRIES.min(full.len()) {
+        let Some(segment) = full.pop_front().and_then(|old| old.upgrade()) else { continue };
+        if segment.reopen() {
+            return Some(segment);
+        }
+        if !segment.is_sorted() {
+            full.push_back(Arc::downgrade(&segment));
+        }
+    }
+    None
+}
+
+/// When to sort a segment that has become full: between a half and three quarters of the way to its
+/// earliest deadline, and within [`MAX_AGE`].
+///
+/// The rest of the way is time to sort it in, however many segments are due together. The moment is a
+/// round one, so that neighbouring segments share a wake-up.
+fn sort_time(now: Moment, earliest: Moment) -> Moment {
+    let way = earliest.since(now).min(MAX_AGE * 4 / 3).as_micros() as u64;
+    let step = 1 << (way / 4).max(1).ilog2();
+    Moment::from_micros((now.micros() + way * 3 / 4) / step * step).min(earliest)
+}
