@@ -44,6 +44,10 @@ pub(super) fn run(bench: &mut Bench) {
     let figure = [("median µs until both have ended", Bar::AtMost(450.0))];
     let two = ours(|engine| [slow_tasks::two_together(engine, Duration::from_micros(300), 500)]);
     bench.compare("two tasks of 300 µs, submitted together", ROUNDS, [two], figure);
+
+    let round_trips = ours(|engine| slow_tasks::round_trips(engine, 10_000));
+    let figures = [("ns", Bar::None), ("CPU ns", Bar::None)];
+    bench.compare("submit a quick task and join it", ROUNDS, [round_trips], figures);
 }
 
 pub(super) fn long_batch(bench: &mut Bench) {

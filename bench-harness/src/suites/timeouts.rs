@@ -29,6 +29,10 @@ pub(super) fn run(bench: &mut Bench) {
     let entrants = with_sleep!(|C| steady::pairs::<C>(load));
     bench.compare("cancel a random one of 1M, aged 2.5 s", ROUNDS, entrants, cpu(times(1.25)));
 
+    let load = Load { step: Step::OldestAndShort, ..Load::oldest(200_000, 1) };
+    let entrants = with_sleep!(|C| steady::pairs::<C>(load));
+    bench.compare("oldest of 200k, with 1% of 5 ms among them", 1, entrants, cpu(Bar::None));
+
     let entrants = with_sleep!(|C| steady::handed_over::<C>(DURATION));
     bench.compare("set on one thread, cancelled on another", ROUNDS, entrants, cpu(times(4.0)));
 

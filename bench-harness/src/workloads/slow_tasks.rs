@@ -1,7 +1,7 @@
 //! Tasks that block or compute, beside quick timers, on an engine that may add threads.
 
 use super::{histogram, micros_at};
-use crate::measure::{cores, median, sleep_until, thread_cpu_time};
+use crate::measure::{Stopwatch, cores, median, sleep_until, thread_cpu_time};
 use hdrhistogram::Histogram;
 use shardwheel::{Engine, Timer};
 use std::sync::{Arc, Mutex};
@@ -214,4 +214,13 @@ fn compute(work: Duration) {
     while thread_cpu_time() < until {
         (0..10_000).for_each(|step| _ = hint::black_box(step));
     }
+}
+
+/// Wall and CPU nanoseconds to submit a task that does nothing and wait for it, one after another.
+pub fn round_trips(engine: &Engine, times: usize) -> [f64; 2] {
+    let stopwatch = Stopwatch::start();
+    for _ in 0..times {
+        engine.submit(|| ()).expect("accepted").join().expect("it ran");
+    }
+    stopwatch.read().per(times)
 }

@@ -38,6 +38,8 @@ pub enum Step {
     Random,
     /// Like `Oldest`, and reset the timeout in the middle of the window to half the least delay.
     OldestAndEarlier,
+    /// Like `Oldest`, and once in a hundred times set a timeout of 5 ms and cancel it.
+    OldestAndShort,
 }
 
 /// One producer's live timeouts.
@@ -66,6 +68,13 @@ impl<'a, C: Contender> Window<'a, C> {
             Step::OldestAndEarlier => {
                 let earlier = Duration::from_micros(self.delays.least_micros / 2);
                 self.contender.reset(&mut self.timers[live / 2], earlier);
+                self.timers.pop_front()
+            }
+            Step::OldestAndShort => {
+                if self.random.u8(..100) == 0 {
+                    let short = self.contender.schedule(Duration::from_millis(5));
+                    self.missed += usize::from(!self.contender.cancel(short));
+                }
                 self.timers.pop_front()
             }
         };
