@@ -30,15 +30,17 @@ struct Open {
     segment: Arc<Segment>,
     /// How many of its cells have been filled.
     len: usize,
+    /// By when we have asked the shard to take it from the inbox, since we last pushed it.
+    requested: Moment,
 }
 
 pub(super) struct Appender {
     open: [Option<Open>; CLASSES],
     /// The time of the last push or full segment. It is close enough to the present to choose a class.
     recent: Moment,
-    /// Full segments, oldest first. The thread reuses them by itself, so that its memory follows its
+    /// Full segments with their `requested`, oldest first. The thread reuses them by itself, so that its memory follows its
     /// live timers even if the shard gets no CPU time.
-    full: VecDeque<Weak<Segment>>,
+    full: VecDeque<(Weak<Segment>, Moment)>,
     own_shard: Option<usize>,
 }
 
@@ -57,7 +59,7 @@ impl Appender {
         limit: Gate,
     ) -> Result<(), Refused> {
         let class = self.class_of(deadline);
-        let Open { segment, len } = self.open(class, shards);
+        let Open { segment, len, .. } = self.open(class, shards);
         // SAFETY: this cell is empty, and not published yet. The shard sorts the segment before it lets
         // go of it, and if it never gets it, `Refused` keeps it.
         unsafe { Cells::insert(&segment.cells, *len, entry, shards[segment.shard].home()) };
@@ -71,7 +73,7 @@ impl Appender {
         entry: Detached,
     ) -> Result<(), Refused> {
         let class = self.class_of(entry.deadline_hint());
-        let Open { segment, len } = self.open(class, shards);
+        let Open { segment, len, .. } = self.open(class, shards);
         // SAFETY: as in `append`.
         match unsafe { Cells::reinsert(&segment.cells, *len, entry, shards[segment.shard].home()) }
         {
@@ -89,9 +91,11 @@ impl Appender {
     #[inline]
     fn open(&mut self, class: usize, shards: &[Shard]) -> &Open {
         self.open[class].get_or_insert_with(|| {
-            let new =
+            let mut new =
                 || Segment::new(shards[0].common.choose_shard(&mut self.own_shard, shards.len()));
-            Open { segment: reuse(&mut self.full).unwrap_or_else(new), len: 0 }
+            let (segment, requested) =
+                reuse(&mut self.full).unwrap_or_else(|| (new(), Moment::NEVER));
+            Open { segment, len: 0, requested }
         })
     }
 
@@ -123,7 +127,8 @@ impl Appender {
         deadline: Moment,
         limit: Gate,
     ) -> Result<(), Refused> {
-        let Open { segment, len } = self.open[class].take().expect("a cell of it was just filled");
+        let Open { segment, len, mut requested } =
+            self.open[class].take().expect("a cell of it was just filled");
         let (shard, earliest) = (&shards[segment.shard], deadline.min(segment.earliest()));
         let sort_time = (len == CELLS).then(|| {
             self.recent = shard.common.clock.moment();
@@ -132,6 +137,7 @@ impl Appender {
 
         let mut needed_at = sort_time.unwrap_or(earliest);
         if segment.publish_earlier(earliest, sort_time) == Push::Needed {
+            requested = Moment::NEVER;
             // SAFETY: that has given us the right to the link.
             match unsafe { shard.inboxes.segments.push(Arc::clone(&segment), limit) } {
                 None => return Err(Refused(segment)),
@@ -140,12 +146,15 @@ impl Appender {
                 Some(_) => self.recent = shard.common.clock.moment(),
             }
         }
-        shard.request(needed_at);
+        if needed_at < requested {
+            shard.request(needed_at);
+            requested = needed_at;
+        }
 
         if len == CELLS {
-            self.full.push_back(Arc::downgrade(&segment));
+            self.full.push_back((Arc::downgrade(&segment), requested));
         } else {
-            self.open[class] = Some(Open { segment, len });
+            self.open[class] = Some(Open { segment, len, requested });
         }
         Ok(())
     }
@@ -153,14 +162,15 @@ impl Appender {
 
 /// An old segment that is empty again.
 #[cold]
-fn reuse(full: &mut VecDeque<Weak<Segment>>) -> Option<Arc<Segment>> {
+fn reuse(full: &mut VecDeque<(Weak<Segment>, Moment)>) -> Option<(Arc<Segment>, Moment)> {
     for _ in 0..REUSE_TRIES.min(full.len()) {
-        let Some(segment) = full.pop_front().and_then(|old| old.upgrade()) else { continue };
+        let (old, requested) = full.pop_front()?;
+        let Some(segment) = old.upgrade() else { continue };
         if segment.reopen() {
-            return Some(segment);
+            return Some((segment, requested));
         }
         if !segment.is_sorted() {
-            full.push_back(Arc::downgrade(&segment));
+            full.push_back((old, requested));
         }
     }
     None

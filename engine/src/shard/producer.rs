@@ -221,7 +221,7 @@ impl Producer {
     ///
     /// An alarm that a sealed shard turns away is cancelled, so that its task moves it elsewhere.
     /// Dropping that cancellation runs user code.
-    #[inline]
+    #[inline(always)]
     pub(super) fn follow_up<'a>(
         &mut self,
         entry: &'a Entry,
