@@ -47,4 +47,7 @@ pub(super) fn run(bench: &mut Bench) {
 
     let entrants = with_sleep!(|C| steady::earlier_resets::<C>(DURATION / 2));
     bench.compare("reset the earliest timer to earlier", ROUNDS, entrants, cpu(as_tokio));
+
+    let entrants = with_sleep!(|C| steady::earlier_resets_nearby::<C>(5));
+    bench.compare("the same with an old timer that is near", 1, entrants, cpu(Bar::None));
 }

@@ -4,7 +4,7 @@
 use super::churn::cancel_all;
 use super::window::{Audit, Delays, Step, Window};
 use crate::contenders::Contender;
-use crate::measure::{Stopwatch, rest, sleep_until, thread_cpu_time};
+use crate::measure::{Stopwatch, median, rest, sleep_until, thread_cpu_time};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Barrier, mpsc};
@@ -179,4 +179,27 @@ pub fn earlier_resets<C: Contender>(duration: Duration) -> [f64; 2] {
         cancel_all(contender, [timer]);
         cost.per(resets)
     })
+}
+
+/// The same for a timer that has waited for 100 ms, and is then moved 2 µs earlier each time, from
+/// 74 ms away to 14 ms away. The waiting is not counted.
+pub fn earlier_resets_nearby<C: Contender>(timers: usize) -> [f64; 2] {
+    const RESETS: u32 = 30_000;
+    let contender = &C::start();
+    let move_one = || {
+        let mut timer = contender.schedule(Duration::from_millis(180));
+        // Enough others to have it sorted meanwhile.
+        (0..BATCH)
+            .for_each(|_| _ = contender.cancel(contender.schedule(Duration::from_millis(135))));
+        thread::sleep(Duration::from_millis(105));
+        let stopwatch = Stopwatch::start();
+        for step in 0..RESETS {
+            contender.reset(&mut timer, Duration::from_micros(u64::from(74_000 - 2 * step)));
+        }
+        let cost = stopwatch.read();
+        contender.cancel(timer);
+        cost.per(RESETS as usize)
+    };
+    let costs: Vec<_> = contender.enter(|| (0..timers).map(|_| move_one()).collect());
+    [0, 1].map(|figure| median(costs.iter().map(|cost| cost[figure])))
 }
