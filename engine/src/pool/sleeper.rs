@@ -33,6 +33,11 @@ impl Sleeper {
         Self { spin: Some(spin.max(MIN_SPIN)), ..Self::default() }
     }
 
+    /// Notes that the thread has found work, so it was not woken merely to change its plan.
+    pub(super) fn found_work(&mut self) {
+        (self.last_disturbed, self.naps) = (None, false);
+    }
+
     /// May return before `due`. `park` gets the moment to announce and the timeout. `is_wanted` ends a
     /// spin.
     pub(super) fn sleep(

@@ -13,6 +13,7 @@ pub(super) fn work(shared: &Shared, index: usize) {
         // The watchdog sets this when it finds us in a run that nobody expected to be slow.
         shard.set_unattended(false);
         if was_busy {
+            sleeper.found_work();
             continue;
         }
         let due = shard.needed_at();
