@@ -46,7 +46,6 @@ pub struct Builder {
     capacity: Option<usize>,
     pinning: Pinning,
     resolution: Duration,
-    tune_wakeups: Option<bool>,
     /// What has a field above is filled in when the engine is built.
     settings: Settings,
     around_task: Option<AroundTask>,
@@ -76,14 +75,13 @@ impl Default for Builder {
             capacity: None,
             pinning: Pinning::default(),
             resolution: Moment::UNIT,
-            tune_wakeups: None,
             settings: Settings {
                 workers: 1,
                 max_threads: 1,
                 keep_alive: Duration::from_secs(60),
                 spin: Duration::ZERO,
                 resolution: Resolution::FINEST,
-                tune_wakeups: false,
+                tune_wakeups: None,
                 thread_name_prefix: "shardwheel".into(),
                 stack_size: None,
                 run_delayed_after_shutdown: true,
@@ -165,7 +163,7 @@ impl Builder {
     /// filter may answer the request by killing the process. Pass true if you know that yours allows
     /// or merely refuses `prctl`, `sched_getattr` and `sched_setattr`.
     pub fn tune_wakeups(mut self, tune: bool) -> Self {
-        self.tune_wakeups = Some(tune);
+        self.settings.tune_wakeups = Some(tune);
         self
     }
 
@@ -231,9 +229,6 @@ impl Builder {
         unpinned(|| {
             self.check()?;
             let placement = self.placement();
-            // The threads inherit the filter of this one.
-            self.settings.tune_wakeups =
-                self.tune_wakeups.unwrap_or_else(|| !os::filters_system_calls());
             // Strict order and spinning both need deadlines without the cached clock's margin.
             let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
             let shared =

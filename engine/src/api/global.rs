@@ -30,7 +30,8 @@ fn engine_of_this_process() -> &'static OnceLock<Engine> {
 
 /// The process's shared scheduler: started on first use, and never stopped.
 ///
-/// Its workers may run on all of the process's cores, whichever thread is the first to use it.
+/// Its workers may run on all of the process's cores, whichever thread is the first to use it. Only
+/// under a seccomp filter do they get the cores of that thread.
 /// [`Builder::build_global`] starts it with other settings. A child of `fork` gets one of its own.
 ///
 /// ```
@@ -42,6 +43,13 @@ fn engine_of_this_process() -> &'static OnceLock<Engine> {
 /// If the system cannot start its threads. The next call tries again.
 #[inline]
 pub fn global() -> &'static Scheduler {
+    engine_of_this_process().get().unwrap_or_else(start_global)
+}
+
+#[cold]
+fn start_global() -> &'static Engine {
+    // First, or a child that is forked during the start would wait for that to end.
+    os::count_forks();
     engine_of_this_process().get_or_init(|| {
         let built = on_process_cores(|| Engine::builder().thread_name_prefix("sw-global").build());
         built.unwrap_or_else(|error| panic!("shardwheel::global(): {error}: {:?}", error.source()))

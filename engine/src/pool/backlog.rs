@@ -1,7 +1,8 @@
 //! Due tasks of the kinds that have been seen to be slow, in one queue for each kind.
 //!
 //! They are moved here as they come out of a shard, so that quick tasks never wait behind them. Any
-//! thread with no quick work takes the oldest one whose kind is within its limit.
+//! thread with no quick work takes one. The kinds that are within their limits take turns, and each
+//! gives its oldest task.
 
 use super::policy::{self, Load};
 use crate::clock::Moment;
@@ -19,6 +20,8 @@ pub(super) const SLOW: Duration = Duration::from_micros(25);
 
 /// So many quick runs in a row make a kind quick again.
 pub(super) const QUICK_RUNS: u32 = 16;
+
+const TRIM_PERIOD: Duration = Duration::from_secs(1);
 
 const FILTER_BITS: u32 = 9;
 
@@ -44,8 +47,10 @@ struct Queues {
     list: Vec<Queue>,
     workers: usize,
     slow_thread_limit: usize,
-    /// Threads in slow runs that did not come from here, as the watchdog last saw them.
-    other_slow_threads: usize,
+    /// How many slow runs did not come from here, as the watchdog last saw it.
+    other_runs: usize,
+    /// How many tasks have been taken.
+    turns: u64,
     keep: Option<Keep>,
 }
 
@@ -54,7 +59,12 @@ struct Queue {
     /// Each with the time from which it has waited.
     tasks: VecDeque<(Moment, DueTask)>,
     running: usize,
+    /// It also has a run that did not come from here.
+    runs_elsewhere: bool,
     limit: usize,
+    /// The most that have run at once since the limit was last trimmed, and when it is trimmed next.
+    peak: (usize, Moment),
+    last_turn: u64,
     /// The kind is slow while this is above zero.
     quick_runs_needed: u32,
     /// At this length, the tasks that have been cancelled are dropped.
@@ -75,7 +85,8 @@ impl Backlog {
             list: Vec::new(),
             workers,
             slow_thread_limit,
-            other_slow_threads: 0,
+            other_runs: 0,
+            turns: 0,
             keep: None,
         };
         Self {
@@ -112,7 +123,7 @@ impl Backlog {
     }
 
     /// Takes a task that may start. The caller must then [`finish`](Self::finish) it.
-    pub(super) fn take(&self) -> Option<DueTask> {
+    pub(super) fn take(&self, now: Moment) -> Option<DueTask> {
         if !self.has_startable() {
             return None;
         }
@@ -120,8 +131,10 @@ impl Backlog {
             let room = queues.room();
             let startable =
                 queues.list.iter_mut().filter(|queue| policy::startable([queue.load()], room) > 0);
-            let queue = startable.min_by_key(|queue| (queue.running > 0, queue.since()))?;
-            queue.running += 1;
+            let queue = startable.min_by_key(|queue| queue.last_turn)?;
+            queues.turns += 1;
+            (queue.last_turn, queue.running) = (queues.turns, queue.running + 1);
+            queue.trim_limit(now, queues.workers);
             queue.pop()
         })
     }
@@ -151,9 +164,16 @@ impl Backlog {
     }
 
     /// Returns the kinds that have tasks waiting, and how many more threads they may occupy.
-    pub(super) fn survey(&self, other_slow_threads: usize) -> (Vec<Waiting>, usize) {
+    pub(super) fn survey(&self, other_runs: Vec<Option<Kind>>) -> (Vec<Waiting>, usize) {
         self.change(|queues| {
-            queues.other_slow_threads = other_slow_threads;
+            for queue in &mut queues.list {
+                queue.runs_elsewhere = other_runs.contains(&Some(queue.kind));
+                // Or a cancelled task would keep the watchdog looking, for as long as it has no thread.
+                while queue.tasks.front().is_some_and(|(_, task)| task.entry.is_finished()) {
+                    queue.pop();
+                }
+            }
+            queues.other_runs = other_runs.len();
             let waiting = queues.list.iter().filter_map(|queue| {
                 Some(Waiting { kind: queue.kind, load: queue.load(), since: queue.since()? })
             });
@@ -223,7 +243,7 @@ impl Queues {
 
     fn room(&self) -> usize {
         let running: usize = self.list.iter().map(|queue| queue.running).sum();
-        self.slow_thread_limit.saturating_sub(running + self.other_slow_threads)
+        self.slow_thread_limit.saturating_sub(running + self.other_runs)
     }
 }
 
@@ -233,6 +253,9 @@ impl Queue {
             kind,
             tasks: VecDeque::new(),
             running: 0,
+            runs_elsewhere: false,
+            peak: (0, Moment::ZERO),
+            last_turn: 0,
             limit,
             quick_runs_needed: 0,
             purge_at: SHORT,
@@ -240,7 +263,19 @@ impl Queue {
     }
 
     fn load(&self) -> Load {
-        Load { waiting: self.tasks.len(), running: self.running, limit: self.limit }
+        let has_thread = self.running > 0 || self.runs_elsewhere;
+        Load { waiting: self.tasks.len(), running: self.running, limit: self.limit, has_thread }
+    }
+
+    /// Brings the limit down to what the kind has used lately, so that each stall does not start
+    /// from the limit that the last one has left.
+    fn trim_limit(&mut self, now: Moment, workers: usize) {
+        let (peak, trim_at) = (self.peak.0.max(self.running), self.peak.1);
+        self.peak = (peak, trim_at);
+        if trim_at <= now {
+            self.limit = self.limit.min(peak.max(workers));
+            self.peak = (self.running, now.after(TRIM_PERIOD));
+        }
     }
 
     fn since(&self) -> Option<Moment> {

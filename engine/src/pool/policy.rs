@@ -21,6 +21,8 @@ pub(super) struct Observation {
     pub(super) free_threads: usize,
     /// Shards whose due work has waited for too long.
     pub(super) overdue_shards: usize,
+    /// Threads that have only just got stuck, each in a task that was taken for quick.
+    pub(super) newly_stuck: usize,
     /// How many more threads slow tasks may occupy: see [`slow_thread_limit`].
     pub(super) room: usize,
     pub(super) kinds: Vec<SlowKind>,
@@ -40,6 +42,8 @@ pub(super) struct Load {
     pub(super) waiting: usize,
     pub(super) running: usize,
     pub(super) limit: usize,
+    /// Some thread is in a run of the kind, even if that began before it was known to be slow.
+    pub(super) has_thread: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +60,11 @@ pub(super) fn decide(seen: &Observation) -> Decision {
     let limits: Vec<_> = seen.kinds.iter().map(|kind| limit(kind, seen.workers)).collect();
     let loads = seen.kinds.iter().zip(&limits).map(|(kind, &limit)| Load { limit, ..kind.load });
     let for_slow = startable(loads, seen.room).saturating_sub(seen.free_threads);
-    let for_quick = seen.overdue_shards.min(seen.workers.saturating_sub(seen.free_threads));
+    let for_quick = match (seen.overdue_shards, seen.free_threads) {
+        // The next tasks may be slow too, and each of another kind. So the threads double.
+        (overdue @ 1.., 0) => overdue.min(seen.workers).max(2 * seen.newly_stuck),
+        (overdue, free) => overdue.min(seen.workers.saturating_sub(free)),
+    };
 
     let workers = (for_slow + for_quick).min(seen.idle_workers);
     let stand_ins = (for_slow + for_quick - workers).min(MOST_STAND_INS_AT_ONCE);
@@ -80,7 +88,7 @@ pub(super) fn startable(loads: impl IntoIterator<Item = Load>, room: usize) -> u
     let (mut within_limits, mut without_a_thread) = (0, 0);
     for load in loads {
         within_limits += load.waiting.min(load.limit.saturating_sub(load.running));
-        without_a_thread += usize::from(load.waiting > 0 && load.running == 0);
+        without_a_thread += usize::from(load.waiting > 0 && !load.has_thread);
     }
     // The threads that are held back are there for those.
     within_limits.min(room).max(without_a_thread)
@@ -102,13 +110,14 @@ mod tests {
         idle_workers: 0,
         free_threads: 0,
         overdue_shards: 0,
+        newly_stuck: 0,
         room: 500,
         kinds: Vec::new(),
     };
 
     /// A kind with a long backlog, which is at its limit.
     fn kind(running: usize, runnable: usize) -> SlowKind {
-        let load = Load { waiting: 1_000, running, limit: running.max(2) };
+        let load = Load { waiting: 1_000, running, limit: running.max(2), has_thread: running > 0 };
         SlowKind { load, is_overdue: true, runnable }
     }
 
@@ -131,6 +140,12 @@ mod tests {
     fn an_overdue_shard_gets_an_idle_worker_or_else_a_stand_in() {
         assert_eq!(called(&Observation { overdue_shards: 1, idle_workers: 1, ..STUCK }), (1, 0));
         assert_eq!(called(&Observation { overdue_shards: 1, ..STUCK }), (0, 1));
+    }
+
+    #[test]
+    fn the_threads_double_while_each_gets_stuck_in_a_new_kind() {
+        assert_eq!(called(&Observation { overdue_shards: 1, newly_stuck: 3, ..STUCK }), (0, 6));
+        assert_eq!(called(&Observation { newly_stuck: 3, ..STUCK }), (0, 0));
     }
 
     #[test]

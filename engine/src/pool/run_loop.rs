@@ -42,7 +42,7 @@ impl<'a> RunLoop<'a> {
         }
         let end = now.after(SLICE);
         while now < end {
-            let Some(task) = self.shared.backlog.take() else { break };
+            let Some(task) = self.shared.backlog.take(now) else { break };
             self.run_slow(task, &mut now);
             (was_busy, self.steals) = (true, true);
         }
@@ -88,6 +88,8 @@ impl<'a> RunLoop<'a> {
             let kind = entry.kind();
             let Some(task) = shared.backlog.offer(kind, DueTask { entry, shard: index }, *now)
             else {
+                *now = shared.clock().moment(); // Or the next task would be charged for this.
+                continue;
                 continue;
             };
             let took =
@@ -127,7 +129,8 @@ impl<'a> RunLoop<'a> {
         }
         let own_shard = self.own.map(|own| &shared.shards[own]);
         own_shard.inspect(|shard| shard.set_unattended(true));
-        let took = self.run(task, run, now);
+        // Those may have been system calls, which are not the task's time.
+        let took = self.run(task, Run { started: shared.clock().moment(), ..run }, now);
         own_shard.inspect(|shard| shard.set_unattended(false));
         self.thread.end();
         shared.backlog.finish(kind, took);

@@ -14,7 +14,8 @@ pub(crate) struct Settings {
     pub(crate) spin: Duration,
     /// That of the engine's own scheduler.
     pub(crate) resolution: Resolution,
-    pub(crate) tune_wakeups: bool,
+    /// `None` leaves it to whether system calls are filtered when a thread starts.
+    pub(crate) tune_wakeups: Option<bool>,
     pub(crate) thread_name_prefix: String,
     pub(crate) stack_size: Option<usize>,
     pub(crate) run_delayed_after_shutdown: bool,

@@ -184,10 +184,12 @@ impl Shared {
         if let Some(bytes) = self.settings.stack_size {
             builder = builder.stack_size(bytes);
         }
+        // The new thread inherits the filter of this one, which has the memory for reading it at hand.
+        let tunes = self.settings.tune_wakeups.unwrap_or_else(|| !os::filters_system_calls());
         let shared = self.share();
         builder.spawn(move || {
             OWNER.set(Arc::as_ptr(&shared));
-            if shared.settings.tune_wakeups {
+            if tunes {
                 os::tune_wakeups();
             }
             work(&shared);

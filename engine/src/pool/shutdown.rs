@@ -5,6 +5,8 @@
 
 use super::interrupt::interrupt_all;
 use super::placement::Placement;
+use super::policy::slow_thread_limit;
+use super::settings::Settings;
 use super::shared::{Shared, TASK, TASK_ENGINE};
 use super::start::{StartError, start};
 use super::threads::join;
@@ -50,7 +52,8 @@ impl Pool {
         }
         // We can only wait where the rest goes on without us: in a task, with a thread to spare.
         let in_task = TASK_ENGINE.is_set() && TASK_ENGINE.with(|engine| ptr::eq(engine, shared));
-        if !in_task || shared.settings.max_threads == 1 {
+        let Settings { workers, max_threads, .. } = shared.settings;
+        if !in_task || slow_thread_limit(workers, max_threads) == 1 {
             return false;
         }
         TASK.with(shard::cancel); // If it repeats, it would count as pending until we return.

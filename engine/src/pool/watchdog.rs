@@ -82,18 +82,21 @@ impl Watchdog<'_> {
     }
 
     fn find_threads(&mut self, now: Moment) {
-        let (shared, mut is_unattended) = (self.shared, false);
-        for (index, shard) in
-            shared.shards.iter().enumerate().filter(|(index, _)| self.overdue[*index])
-        {
-            let is_in_slow_run = shared.workers[index].run().is_some_and(|run| run.is_slow(now));
-            shard.set_unattended(is_in_slow_run);
-            is_unattended |= is_in_slow_run;
-            // If it is still asleep, it may be waiting for a core. This keeps us from calling on it.
+        let (shared, mut is_unattended, mut kept_from_core) = (self.shared, false, 0);
+        for index in (0..shared.shards.len()).filter(|&index| self.overdue[index]) {
+            let worker = &shared.workers[index];
+            let is_in_slow_run = worker.run().is_some_and(|run| run.is_slow(now));
+            shared.shards[index].set_unattended(is_in_slow_run);
+            // A worker that sleeps past its time is called like any other. If it has still not come
+            // at the next look, it cannot be counted on.
+            let has_not_come = worker.idle.is_notified();
             shared.notify_worker(index);
+            kept_from_core += usize::from(has_not_come);
+            is_unattended |= is_in_slow_run || has_not_come;
         }
 
-        let (seen, waiting) = self.observe(now);
+        let (mut seen, waiting) = self.observe(now);
+        seen.free_threads = seen.free_threads.saturating_sub(kept_from_core);
         let decision = policy::decide(&seen);
         shared.backlog.set_limits(waiting.iter().map(|waiting| waiting.kind).zip(decision.limits));
         let workers = (0..seen.workers).filter(|&index| shared.notify_worker(index));
@@ -108,20 +111,16 @@ impl Watchdog<'_> {
         let shared = self.shared;
         let (mut slow_runs, mut free_threads) = (Vec::<(&ThreadState, Run)>::new(), 0);
         for thread in shared.thread_states() {
-            match thread.run().filter(|run| run.is_slow(now)) {
-                Some(run) => slow_runs.push((thread, run)),
-                None => {
-                    free_threads += usize::from(matches!(
-                        thread.idle.status(),
-                        Status::Active | Status::Notified
-                    ))
-                }
+            match (thread.run().filter(|run| run.is_slow(now)), thread.idle.status()) {
+                (Some(run), _) => slow_runs.push((thread, run)),
+                (None, Status::Active | Status::Notified) => free_threads += 1,
+                (None, Status::Idle | Status::Stopped) => {}
             }
         }
-        let unexpected = || slow_runs.iter().filter(|(_, run)| !run.from_backlog);
-        unexpected().filter_map(|(_, run)| run.kind).for_each(|kind| shared.mark_slow(kind));
+        let unexpected = || slow_runs.iter().map(|(_, run)| run).filter(|run| !run.from_backlog);
+        unexpected().filter_map(|run| run.kind).for_each(|kind| shared.mark_slow(kind));
 
-        let (waiting, room) = shared.backlog.survey(unexpected().count());
+        let (waiting, room) = shared.backlog.survey(unexpected().map(|run| run.kind).collect());
         let may_move = room > 0 && self.limits_moved.after(GRACE) <= now;
         let describe = |&Waiting { kind, load, since }| {
             let is_overdue = may_move && since.after(GRACE) <= now;
@@ -145,6 +144,7 @@ impl Watchdog<'_> {
                 .count(),
             free_threads,
             overdue_shards: self.overdue.iter().filter(|&&is_overdue| is_overdue).count(),
+            newly_stuck: unexpected().filter(|run| now.since(run.started) < 2 * GRACE).count(),
             room,
             kinds,
         };

@@ -76,17 +76,19 @@ fn behind_a_gate(engine: &Engine, gate: &Arc<RwLock<()>>, count: usize) -> Vec<T
 
 #[test]
 fn one_kind_that_blocks_cannot_take_every_thread() {
-    let engine = Engine::builder().workers(2).max_threads(12).build().unwrap();
-    let gate = Arc::default();
-    let shut = RwLock::write(&gate).unwrap();
-    let blocked = behind_a_gate(&engine, &gate, 2_000);
-    eventually(|| engine.stats().pending == 2_000 - 11);
+    for (workers, max_threads) in [(2, 12), (1, 2)] {
+        let engine = Engine::builder().workers(workers).max_threads(max_threads).build().unwrap();
+        let gate = Arc::default();
+        let shut = RwLock::write(&gate).unwrap();
+        let blocked = behind_a_gate(&engine, &gate, 2_000);
+        eventually(|| engine.stats().pending == 2_000 - (max_threads as u64 - 1));
 
-    for round in 0..20 {
-        assert_eq!(outcome(engine.schedule(ms(1), move || round).unwrap()).unwrap(), round);
+        for round in 0..20 {
+            assert_eq!(outcome(engine.schedule(ms(1), move || round).unwrap()).unwrap(), round);
+        }
+        drop(shut);
+        assert!(blocked.into_iter().map(|timer| outcome(timer).unwrap()).eq(0..2_000));
     }
-    drop(shut);
-    assert!(blocked.into_iter().map(|timer| outcome(timer).unwrap()).eq(0..2_000));
 }
 
 #[test]

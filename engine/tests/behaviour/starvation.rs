@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use shardwheel::{Builder, Engine, Scheduler};
+use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
@@ -79,4 +80,30 @@ fn a_past_deadline_takes_its_turn_after_the_tasks_that_are_due() {
     engine.schedule_at(start, second).unwrap().detach();
     engine.advance(Duration::ZERO);
     assert_eq!(log.take(), [1, 2]);
+}
+
+#[test]
+fn a_stream_of_one_slow_kind_does_not_starve_another_that_has_a_thread() {
+    let engine = Engine::builder().workers(2).max_threads(2).build().unwrap();
+    let _entered = engine.enter();
+    let meet = |barrier: &Arc<Barrier>| {
+        let barrier = Arc::clone(barrier);
+        engine
+            .submit(move || {
+                thread::sleep(ms(1));
+                barrier.wait();
+            })
+            .unwrap()
+    };
+    outcome(meet(&Arc::new(Barrier::new(1)))).unwrap(); // Now the kind is known to be slow.
+    for _ in 0..4 {
+        chain(|timers, task| {
+            drop(timers.submit(|| {
+                thread::sleep(ms(1));
+                task();
+            }))
+        });
+    }
+    let both = Arc::new(Barrier::new(2));
+    [meet(&both), meet(&both)].into_iter().for_each(|timer| outcome(timer).unwrap());
 }

@@ -42,25 +42,19 @@ fn the_sleeper_against_an_earlier_deadline_in_one_segment() {
     });
 }
 
-/// The second reset leaves the push to the first, and may wake the sleeper before it has happened.
+/// The second reset leaves the push to the first, and the worker may come before that has happened.
 #[test]
-fn the_sleeper_against_two_resets() {
-    big_model(|rig| {
+fn a_turn_between_two_resets() {
+    model(|rig| {
         let (task, probe) = rig.task(FAR);
         rig.bring_to(Stage::Wheel);
-        let (first, second, spare) = (task.share(), task.share(), Probe::new());
-        let theirs = spare.clone();
-        let first = rig.spawn(move |_| reset(&first, SOON));
-        let second = rig.spawn(move |rig| {
-            if second.next_deadline() == Some(SOON) {
-                reset(&second, NOW);
-            } else {
-                rig.try_task(NOW.into(), &theirs); // Too early for the race: let the sleeper go.
-            }
-        });
-        rig.work_until(|| probe.runs() + spare.runs() > 0);
+        let handle = task.share();
+        let first = rig.spawn(move |_| reset(&handle, SOON));
+        reset(&task, NOW);
+        rig.serve();
         first.join();
-        second.join();
+        rig.settle();
+        assert!(probe.runs() == 1 || task.next_deadline() == Some(SOON));
     });
 }
 

@@ -2,9 +2,10 @@
 //!
 //! The stopped thread has a timer of its own that is due, and another thread sets one after the stop.
 //! Only when the worker has run both does the stopped thread go on, so that the model can end.
+//! The call begins either while the worker is asleep, or while it is about to run the first timer.
 
 use super::control::reset;
-use crate::rig::{FAR, NOW, Probe, Rig, Stage, Wakes, huge_model};
+use crate::rig::{FAR, NOW, Probe, Rig, Stage, Wakes, scripted_model};
 use crate::shard::cancel;
 use crate::sync::stall;
 use loom::sync::Notify;
@@ -15,16 +16,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 fn stop_at_each_step<Call: FnOnce(&Rig)>(
     prepare: impl Fn(&Rig) -> Call + Copy + Send + Sync + 'static,
 ) {
-    for steps in 0.. {
+    for (steps, worker_sleeps) in (0..).flat_map(|steps| [(steps, true), (steps, false)]) {
         let was_stopped = Arc::new(AtomicBool::new(false));
         let seen = Arc::clone(&was_stopped);
-        huge_model(move |rig| {
+        scripted_model(move |rig| {
             let (own, other, all_ran) = (Probe::new(), Probe::new(), Arc::new(Notify::new()));
             let (probes, go_on) = ([own.clone(), other.clone()], Arc::clone(&all_ran));
             let (seen, for_other) = (Arc::clone(&seen), rig.clone());
             let producer = rig.spawn(move |rig| {
                 let call = prepare(rig);
                 rig.try_task(NOW.into(), &own);
+                while worker_sleeps && own.runs() == 0 {
+                    loom::thread::yield_now();
+                }
                 stall::arm(steps, move || {
                     let probe = other.clone();
                     for_other.spawn(move |rig| drop(rig.try_task(NOW.into(), &probe))).join();
@@ -42,7 +46,7 @@ fn stop_at_each_step<Call: FnOnce(&Rig)>(
             all_ran.notify();
             producer.join();
         });
-        if !was_stopped.load(Relaxed) {
+        if worker_sleeps && !was_stopped.load(Relaxed) {
             return assert!(steps > 3, "the call has fewer steps than any call can have");
         }
     }

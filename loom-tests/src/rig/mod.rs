@@ -35,9 +35,9 @@ pub(crate) fn big_model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static)
     on_rigs(1, scenario);
 }
 
-/// The same with two less, for a model that is run once for each step of a call.
-pub(crate) fn huge_model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
-    on_rigs(2, scenario);
+/// The same with three less, for a model that places its preemptions itself.
+pub(crate) fn scripted_model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
+    on_rigs(3, scenario);
 }
 
 /// A [`big_model`] for each of `cases`.
