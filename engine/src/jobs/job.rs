@@ -196,6 +196,11 @@ impl Job {
         }
     }
 
+    /// Ends the job as the engine's stop would.
+    pub(super) fn cancel_task(&self) {
+        self.0.task.get().map(TimerHandle::cancel);
+    }
+
     /// Stops the job, and has an async run in progress dropped.
     pub(super) fn cancel(&self) {
         let mut state = self.state();

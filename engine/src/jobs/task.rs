@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use super::run::Run;
-use crate::api::{Due, ScheduleError, Tick, Trigger, TriggerContext};
+use crate::api::{Due, ScheduleError, Tick, Timer, Trigger, TriggerContext};
 use std::time::Duration;
 
 /// Schedules the task, which hands each run to `perform`.
@@ -13,13 +13,19 @@ pub(super) fn schedule(
     job: &Job,
     mut perform: impl FnMut(Run) + Send + 'static,
 ) -> Result<(), ScheduleError<impl Sized>> {
-    let own = job.clone();
+    let (own, scheduler) = (job.clone(), job.scheduler());
+    // Where the engine keeps repeating tasks, a timer for never tells of its shutdown: none keeps that.
+    let watch = scheduler.shared.settings.continue_periodic_after_shutdown.then(|| {
+        let cancel = CancelTaskOnDrop(job.clone());
+        scheduler.schedule(Duration::MAX, move || drop(cancel)).ok().map(Timer::cancel_on_drop)
+    });
     let task = move |_: &Tick| {
+        let _lives_as_long_as_the_task = &watch;
         if let Some(run) = Run::start(&own) {
             perform(run);
         }
     };
-    job.scheduler().schedule_repeating(NextStart(job.clone()), task).map(|timer| {
+    scheduler.schedule_repeating(NextStart(job.clone()), task).map(|timer| {
         job.set_task(timer.handle());
     })
 }
@@ -44,5 +50,13 @@ impl Trigger for NextStart {
 impl Drop for NextStart {
     fn drop(&mut self) {
         self.0.cancel();
+    }
+}
+
+struct CancelTaskOnDrop(Job);
+
+impl Drop for CancelTaskOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel_task();
     }
 }

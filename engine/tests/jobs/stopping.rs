@@ -100,7 +100,8 @@ fn no_run_starts_on_an_engine_that_keeps_repeating_tasks_after_a_shutdown() {
     rig.jobs.add("a", every(10), rig.body()).unwrap();
     rig.pass(15);
     rig.engine.shutdown();
+    rig.pass(0);
+    assert!(rig.engine.is_terminated());
     rig.pass(15);
     assert_eq!(rig.starts(), [10]);
-    assert!(rig.engine.is_terminated());
 }
