@@ -1,7 +1,7 @@
 #![doc = include_str!("tour.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-// The floors, lowest first. Each imports only from those above it in this list.
+// The layers, lowest first. Each imports only from those above it in this list.
 mod cpu;
 mod os;
 mod panics;
@@ -19,10 +19,10 @@ mod simulation;
 
 mod api;
 mod futures;
+pub mod time;
 
 mod collections;
 mod jobs;
-pub mod time;
 
 #[cfg(feature = "cron")]
 mod cron;
@@ -38,11 +38,19 @@ pub mod tower;
 #[cfg(test)]
 mod tests;
 
-pub use api::*;
-pub use collections::*;
+pub use api::{
+    BuildError, BuildErrorKind, Builder, CancelOnDrop, Due, Engine, EnterGuard, FixedDelay,
+    FixedRate, Jitter, JoinError, LastRun, MissedRuns, Pinning, ScheduleError, ScheduleErrorKind,
+    Scheduler, Stats, StopOnPanic, Take, Tick, Timer, TimerHandle, Trigger, TriggerContext,
+    Unstarted, Until, VirtualEngine, global, wait_interrupted,
+};
+pub use collections::{Key, TimerMap, TimerQueue, timer_map, timer_queue};
 #[cfg(feature = "cron")]
-pub use cron::*;
-pub use futures::*;
-pub use jobs::*;
+pub use cron::{Cron, CronError, Dialect};
+pub use futures::{Elapsed, Interval, IntoDeadline, MissedTickBehavior, Sleep, Ticks, Timeout};
+pub use jobs::{
+    Job, JobError, JobErrorKind, JobFuture, JobOutcome, JobResult, JobRun, JobState, JobStatus,
+    Jobs, StopJobs, UnfinishedJobs,
+};
 pub use panics::Panic;
 pub use pool::{interrupted, unpinned};
