@@ -77,6 +77,17 @@ fn memory_follows_the_live_timers_on_a_stalled_shard_in_any_order_of_calls() {
 }
 
 #[test]
+fn threads_that_have_ended_leave_nothing_behind() {
+    let engine = simulated();
+    let work = || assert!(engine.schedule(HOUR, || ()).unwrap().cancel());
+    (0..500).for_each(|_| std::thread::scope(|scope| scope.spawn(work).join().unwrap()));
+    let before = BYTES.get();
+    engine.advance(Duration::from_secs(1));
+    // Their segments are freed here, and so count against this thread.
+    assert!(before - BYTES.get() > 500 * 1_000);
+}
+
+#[test]
 fn memory_follows_the_live_timers_back_down() {
     for fire in [false, true] {
         let engine = simulated();

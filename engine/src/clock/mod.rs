@@ -65,6 +65,14 @@ impl Clock {
         Reading { wall, now: self.now() - self.offset() }
     }
 
+    /// What the steps of a resolution count from. A test must get the same ones every time.
+    fn origin(&self) -> Moment {
+        match self {
+            Self::Simulated(clock) => clock.start(),
+            _ => Moment::ZERO,
+        }
+    }
+
     /// When `moment` comes on this clock.
     pub(crate) fn instant(&self, moment: Moment) -> Instant {
         moment.instant() + self.offset()

@@ -40,7 +40,11 @@ impl Resolution {
     fn round_coarsely(self, deadline: Deadline, clock: &Clock) -> Deadline {
         match deadline.wall {
             _ if clock.has_passed(deadline.at) => deadline,
-            None => Moment::from_micros(deadline.at.micros().next_multiple_of(self.0)).into(),
+            None => {
+                let origin = clock.origin().micros();
+                let rounded = deadline.at.micros().saturating_sub(origin).next_multiple_of(self.0);
+                Moment::from_micros(origin + rounded).into()
+            }
             Some(WallTime(nanos)) => {
                 let step = self.0.saturating_mul(1_000);
                 let rounded = nanos.checked_next_multiple_of(step).unwrap_or(u64::MAX);

@@ -16,6 +16,7 @@ pub(crate) struct Simulated {
     /// How long after its own instant each moment comes on this clock: under a microsecond. It puts
     /// the start on a whole moment, so that a delay of whole microseconds is not rounded.
     offset: Duration,
+    start: Moment,
     /// Those who move the clock, and wait to hear of an earlier deadline.
     drivers: Mutex<Vec<Waker>>,
 }
@@ -52,7 +53,7 @@ impl Simulated {
     fn starting_at(now: Instant, wall: SystemTime, source: Option<Source>) -> Self {
         let hands = Mutex::new(Hands { now, wall, rounded: BTreeSet::new() });
         let offset = now.saturating_duration_since(Moment::floor(now).instant());
-        Self { hands, source, offset, drivers: Mutex::default() }
+        Self { hands, source, offset, start: Moment::floor(now), drivers: Mutex::default() }
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -61,6 +62,10 @@ impl Simulated {
 
     pub(crate) fn wall_now(&self) -> SystemTime {
         self.hands().wall
+    }
+
+    pub(super) fn start(&self) -> Moment {
+        self.start
     }
 
     pub(super) fn offset(&self) -> Duration {

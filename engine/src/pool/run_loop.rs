@@ -90,7 +90,6 @@ impl<'a> RunLoop<'a> {
             else {
                 *now = shared.clock().moment(); // Or the next task would be charged for this.
                 continue;
-                continue;
             };
             let took =
                 self.run(task, Run { started: *now, kind: Some(kind), from_backlog: false }, now);

@@ -82,10 +82,26 @@ impl Appender {
         }
     }
 
+    /// Has the open segments sorted soon. Nothing more will be appended to them, and each would
+    /// otherwise keep its memory until its earliest deadline, even if that timer is cancelled.
+    pub(super) fn close(&mut self, shards: &[Shard]) {
+        // The thread may be ending, which is no time to ask a simulated clock.
+        let sort_time = sort_time(self.recent, Moment::NEVER);
+        for Open { segment, .. } in self.open.iter_mut().filter_map(Option::take) {
+            let shard = &shards[segment.shard];
+            if segment.close(sort_time) == Push::Needed {
+                // SAFETY: that has given us the right to the link. If the shard is sealed, it has
+                // sorted every timer in the segment.
+                unsafe { shard.inboxes.segments.push(segment, Gate::Closed) };
+            }
+            shard.request(sort_time);
+        }
+    }
+
     #[inline]
     fn class_of(&self, deadline: Moment) -> usize {
         let delay = deadline.micros().saturating_sub(self.recent.micros());
-        ((delay >> SHORTEST_CLASS_BITS | 1).ilog2() as usize).min(CLASSES - 1)
+        ((delay >> SHORTEST_CLASS_BITS | 1).ilog2() as usize).min(self.open.len() - 1)
     }
 
     #[inline]

@@ -64,7 +64,8 @@ impl Common {
     /// core, if there is one. Otherwise the threads take the shards in turn, and each keeps its `own`,
     /// so that its timers wake one worker and not several.
     pub(super) fn choose_shard(&self, own: &mut Option<usize>, shards: usize) -> usize {
-        let pinned = self.routes.get(&os::current_core()).copied();
+        let core = (!self.routes.is_empty()).then(os::current_core);
+        let pinned = core.and_then(|core| self.routes.get(&core).copied());
         pinned.unwrap_or_else(|| {
             *own.get_or_insert_with(|| self.producers.fetch_add(1, Relaxed) % shards)
         })

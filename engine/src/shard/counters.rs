@@ -56,7 +56,9 @@ impl Totals {
     pub(super) fn sum(threads: &Registry<Counters>) -> Self {
         let by_flavor = |counters: fn(&Counters) -> &[Counter; 3]| {
             [Flavor::Once, Flavor::Repeating, Flavor::Alarm].map(|flavor| {
-                threads.iter().map(|thread| counters(thread)[flavor as usize].get()).sum::<u64>()
+                // One record may have taken back a count that another has.
+                let counts = threads.iter().map(|thread| counters(thread)[flavor as usize].get());
+                counts.fold(0, u64::wrapping_add)
             })
         };
         // The ends come first, so that each is subtracted from a count that includes its timer.

@@ -131,12 +131,17 @@ impl Shard {
         found > 0
     }
 
-    /// Sorts every timer that has reached the shard, and then calls `work` under the lock.
-    pub(super) fn inspect<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
+    fn lock_sorted(&self, gate: Gate) -> MutexGuard<'_, Locked> {
         let mut locked = lock(&self.locked);
         locked.gate = locked.gate.max(gate);
         self.read_inboxes(&mut locked, usize::MAX, usize::MAX);
         locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
+        locked
+    }
+
+    /// Sorts every timer that has reached the shard, and then calls `work` under the lock.
+    pub(super) fn inspect<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
+        let mut locked = self.lock_sorted(gate);
         let result = work(&mut locked);
         let next_work = locked.next_work();
         drop(locked);
@@ -148,16 +153,17 @@ impl Shard {
     /// ever be due.
     pub(crate) fn next_wake_time(&self) -> Option<Moment> {
         let now = self.common.clock.moment();
-        let next_work = |locked: &mut Locked| {
+        let next_work = |locked: &Locked| {
             let mut deadlines = locked.timers.iter().map(|entry| entry.deadline_hint());
             let next_work = locked.next_work();
             (next_work <= now || deadlines.any(|at| at < Moment::NEVER)).then_some(next_work)
         };
         // A wake time that a cancelled timer has left behind would hide any later one from the driver.
-        self.inspect(Gate::Open, |locked| {
-            self.raise_wake_time(next_work(locked).unwrap_or(Moment::NEVER))
-        });
-        self.inspect(Gate::Open, next_work)
+        let locked = self.lock_sorted(Gate::Open);
+        self.raise_wake_time(next_work(&locked).unwrap_or(Moment::NEVER));
+        drop(locked);
+        let next_work = next_work(&self.lock_sorted(Gate::Open));
+        next_work.inspect(|&time| self.request(time))
     }
 
     pub(crate) fn has_ready_tasks(&self) -> bool {

@@ -234,11 +234,25 @@ impl Producer {
             Reset::Later => return Ok(None),
             Reset::Earlier(notice) => notice,
             Reset::Detached(detached) => {
-                let refused = self.appender.append_again(&self.shards, detached).err();
-                return Ok(refused.and_then(|_keeps_the_cell| self.cancel(entry)));
+                let Err(refused) = self.appender.append_again(&self.shards, detached) else {
+                    return Ok(None);
+                };
+                let cancellation = self.cancel(entry);
+                if cancellation.is_none() {
+                    // Another thread's reset may still be on its way to the cell, and no sorter will
+                    // settle with it. It takes three callers and the end of the engine to leak this.
+                    std::mem::forget(refused);
+                }
+                return Ok(cancellation);
             }
         };
         Ok(if self.shard_of(entry).deliver(entry, notice) { None } else { self.cancel(entry) })
+    }
+}
+
+impl Drop for Producer {
+    fn drop(&mut self) {
+        self.appender.close(&self.shards);
     }
 }
 

@@ -90,11 +90,17 @@ pub(super) struct Urgency {
     pub(super) sort_time: Moment,
 }
 
-/// Whether the caller of [`Segment::publish_earlier`] has to push the segment.
+/// Whether a caller that has set `QUEUED` has to push the segment.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Push {
     Needed,
     AlreadyQueued,
+}
+
+impl Push {
+    fn after(control: u64) -> Self {
+        if Control(control).has(QUEUED) { Self::AlreadyQueued } else { Self::Needed }
+    }
 }
 
 impl Segment {
@@ -132,7 +138,14 @@ impl Segment {
         let append = |control| Some(Control(control + 1).with_earliest(earliest).0 | QUEUED);
         // Pairs with `take`, and in both directions with `dequeue`.
         let before = self.control.fetch_update(AcqRel, Relaxed, append).expect("never refused");
-        if Control(before).has(QUEUED) { Push::AlreadyQueued } else { Push::Needed }
+        Push::after(before)
+    }
+
+    /// Gives a sort time to a segment that will never be full.
+    pub(super) fn close(&self, sort_time: Moment) -> Push {
+        self.sort_time.store(sort_time.micros(), Relaxed);
+        // Pairs with `dequeue`, in both directions.
+        Push::after(self.control.fetch_or(QUEUED, AcqRel))
     }
 
     /// Notes that the segment has left the inbox, so that it will be pushed again if need be.

@@ -114,11 +114,13 @@ impl Timers {
     }
 
     fn first_due(&mut self, now: Moment) -> Option<Held> {
+        // In virtual time, a task that waits may have turned the wheel past `now`.
+        let latest = now.max(self.tasks.cursor());
         loop {
             self.tasks.expire(now, Budget::UNLIMITED, |task| {
                 // A reset may have postponed the task since the wheel looked, and another may bring
                 // it back.
-                let key = (task.deadline_hint().min(now), task.sequence());
+                let key = (task.deadline_hint().min(latest), task.sequence());
                 let replaced = self.in_order.insert(key, removed(task));
                 debug_assert!(replaced.is_none(), "no two tasks have one sequence number");
             });

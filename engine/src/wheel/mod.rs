@@ -96,6 +96,11 @@ impl<T: Item> Wheel<T> {
         times.min().map_or(Moment::NEVER, |time| Moment::from_micros(time.0))
     }
 
+    /// The latest time that the wheel has turned to.
+    pub(crate) fn cursor(&self) -> Moment {
+        Moment::from_micros(self.0.cursor().0)
+    }
+
     /// Every item, in no particular order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.0.iter()

@@ -1,20 +1,12 @@
 use crate::support::*;
-use shardwheel::Scheduler;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 const STEP: Duration = ms(100);
-
-/// The steps count from no particular time, so this first moves the clock onto one.
-fn on_a_step(engine: &shardwheel::VirtualEngine) -> (Scheduler, Instant) {
-    let coarse = engine.with_resolution(STEP);
-    coarse.schedule(ms(1), || ()).unwrap().detach();
-    (coarse, engine.advance_to_next().unwrap())
-}
 
 #[test]
 fn deadlines_and_resets_round_up_and_other_schedulers_are_left_alone() {
     let engine = simulated();
-    let (coarse, start) = on_a_step(&engine);
+    let (coarse, start) = (engine.with_resolution(STEP), engine.now());
     let line = Timeline::new(&engine);
     for delay in [0, 1, 99, 100, 101] {
         coarse.schedule(ms(delay), line.marker()).unwrap().detach();
@@ -30,7 +22,7 @@ fn deadlines_and_resets_round_up_and_other_schedulers_are_left_alone() {
 #[test]
 fn a_fixed_rate_is_rounded_and_does_not_drift() {
     let engine = simulated();
-    let (coarse, _) = on_a_step(&engine);
+    let coarse = engine.with_resolution(STEP);
     let line = Timeline::new(&engine);
     let mark = line.marker();
     coarse.schedule_at_fixed_rate(ms(130), ms(130), move |_| mark()).unwrap().detach();
@@ -41,7 +33,7 @@ fn a_fixed_rate_is_rounded_and_does_not_drift() {
 #[test]
 fn futures_are_rounded_too() {
     let engine = simulated();
-    let (coarse, start) = on_a_step(&engine);
+    let (coarse, start) = (engine.with_resolution(STEP), engine.now());
     let mut sleep = coarse.sleep(ms(1));
     engine.block_on(&mut sleep);
     assert_eq!(engine.now(), start + STEP);

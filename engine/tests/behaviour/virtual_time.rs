@@ -151,3 +151,20 @@ fn block_on_leaves_the_clock_alone_while_nothing_will_be_due() {
     });
     assert_eq!(engine.now(), start + ms(1));
 }
+
+#[test]
+fn runs_that_catch_up_behind_overlapping_waits_keep_their_order() {
+    let engine = simulated();
+    let line = Timeline::new(&engine);
+    for (first, period) in [(10, 10), (30, 20)] {
+        let (mark, mut wait) = (line.marker(), ms(35));
+        let task = move |_: &Tick| {
+            mark();
+            wait_interrupted(std::mem::take(&mut wait));
+        };
+        engine.schedule_at_fixed_rate(ms(first), ms(period), task).unwrap().detach();
+    }
+    engine.schedule(ms(60), || ()).unwrap().detach();
+    engine.advance(ms(25));
+    assert_eq!(line.take()[..3], [10, 30, 65]);
+}

@@ -3,7 +3,7 @@
 use super::control::reset;
 use crate::rig::{FAR, NOW, Rig, SOON, big_model, model};
 use crate::shard::cancel;
-use crate::sync::alloc;
+use crate::sync::{alloc, local};
 
 /// The thread that set the timer has ended, so the sort frees the cells.
 #[test]
@@ -108,11 +108,27 @@ fn the_reuse_of_a_segment_against_the_cancel_of_its_last_timer() {
     });
 }
 
+#[test]
+fn the_end_of_a_thread_against_a_turn_leaves_its_segment_to_be_sorted_soon() {
+    model(|rig| {
+        let _turns_the_shard = rig.task(NOW);
+        let producer = rig.spawn(|rig| {
+            rig.task(FAR);
+            local::end_thread();
+        });
+        rig.serve();
+        producer.join();
+        rig.turn();
+        assert!(rig.wake_time() < FAR);
+    });
+}
+
 /// One thread takes over the counters of another that has ended, or adds its own.
 #[test]
 fn the_counts_of_threads_that_come_and_go() {
     big_model(|rig| {
-        let producers = [(); 2].map(|()| rig.spawn(|rig| cancel(&rig.task(FAR).0)));
+        let producers =
+            [(); 2].map(|()| rig.spawn(|rig| (cancel(&rig.task(FAR).0), local::end_thread()).0));
         assert!(rig.totals().pending <= 2);
         assert_eq!(producers.map(|producer| producer.join()), [true; 2]);
         let totals = rig.totals();

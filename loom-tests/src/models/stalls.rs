@@ -31,10 +31,11 @@ fn stop_at_each_step<Call: FnOnce(&Rig)>(
                 }
                 stall::arm(steps, move || {
                     let probe = other.clone();
-                    for_other.spawn(move |rig| drop(rig.try_task(NOW.into(), &probe))).join();
+                    let second = for_other.spawn(move |rig| drop(rig.try_task(NOW.into(), &probe)));
                     while other.runs() + own.runs() < 2 {
                         go_on.wait();
                     }
+                    second.join();
                 });
                 call(rig);
                 match stall::disarm() {

@@ -225,10 +225,13 @@ pub(crate) struct Racer<R>(loom::thread::JoinHandle<R>);
 
 impl<R: 'static> Racer<R> {
     pub(crate) fn spawn(work: impl FnOnce() -> R + 'static) -> Self {
-        Self(loom::thread::spawn(move || (work(), local::end_thread()).0))
+        Self(loom::thread::spawn(work))
     }
 
     pub(crate) fn join(self) -> R {
-        self.0.join().unwrap()
+        let thread = self.0.thread().id();
+        let result = self.0.join().unwrap();
+        local::end(thread);
+        result
     }
 }

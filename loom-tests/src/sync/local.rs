@@ -1,8 +1,11 @@
-//! Thread-locals that end before their thread is joined, as std's do and loom's do not.
+//! Thread-locals that end when a model says so.
+//!
+//! A producer that ends wakes its shard, which would hide a wake-up that was lost before. So most
+//! models end a thread's locals only when they join it.
 
 use loom::thread::ThreadId;
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 /// A thread, the address of a key, and the value.
@@ -10,6 +13,13 @@ type Local = (ThreadId, usize, Rc<dyn Any>);
 
 std::thread_local! {
     static LOCALS: RefCell<Vec<Local>> = const { RefCell::new(Vec::new()) };
+    /// A thread, and the one whose locals it is ending.
+    static PROXY: Cell<Option<(ThreadId, ThreadId)>> = const { Cell::new(None) };
+}
+
+fn owner() -> ThreadId {
+    let current = loom::thread::current().id();
+    PROXY.get().filter(|proxy| proxy.0 == current).map_or(current, |proxy| proxy.1)
 }
 
 pub(crate) struct LocalKey<T>(pub(crate) fn() -> T);
@@ -29,7 +39,7 @@ impl<T: 'static> LocalKey<T> {
     }
 
     pub(crate) fn with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> R {
-        let (thread, key) = (loom::thread::current().id(), std::ptr::from_ref(self).addr());
+        let (thread, key) = (owner(), std::ptr::from_ref(self).addr());
         let value = LOCALS.with_borrow_mut(|locals| {
             let index = locals.iter().position(|local| (local.0, local.1) == (thread, key));
             let index = index.unwrap_or_else(|| {
@@ -42,13 +52,18 @@ impl<T: 'static> LocalKey<T> {
     }
 }
 
-/// Drops the calling thread's locals, newest first.
 pub(crate) fn end_thread() {
-    let thread = loom::thread::current().id();
+    end(loom::thread::current().id());
+}
+
+/// Drops the locals of a thread, newest first.
+pub(crate) fn end(thread: ThreadId) {
+    PROXY.set(Some((loom::thread::current().id(), thread)));
     let take_newest = |locals: &mut Vec<Local>| {
         locals.iter().rposition(|local| local.0 == thread).map(|index| locals.remove(index))
     };
     while let Some(local) = LOCALS.with_borrow_mut(take_newest) {
         drop(local);
     }
+    PROXY.set(None);
 }
