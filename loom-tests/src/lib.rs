@@ -1,6 +1,6 @@
-//! loom models of the engine's lock-free floors.
+//! loom models of the engine's concurrent code.
 //!
-//! The floors are the engine's own files, compiled against the [`sync`] module here in place of the
+//! That code is the engine's own files, compiled against the [`sync`] module here in place of the
 //! engine's. `docs/verification.md` says what that covers and what it leaves out.
 #![cfg(test)]
 

@@ -35,6 +35,38 @@ pub trait AsyncTimers: Clone + Send + Sync + 'static {
     fn for_hyper(&self) -> impl hyper::rt::Timer + Send + Sync + 'static;
 }
 
+/// The functions of [`shardwheel::time`].
+#[derive(Clone, Copy, Debug)]
+pub struct FreeFunctions;
+
+impl AsyncTimers for FreeFunctions {
+    type Sleep = shardwheel::Sleep;
+    type Elapsed = shardwheel::Elapsed;
+
+    #[inline]
+    fn sleep(&self, delay: Duration) -> Self::Sleep {
+        shardwheel::time::sleep(delay)
+    }
+
+    #[inline]
+    fn reset(sleep: Pin<&mut Self::Sleep>, delay: Duration) {
+        Scheduler::reset(sleep, delay);
+    }
+
+    #[inline]
+    fn timeout<F: Future + Send>(
+        &self,
+        limit: Duration,
+        future: F,
+    ) -> impl Future<Output = Result<F::Output, Self::Elapsed>> + Send {
+        shardwheel::time::timeout(limit, future)
+    }
+
+    fn for_hyper(&self) -> impl hyper::rt::Timer + Send + Sync + 'static {
+        Scheduler::current()
+    }
+}
+
 impl AsyncTimers for Scheduler {
     type Sleep = shardwheel::Sleep;
     type Elapsed = shardwheel::Elapsed;

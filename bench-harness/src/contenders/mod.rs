@@ -8,7 +8,7 @@ mod tokio;
 mod waker;
 
 pub use self::tokio::{Tokio, tuned_runtime};
-pub use asynchronous::{AsyncTimers, TokioTimers};
+pub use asynchronous::{AsyncTimers, FreeFunctions, TokioTimers};
 pub use engine::{Coarse, Pinned, Setup, Sleeps};
 pub use heap::{LockedHeap, SlackOnlyHeap};
 

@@ -13,6 +13,8 @@ pub enum Column {
     Pinned,
     /// Through `Sleep` in place of tasks.
     Sleep,
+    /// Through the functions of `shardwheel::time`, on the global engine.
+    FreeFunctions,
     /// With the `mimalloc` feature.
     Mimalloc,
     /// With `spin(200 µs)`.
@@ -46,8 +48,8 @@ pub enum Column {
 impl Column {
     /// Whether a ratio counts it when the row's bar names no peers.
     fn is_peer(self) -> bool {
-        use Column::{Mimalloc, Pinned, Shardwheel, SlackOnlyHeap, Sleep, Spinning};
-        !matches!(self, Shardwheel | Pinned | Sleep | Mimalloc | Spinning | SlackOnlyHeap)
+        use Column::{FreeFunctions, Mimalloc, Pinned, Shardwheel, SlackOnlyHeap, Sleep, Spinning};
+        !matches!(self, Shardwheel | Pinned | Sleep | FreeFunctions | Mimalloc | Spinning | SlackOnlyHeap)
     }
 }
 
@@ -57,6 +59,7 @@ impl fmt::Display for Column {
             Self::Shardwheel => "shardwheel",
             Self::Pinned => "pinned",
             Self::Sleep => "Sleep",
+            Self::FreeFunctions => "free functions",
             Self::Mimalloc => "mimalloc feature",
             Self::SlackOnlyHeap => "heap, slack only",
             Self::TokioAlt => "tokio alt timer",

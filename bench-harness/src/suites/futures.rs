@@ -1,5 +1,5 @@
 use super::bench::{Bench, entrant};
-use crate::contenders::{Contender, TokioTimers};
+use crate::contenders::{Contender, FreeFunctions, TokioTimers};
 use crate::report::{Bar, Column};
 use crate::workloads::{futures, http, micros_at};
 use shardwheel::Engine;
@@ -40,11 +40,15 @@ pub(super) fn run(bench: &mut Bench) {
 
     let entrants =
         against!(TOKIO_TIMERS, |t| futures::timeout_pending_once(t, TASKS, EACH).per(TASKS * EACH));
+    let free = || futures::timeout_pending_once(&FreeFunctions, TASKS, EACH).per(TASKS * EACH);
+    let entrants = entrants.chain([entrant(Column::FreeFunctions, free)]);
     let figures = [("ns", times_tokio(2.0)), ("CPU ns", Bar::None)];
     bench.compare("timeout, pending once, timer cost alone", 5, entrants, figures);
 
     let entrants =
         against!(TOKIO_TIMERS, |t| futures::timeout_ready(t, TASKS, EACH).per(TASKS * EACH));
+    let free = || futures::timeout_ready(&FreeFunctions, TASKS, EACH).per(TASKS * EACH);
+    let entrants = entrants.chain([entrant(Column::FreeFunctions, free)]);
     bench.compare("timeout, ready", 5, entrants, [("ns", times_tokio(1.0)), ("CPU ns", Bar::None)]);
 
     let delay = Duration::from_millis(15);

@@ -38,7 +38,7 @@ pub enum Suite {
     Lateness,
     /// Lateness under a heavy load, and on busy cores.
     Loaded,
-    /// Worst cases: a moving crowd, a busy core, the time of one call.
+    /// Worst cases: a million timers that cascade, a busy core, the time of one call.
     Tails,
     /// Tasks that block or compute.
     SlowTasks,

@@ -72,7 +72,7 @@ impl Shards {
         body: B,
         allocate: impl FnOnce(B, Timing) -> (Unconfirmed<B, T>, Unsorted),
     ) -> Result<Joiner<T>, (Refusal, B)> {
-        // More than a short cut: an alarm may have made our segment known to a closed shard, and then
+        // The inbox alone would not do: an alarm may have made our segment known to a closed shard, and then
         // an append needs no push. But that alarm's push has shown us this flag.
         if self.common.is_closed() || self.common.is_inherited() {
             return Err((Refusal::Closed, body));

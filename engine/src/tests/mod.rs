@@ -1,4 +1,4 @@
-//! Unit tests of the floors that the loom models also compile, which is why they live apart.
+//! Unit tests of the modules that the loom models also compile, which is why they live apart.
 
 mod clock;
 mod wheel;
