@@ -1,4 +1,5 @@
 #![doc = include_str!("tour.md")]
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The layers, lowest first. Each imports only from those above it in this list.

@@ -23,9 +23,11 @@ const FONT: &str = "sans-serif";
 fn colour(column: Column) -> RGBColor {
     match column {
         Column::Shardwheel | Column::Unpinned | Column::FixedPool => RGBColor(0, 114, 178),
-        Column::Spinning | Column::Pinned | Column::Sleep | Column::Mimalloc => {
-            RGBColor(86, 180, 233)
-        }
+        Column::Spinning
+        | Column::Pinned
+        | Column::Sleep
+        | Column::FreeFunctions
+        | Column::Mimalloc => RGBColor(86, 180, 233),
         Column::Heap | Column::BTreeMap => RGBColor(213, 94, 0),
         Column::Tokio | Column::TokioAlt | Column::DelayQueue => RGBColor(0, 158, 115),
         Column::Executor => RGBColor(230, 159, 0),

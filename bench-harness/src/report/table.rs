@@ -49,7 +49,10 @@ impl Column {
     /// Whether a ratio counts it when the row's bar names no peers.
     fn is_peer(self) -> bool {
         use Column::{FreeFunctions, Mimalloc, Pinned, Shardwheel, SlackOnlyHeap, Sleep, Spinning};
-        !matches!(self, Shardwheel | Pinned | Sleep | FreeFunctions | Mimalloc | Spinning | SlackOnlyHeap)
+        !matches!(
+            self,
+            Shardwheel | Pinned | Sleep | FreeFunctions | Mimalloc | Spinning | SlackOnlyHeap
+        )
     }
 }
 

@@ -229,6 +229,10 @@ pub struct CancelOnDrop<T>(Option<Timer<T>>);
 
 impl<T> CancelOnDrop<T> {
     /// Takes the timer back out, without cancelling it.
+    #[expect(
+        clippy::missing_panics_doc,
+        reason = "only this takes the timer, and it consumes the guard"
+    )]
     pub fn into_inner(mut self) -> Timer<T> {
         self.0.take().expect("only taken here")
     }

@@ -236,16 +236,17 @@ fn one_thread_starts_tasks_by_deadline_and_ties_in_the_order_of_scheduling() {
     let (engine, log) = (one_thread(), Log::new());
     let blocker = block(&engine);
     let (start, mut random) = (Instant::now(), fastrand::Rng::with_seed(9));
-    let mut plan: Vec<_> = (0..3_000).map(|id| (start + ms(random.u64(..8)), id)).collect();
-    let schedule = |&(deadline, id)| {
+    let schedule = |id| {
         let log = log.clone();
-        engine.schedule_at(deadline, move || log.push((deadline, id))).unwrap()
+        let timer = engine.schedule_at(start + ms(random.u64(..8)), move || log.push(id)).unwrap();
+        // One that has passed by now has become the present.
+        ((timer.deadline().unwrap(), id), timer)
     };
-    let timers: Vec<_> = plan.iter().map(schedule).collect();
+    let (mut plan, timers): (Vec<_>, Vec<_>) = (0..3_000).map(schedule).unzip();
     drop(blocker);
     timers.into_iter().for_each(|timer| outcome(timer).unwrap());
     plan.sort();
-    assert_eq!(log.take(), plan);
+    assert!(log.take().into_iter().eq(plan.into_iter().map(|(_, id)| id)));
 }
 
 #[test]
