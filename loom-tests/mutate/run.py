@@ -31,7 +31,7 @@ WEAKER = {
     "AcqRel": ["Acquire", "Release"],
     "SeqCst": ["AcqRel"],
 }
-ORDERING = re.compile(rf"\b({'|'.join(WEAKER)})(?=\)|, \w+\))")
+ORDERING = re.compile(rf"\b({'|'.join(WEAKER)})(?=\)|, \w+[,)])")
 PATIENCE_SECONDS = 600
 
 
@@ -70,7 +70,8 @@ def weakenings():
         text = path.read_text()
         for found in ORDERING.finditer(text):
             before, after = text[: found.start()], text[found.end() :]
-            if "//" in before.rsplit("\n", 1)[-1]:
+            line = before.rsplit("\n", 1)[-1]
+            if "//" in line or line.startswith("use "):
                 continue
             function = re.findall(r"\bfn (\w+)", before)[-1]
             for weaker in WEAKER[found[0]]:

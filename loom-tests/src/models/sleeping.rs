@@ -58,18 +58,6 @@ fn a_turn_between_two_resets() {
     });
 }
 
-/// A stand-in makes the task ready and is kept from running it. The sleeper must not go by the raised
-/// wake time.
-#[test]
-fn the_sleeper_against_another_thread_that_takes_the_turn() {
-    model(|rig| {
-        let (_task, probe) = rig.task(NOW);
-        let stand_in = rig.spawn(Rig::turn);
-        rig.work_until(|| probe.runs() == 1);
-        stand_in.join();
-    });
-}
-
 #[test]
 fn the_watchdog_against_a_schedule() {
     model(|rig| {

@@ -3,7 +3,7 @@
 //! Its memory is held back until the execution ends, so that a use after the drop is caught.
 
 use loom::sync::atomic::AtomicUsize;
-use loom::sync::atomic::Ordering::{Acquire, Release};
+use loom::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::cell::RefCell;
 use std::ops::Deref;
 use std::sync;
@@ -22,7 +22,8 @@ struct Counted<T> {
 
 pub(crate) struct Arc<T>(sync::Arc<Counted<T>>);
 
-pub(crate) struct Weak<T>(sync::Weak<Counted<T>>);
+/// The atomic notices an upgrade that races with the drop of the `Weak` itself.
+pub(crate) struct Weak<T>(sync::Weak<Counted<T>>, super::AtomicU32);
 
 impl<T> Arc<T> {
     pub(crate) fn new(value: T) -> Self {
@@ -31,7 +32,7 @@ impl<T> Arc<T> {
 
     pub(crate) fn new_cyclic(make: impl FnOnce(&Weak<T>) -> T) -> Self {
         let arc = sync::Arc::new_cyclic(|weak| Counted {
-            value: make(&Weak(weak.clone())),
+            value: make(&Weak::new(weak.clone())),
             drops: AtomicUsize::new(0),
         });
         let weak = sync::Arc::downgrade(&arc);
@@ -45,7 +46,7 @@ impl<T> Arc<T> {
     }
 
     pub(crate) fn downgrade(this: &Self) -> Weak<T> {
-        Weak(sync::Arc::downgrade(&this.0))
+        Weak::new(sync::Arc::downgrade(&this.0))
     }
 
     pub(crate) fn as_ptr(this: &Self) -> *const T {
@@ -95,14 +96,19 @@ impl<T> Drop for Arc<T> {
 }
 
 impl<T> Weak<T> {
+    fn new(weak: sync::Weak<Counted<T>>) -> Self {
+        Self(weak, super::AtomicU32::new(0))
+    }
+
     pub(crate) fn upgrade(&self) -> Option<Arc<T>> {
+        self.1.load(Relaxed);
         self.0.upgrade().map(Arc)
     }
 }
 
 impl<T> Clone for Weak<T> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self::new(self.0.clone())
     }
 }
 
