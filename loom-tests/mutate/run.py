@@ -85,8 +85,9 @@ def orderings(models, only):
     # Each survivor costs a run of every model. A weak ordering seldom needs a deep search to show.
     os.environ.setdefault("LOOM_MAX_PREEMPTIONS", "2")
     models = [model for model in models if "::stalls::" not in model]
-    for name, path, text in list(weakenings()):
-        reason = reasons.pop(name, None)
+    mutants = list(weakenings())
+    for name, path, text in mutants:
+        reason = reasons.get(name)
         if only not in name:
             continue
         with mutant(path, text) as binary:
@@ -96,7 +97,7 @@ def orderings(models, only):
             models.sort(key=lambda model: model != killer)  # It may well catch the next one too.
         if bool(killer) == bool(reason):
             yield f"{name}: {'needs no' if killer else 'needs a model or an'} entry in survivors.toml"
-    yield from (f"{name}: no such mutant" for name in reasons)
+    yield from (f"{name}: no such mutant" for name in reasons.keys() - {name for name, *_ in mutants})
 
 
 def bugs(models, only):
