@@ -28,7 +28,7 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// With the counts of its `Arc`, the array then fits into 1 KiB.
-pub(crate) const CELLS: usize = if MODEL { 2 } else { 126 };
+pub(crate) const CELLS: usize = if MODEL { 3 } else { 126 };
 
 const EMPTY: Link = ptr::null_mut();
 const TAKEN: Link = ptr::without_provenance_mut(1);

@@ -1,6 +1,7 @@
-//! Timers in their cells, against the shard that sorts them. A segment has two cells here.
+//! Timers in their cells, against the shard that sorts them. A segment has three cells here.
 
 use super::control::reset;
+use crate::entry::CELLS;
 use crate::rig::{FAR, NOW, Rig, SOON, big_model, model};
 use crate::shard::cancel;
 use crate::sync::{alloc, local};
@@ -70,7 +71,7 @@ fn an_append_against_the_sort_of_its_segment() {
 #[test]
 fn the_reuse_of_a_segment_against_its_sort() {
     model(|rig| {
-        let old = [(); 2].map(|()| rig.task(NOW).0);
+        let old = [(); CELLS].map(|()| rig.task(NOW).0);
         assert!(old.iter().all(|task| cancel(task)));
         let worker = rig.spawn(Rig::turn);
         let probes = [(); 2].map(|()| rig.task(NOW).1);
@@ -85,7 +86,7 @@ fn the_reuse_of_a_segment_against_its_sort() {
 fn a_move_into_a_reused_segment_against_its_sort() {
     big_model(|rig| {
         let (task, probe) = rig.spawn(|rig| rig.task(FAR)).join();
-        let old = [(); 2].map(|()| rig.task(NOW).0);
+        let old = [(); CELLS].map(|()| rig.task(NOW).0);
         assert!(old.iter().all(|task| cancel(task)));
         let worker = rig.spawn(Rig::turn);
         assert!(reset(&task, NOW));
@@ -98,8 +99,8 @@ fn a_move_into_a_reused_segment_against_its_sort() {
 #[test]
 fn the_reuse_of_a_segment_against_the_cancel_of_its_last_timer() {
     model(|rig| {
-        let [first, last] = [(); 2].map(|()| rig.task(FAR).0);
-        assert!(cancel(&first));
+        let [last, others @ ..] = [(); CELLS].map(|()| rig.task(FAR).0);
+        assert!(others.iter().all(|task| cancel(task)));
         let canceller = rig.spawn(move |_| cancel(&last));
         let probes = [(); 2].map(|()| rig.task(NOW).1);
         assert!(canceller.join());
