@@ -10,6 +10,8 @@ mod cron_jobs;
 mod futures;
 #[cfg(feature = "hyper")]
 mod hyper_server;
+#[path = "../common/log.rs"]
+mod log;
 mod model;
 mod one_shots;
 mod panics;

@@ -1,6 +1,7 @@
+pub use crate::log::Log;
 use shardwheel::{Builder, Engine, JoinError, Scheduler, Timer, VirtualEngine};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
@@ -53,24 +54,6 @@ pub fn block(scheduler: &Scheduler) -> Blocker {
     scheduler.submit(task).unwrap().detach();
     has_started.recv_timeout(PATIENCE).expect("the task did not start");
     Blocker(release)
-}
-
-/// A list that tasks append to.
-#[derive(Clone)]
-pub struct Log<T>(Arc<Mutex<Vec<T>>>);
-
-impl<T> Log<T> {
-    pub fn new() -> Self {
-        Self(Arc::default())
-    }
-
-    pub fn push(&self, item: T) {
-        self.0.lock().unwrap().push(item);
-    }
-
-    pub fn take(&self) -> Vec<T> {
-        std::mem::take(&mut self.0.lock().unwrap())
-    }
 }
 
 /// Notes when things happen, in milliseconds of an engine's time.

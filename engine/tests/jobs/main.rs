@@ -7,6 +7,8 @@ mod asynchronous;
 mod combinators;
 #[cfg(feature = "cron")]
 mod cron;
+#[path = "../common/log.rs"]
+mod log;
 mod model;
 mod operations;
 #[cfg(feature = "tracing")]

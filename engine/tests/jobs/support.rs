@@ -1,7 +1,7 @@
+pub use crate::log::Log;
 use shardwheel::{Engine, FixedRate, JobFuture, JobOutcome, Jobs, Tick, VirtualEngine};
-use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 use std::task::{Context, Wake, Waker};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -18,30 +18,6 @@ pub fn at(seconds: u64) -> SystemTime {
 
 pub fn every(seconds: u64) -> FixedRate {
     FixedRate::new(secs(seconds), secs(seconds))
-}
-
-/// A list that bodies append to.
-pub struct Log<T>(Arc<Mutex<Vec<T>>>);
-
-impl<T> Log<T> {
-    pub fn new() -> Self {
-        Self(Arc::default())
-    }
-
-    pub fn push(&self, item: T) {
-        self.0.lock().unwrap().push(item);
-    }
-
-    /// What has been appended since the last call.
-    pub fn take(&self) -> Vec<T> {
-        mem::take(&mut self.0.lock().unwrap())
-    }
-}
-
-impl<T> Clone for Log<T> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
 }
 
 /// Notes that it was woken.
