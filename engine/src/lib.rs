@@ -2,7 +2,7 @@
 #![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-// The layers, lowest first. Each imports only from those above it in this list.
+// The layers, lowest first. Each imports only from those that come before it.
 mod cpu;
 mod os;
 mod panics;
@@ -18,40 +18,49 @@ mod shard;
 mod pool;
 mod simulation;
 
+mod schedule_error;
+mod trigger;
+
 mod api;
-mod futures;
 pub mod time;
 
+#[cfg(feature = "collections")]
 mod collections;
-mod jobs;
-
 #[cfg(feature = "cron")]
 mod cron;
-#[cfg(feature = "hyper")]
-mod hyper;
-#[cfg(feature = "quinn")]
-pub mod quinn;
-#[cfg(feature = "tokio")]
-pub mod tokio;
-#[cfg(feature = "tower")]
-pub mod tower;
+#[cfg(feature = "jobs")]
+mod jobs;
+
+mod adapters;
 
 #[cfg(test)]
 mod tests;
 
+#[cfg(feature = "quinn")]
+pub use adapters::quinn;
+#[cfg(feature = "tokio")]
+pub use adapters::tokio;
+#[cfg(feature = "tower")]
+pub use adapters::tower;
 pub use api::{
-    BuildError, BuildErrorKind, Builder, CancelOnDrop, Due, Engine, EnterGuard, FixedDelay,
-    FixedRate, Jitter, JoinError, LastRun, MissedRuns, Pinning, ScheduleError, ScheduleErrorKind,
-    Scheduler, Stats, StopOnPanic, Take, Tick, Timer, TimerHandle, Trigger, TriggerContext,
-    Unstarted, Until, VirtualEngine, global, wait_interrupted,
+    BuildError, BuildErrorKind, Builder, CancelOnDrop, Engine, EnterGuard, JoinError, Pinning,
+    Scheduler, Stats, Timer, TimerHandle, Unstarted, VirtualEngine, global, wait_interrupted,
 };
+#[cfg(feature = "collections")]
 pub use collections::{Key, TimerMap, TimerQueue, timer_map, timer_queue};
 #[cfg(feature = "cron")]
 pub use cron::{Cron, CronError, Dialect};
-pub use futures::{Elapsed, Interval, IntoDeadline, MissedTickBehavior, Sleep, Ticks, Timeout};
+#[cfg(feature = "jobs")]
 pub use jobs::{
     Job, JobError, JobErrorKind, JobFuture, JobOutcome, JobResult, JobRun, JobState, JobStatus,
     Jobs, StopJobs, UnfinishedJobs,
 };
 pub use panics::Panic;
 pub use pool::{interrupted, unpinned};
+pub use schedule_error::{ScheduleError, ScheduleErrorKind};
+pub use time::error::Elapsed;
+pub use time::{Interval, IntoDeadline, MissedTickBehavior, Sleep, Ticks, Timeout};
+pub use trigger::{
+    Due, FixedDelay, FixedRate, Jitter, LastRun, MissedRuns, StopOnPanic, Take, Tick, Trigger,
+    TriggerContext, Until,
+};

@@ -1,10 +1,10 @@
 //! A user's closure and its trigger, as the body of a repeating entry.
 
-use super::tick::{Request, Tick};
-use super::trigger::{Due, Plan, Trigger, When};
 use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::{Context, Fired, NextAction, Repeat, RunResult};
 use crate::pool::unpinned;
+use crate::trigger::{Due, Plan, Trigger, When};
+use crate::trigger::{Request, Tick};
 
 pub(super) struct Repeater<T, F> {
     plan: Plan<T>,

@@ -1,12 +1,12 @@
 use super::repeater::Repeater;
-use super::schedule_error::{ScheduleError, ScheduleErrorKind};
 use super::stats::Stats;
-use super::tick::Tick;
 use super::timer::Timer;
-use super::trigger::{Plan, Trigger};
-use super::triggers::{FixedDelay, FixedRate};
 use crate::clock::{Deadline, Resolution};
 use crate::pool::Shared;
+use crate::schedule_error::{ScheduleError, ScheduleErrorKind};
+use crate::trigger::Tick;
+use crate::trigger::{FixedDelay, FixedRate};
+use crate::trigger::{Plan, Trigger};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

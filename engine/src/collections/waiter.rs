@@ -1,7 +1,7 @@
 //! The task that awaits a collection, and its one [`Sleep`].
 
 use crate::api::Scheduler;
-use crate::futures::Sleep;
+use crate::time::Sleep;
 use std::pin::Pin;
 use std::task::{Context, Waker};
 use std::time::Instant;

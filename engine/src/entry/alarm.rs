@@ -1,7 +1,7 @@
 //! An entry whose whole payload is a waker: the engine's side of a `Sleep`.
 
+use super::body::EntryType;
 use super::cells::Unsorted;
-use super::job::Flavor;
 use super::layout::{Entry, Vtable, WALL_ONLY};
 use super::owners::Held;
 use super::state::{HANDLE, Phase, State, WAITER};
@@ -11,7 +11,7 @@ use std::ops::Deref;
 use std::task::{Poll, Waker};
 
 static VTABLE: Vtable = Vtable {
-    flavor: Flavor::Alarm,
+    entry_type: EntryType::Alarm,
     free: Entry::free::<WALL_ONLY, MaybeUninit<Waker>>,
     task: None,
     watched: false,
@@ -59,7 +59,7 @@ impl Held {
     /// Fires an alarm and returns its waker. Gives the alarm back if it was reset to later.
     #[inline]
     pub(crate) fn fire(self, now: Moment) -> Firing {
-        assert_eq!(self.flavor(), Flavor::Alarm);
+        assert_eq!(self.entry_type(), EntryType::Alarm);
         let is_due = |state: State| state.is(Phase::Waiting) && state.deadline() <= now;
         match self.state().update(|state| is_due(state).then(|| state.to(Phase::Returned))) {
             // SAFETY: the waker belongs to whoever finishes the entry.

@@ -2,7 +2,7 @@
 //!
 //! The header is 40 bytes, so a one-word closure makes an entry of 48.
 
-use super::job::{Context, Fired, Flavor, Kind, NextAction, RunResult};
+use super::body::{Context, EntryType, Fired, Kind, NextAction, RunResult};
 use super::state::{AtomicState, Flags, Phase, State, WALL};
 use crate::clock::{Deadline, Moment, Resolution, WallTime};
 use crate::panics::Panic;
@@ -58,7 +58,7 @@ struct Block<const WORDS: usize, P> {
 /// that it names, and the right to touch it.
 #[derive(Clone, Copy)]
 pub(super) struct Vtable {
-    pub(super) flavor: Flavor,
+    pub(super) entry_type: EntryType,
     pub(super) free: unsafe fn(&Entry),
     pub(super) task: Option<&'static TaskVtable>,
     /// This table is the start of a [`Watched`].
@@ -231,7 +231,7 @@ impl Entry {
     /// The caller is the handle, or has seen `WAITER`, which means that the slot exists.
     pub(super) unsafe fn waker_slot(&self) -> &UnsafeCell<MaybeUninit<Waker>> {
         let table = *self.table();
-        if table.flavor == Flavor::Alarm {
+        if table.entry_type == EntryType::Alarm {
             // SAFETY: that is an alarm's payload.
             return unsafe { self.payload::<WALL_ONLY, _>() };
         }
@@ -293,8 +293,8 @@ impl Entry {
     }
 
     #[inline]
-    pub(crate) fn flavor(&self) -> Flavor {
-        self.table().flavor
+    pub(crate) fn entry_type(&self) -> EntryType {
+        self.table().entry_type
     }
 
     /// # Panics

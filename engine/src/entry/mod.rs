@@ -23,9 +23,9 @@
 //! - The waker: see [`waiter`].
 
 mod alarm;
+mod body;
 mod cells;
 mod control;
-mod job;
 mod join;
 mod layout;
 mod owners;
@@ -35,9 +35,9 @@ mod task;
 mod waiter;
 
 pub(crate) use alarm::{Alarm, Firing};
+pub(crate) use body::{Context, EntryType, Fired, Kind, NextAction, Repeat, RunResult};
 pub(crate) use cells::{CELLS, Cells, Detached, Unsorted};
 pub(crate) use control::{Cancellation, Reset, Salvaged};
-pub(crate) use job::{Context, Fired, Flavor, Kind, NextAction, Repeat, RunResult};
 pub(crate) use join::{Joiner, Outcome};
 pub(crate) use layout::{Entry, Home, Sequence};
 pub(crate) use owners::{Held, Link, Queued, Reference};

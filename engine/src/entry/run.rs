@@ -1,6 +1,6 @@
 //! Starting a task, running it, and publishing what came of it.
 
-use super::job::{Context, Fired, Flavor, NextAction, RunResult};
+use super::body::{Context, EntryType, Fired, NextAction, RunResult};
 use super::layout::{Call, Entry};
 use super::owners::{Held, Queued, Reference};
 use super::state::{HANDLE, INBOX, Phase, SHARD, State, WAITER, WALL};
@@ -57,7 +57,7 @@ impl Held {
     /// The CAS that decides between firing and a `cancel` or `reset`. `now` has passed.
     #[inline]
     pub(crate) fn start(self, now: Moment, clock: &Clock) -> Start {
-        let repeats = self.flavor() == Flavor::Repeating;
+        let repeats = self.entry_type() == EntryType::Repeating;
         let running = if repeats { Phase::Cycling } else { Phase::Running };
         let (mut may_start, mut is_on_time, mut reference) = (false, false, None);
         let update = self.state().update(|state| {
@@ -93,7 +93,7 @@ impl Held {
 impl OnceRun {
     #[inline]
     pub(crate) fn call(self, clock: &Clock, host: &impl Host) -> Ending {
-        let Call::Once { run, .. } = self.0.task().call else { unreachable!("flavor is `Once`") };
+        let Call::Once { run, .. } = self.0.task().call else { unreachable!("the type is `Once`") };
         let context = Context { clock, panics: host.panics() };
         let mut phase = None;
         // SAFETY: `start` made the closure ours, and this consumes that right.
@@ -105,7 +105,7 @@ impl OnceRun {
 impl RepeatingRun {
     pub(crate) fn call(&mut self, clock: &Clock, host: &impl Host) -> RunResult {
         let Call::Repeating { run, .. } = self.0.task().call else {
-            unreachable!("flavor is `Repeating`")
+            unreachable!("the type is `Repeating`")
         };
         let context = Context { clock, panics: host.panics() };
         let mut result = None;
@@ -117,7 +117,7 @@ impl RepeatingRun {
     /// Asks the task for its next run anew, without running it.
     pub(crate) fn revise(&mut self, clock: &Clock, panics: &PanicHandler) -> NextAction {
         let Call::Repeating { revise, .. } = self.0.task().call else {
-            unreachable!("flavor is `Repeating`")
+            unreachable!("the type is `Repeating`")
         };
         // SAFETY: `start` made the closure ours until `conclude`.
         unsafe { revise(&self.0, Context { clock, panics }) }

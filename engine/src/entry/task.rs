@@ -1,7 +1,7 @@
 //! Entries that hold a closure: the only code that knows its type.
 
+use super::body::{Context, EntryType, Fired, NextAction, Repeat, RunResult};
 use super::cells::Unsorted;
-use super::job::{Context, Fired, Flavor, NextAction, Repeat, RunResult};
 use super::join::Joiner;
 use super::layout::{ALL_WORDS, Call, Entry, Sequence, TaskVtable, Vtable};
 use super::owners::Queued;
@@ -35,8 +35,13 @@ impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
         }
     }
 
-    const fn vtable(flavor: Flavor, task: &'static TaskVtable) -> Vtable {
-        Vtable { flavor, free: Entry::free::<WORDS, Stage<B, T>>, task: Some(task), watched: false }
+    const fn vtable(entry_type: EntryType, task: &'static TaskVtable) -> Vtable {
+        Vtable {
+            entry_type,
+            free: Entry::free::<WORDS, Stage<B, T>>,
+            task: Some(task),
+            watched: false,
+        }
     }
 
     #[inline]
@@ -89,7 +94,7 @@ impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
 }
 
 impl<const WORDS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WORDS, F, T> {
-    const ONCE: &'static Vtable = &Self::vtable(Flavor::Once, Self::ONCE_TASK);
+    const ONCE: &'static Vtable = &Self::vtable(EntryType::Once, Self::ONCE_TASK);
     const ONCE_TASK: &'static TaskVtable =
         &Self::table(Call::Once { run: Self::run, take: Self::box_body });
 
@@ -117,7 +122,7 @@ impl<const WORDS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WOR
 }
 
 impl<R: Repeat> Task<ALL_WORDS, R, ()> {
-    const REPEATING: &'static Vtable = &Self::vtable(Flavor::Repeating, Self::REPEATING_TASK);
+    const REPEATING: &'static Vtable = &Self::vtable(EntryType::Repeating, Self::REPEATING_TASK);
     const REPEATING_TASK: &'static TaskVtable =
         &Self::table(Call::Repeating { run: Self::repeat, revise: Self::revise });
 

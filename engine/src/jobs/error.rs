@@ -1,4 +1,4 @@
-use crate::api::ScheduleErrorKind;
+use crate::schedule_error::ScheduleErrorKind;
 use std::error::Error;
 use std::fmt;
 

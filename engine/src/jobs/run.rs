@@ -4,7 +4,7 @@ use super::job::{Job, lock};
 use super::outcome::{JobOutcome, JobResult};
 use super::state::Mode;
 use super::status::JobRun;
-use crate::api::Tick;
+use crate::trigger::Tick;
 use crate::{Panic, unpinned};
 use std::future::poll_fn;
 use std::mem;

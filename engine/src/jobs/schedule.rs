@@ -1,7 +1,9 @@
 //! A job's trigger, and the run that it has asked for.
 
-use crate::api::{Due, Plan, Request, ScheduleErrorKind, Scheduler, Tick, Trigger, TriggerContext};
+use crate::api::Scheduler;
 use crate::clock::Clock;
+use crate::schedule_error::ScheduleErrorKind;
+use crate::trigger::{Due, Plan, Request, Tick, Trigger, TriggerContext};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant, SystemTime};

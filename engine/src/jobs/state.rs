@@ -2,7 +2,7 @@
 
 use super::schedule::Schedule;
 use super::status::{JobRun, JobState, JobStatus};
-use crate::api::{Due, Tick};
+use crate::trigger::{Due, Tick};
 use std::collections::VecDeque;
 use std::task::Waker;
 use std::time::{Instant, SystemTime};

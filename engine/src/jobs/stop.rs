@@ -1,7 +1,7 @@
 //! Waiting for the runs in progress when the jobs are stopped.
 
 use super::job::Job;
-use crate::futures::Sleep;
+use crate::time::Sleep;
 use std::error::Error;
 use std::fmt;
 use std::pin::Pin;

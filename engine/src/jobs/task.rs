@@ -2,7 +2,9 @@
 
 use super::job::Job;
 use super::run::Run;
-use crate::api::{Due, ScheduleError, Tick, Timer, Trigger, TriggerContext};
+use crate::api::Timer;
+use crate::schedule_error::ScheduleError;
+use crate::trigger::{Due, Tick, Trigger, TriggerContext};
 use std::time::Duration;
 
 /// Schedules the task, which hands each run to `perform`.

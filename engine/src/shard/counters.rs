@@ -1,6 +1,6 @@
 //! Counts of timers. Each thread has its own, so counting takes no read-modify-write.
 
-use crate::entry::Flavor;
+use crate::entry::EntryType;
 use crate::sync::{AtomicU64, Registry};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -20,7 +20,7 @@ impl Counter {
     }
 }
 
-/// The arrays have one counter for each [`Flavor`].
+/// The arrays have one counter for each [`EntryType`].
 pub(super) struct Counters {
     /// Counted before any other thread can reach the timer, and taken back if it is refused.
     pub(super) added: [Counter; 3],
@@ -54,17 +54,18 @@ pub(crate) struct Totals {
 
 impl Totals {
     pub(super) fn sum(threads: &Registry<Counters>) -> Self {
-        let by_flavor = |counters: fn(&Counters) -> &[Counter; 3]| {
-            [Flavor::Once, Flavor::Repeating, Flavor::Alarm].map(|flavor| {
+        let by_type = |counters: fn(&Counters) -> &[Counter; 3]| {
+            [EntryType::Once, EntryType::Repeating, EntryType::Alarm].map(|entry_type| {
                 // One record may have taken back a count that another has.
-                let counts = threads.iter().map(|thread| counters(thread)[flavor as usize].get());
+                let counts =
+                    threads.iter().map(|thread| counters(thread)[entry_type as usize].get());
                 counts.fold(0, u64::wrapping_add)
             })
         };
         // The ends come first, so that each is subtracted from a count that includes its timer.
-        let cancelled = by_flavor(|thread| &thread.cancelled);
-        let expired = by_flavor(|thread| &thread.expired);
-        let added = by_flavor(|thread| &thread.added);
+        let cancelled = by_type(|thread| &thread.cancelled);
+        let expired = by_type(|thread| &thread.expired);
+        let added = by_type(|thread| &thread.added);
         let [once, repeating, alarms] = [0, 1, 2].map(|n| added[n] - cancelled[n] - expired[n]);
         Self {
             scheduled: added[0] + added[1],

@@ -7,7 +7,7 @@ use super::timers::Timers;
 use super::{Locked, Shard};
 use crate::clock::{Moment, WallStep};
 use crate::entry::{
-    Conclusion, Flavor, Held, Host, NextAction, Queued, RepeatingRun, Requeue, Start,
+    Conclusion, EntryType, Held, Host, NextAction, Queued, RepeatingRun, Requeue, Start,
 };
 use crate::panics::PanicHandler;
 use crate::sync::{MutexGuard, lock};
@@ -98,7 +98,7 @@ impl Shard {
 
         if fired > 0 {
             self.with_producer(|producer| {
-                producer.counters.expired[Flavor::Alarm as usize].add(fired)
+                producer.counters.expired[EntryType::Alarm as usize].add(fired)
             });
         }
         let woken = wakers.len();
@@ -183,7 +183,7 @@ impl Shard {
         let (clock, panics) = (&self.common.clock, host.panics());
         match task.start(now, clock) {
             Start::Once(run) => {
-                self.count_expired(Flavor::Once);
+                self.count_expired(EntryType::Once);
                 let ending = run.call(clock, host);
                 self.count_run(ending.returned());
                 ending.publish(panics);
@@ -213,7 +213,7 @@ impl Shard {
             Conclusion::Again(requeue) => self.requeue(requeue),
             Conclusion::Cancelled(ending) => ending.publish(panics),
             Conclusion::Ended(ending) => {
-                self.count_expired(Flavor::Repeating);
+                self.count_expired(EntryType::Repeating);
                 ending.publish(panics);
             }
         }
@@ -228,8 +228,8 @@ impl Shard {
     }
 
     #[inline]
-    fn count_expired(&self, flavor: Flavor) {
-        self.with_producer(|producer| producer.count_end(flavor, |counters| &counters.expired));
+    fn count_expired(&self, entry_type: EntryType) {
+        self.with_producer(|producer| producer.count_end(entry_type, |counters| &counters.expired));
     }
 
     /// This comes before the outcome, so that `join` implies it.

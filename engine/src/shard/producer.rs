@@ -7,8 +7,8 @@ use super::local::Handle;
 use super::{Common, Shard, Shards};
 use crate::clock::{Deadline, Moment, Resolution, WallStep};
 use crate::entry::{
-    Alarm, Cancellation, Entry, Flavor, Home, Joiner, Queued, Repeat, Reset, Timing, Unconfirmed,
-    Unsorted,
+    Alarm, Cancellation, Entry, EntryType, Home, Joiner, Queued, Repeat, Reset, Timing,
+    Unconfirmed, Unsorted,
 };
 use crate::sync::{Arc, Registration};
 use std::ops::Range;
@@ -51,7 +51,7 @@ impl Shards {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.admit(Flavor::Once, deadline, resolution, body, Unconfirmed::once)
+        self.admit(EntryType::Once, deadline, resolution, body, Unconfirmed::once)
     }
 
     pub(crate) fn schedule_repeating<R: Repeat>(
@@ -60,13 +60,13 @@ impl Shards {
         resolution: Resolution,
         body: R,
     ) -> Result<Joiner<()>, (Refusal, R)> {
-        self.admit(Flavor::Repeating, deadline, resolution, body, Unconfirmed::repeating)
+        self.admit(EntryType::Repeating, deadline, resolution, body, Unconfirmed::repeating)
     }
 
     #[inline(always)]
     fn admit<B, T>(
         &self,
-        flavor: Flavor,
+        entry_type: EntryType,
         deadline: Deadline,
         resolution: Resolution,
         body: B,
@@ -83,12 +83,12 @@ impl Shards {
         let sequence = self.common.next_sequence();
         let (task, entry) = allocate(body, Timing { deadline, resolution, sequence });
         let appended = self[0].with_producer(|producer| {
-            producer.counters.added[flavor as usize].add(1);
+            producer.counters.added[entry_type as usize].add(1);
             producer.appender.append(self, entry, deadline.at, Gate::Open)
         });
         let handle = match appended {
             Ok(()) => task.handle,
-            Err(_keeps_the_cell) => match self.withdraw(flavor, task) {
+            Err(_keeps_the_cell) => match self.withdraw(entry_type, task) {
                 Ok(body) => return Err((Refusal::Closed, body)),
                 Err(accepted_after_all) => accepted_after_all,
             },
@@ -100,12 +100,16 @@ impl Shards {
     }
 
     #[cold]
-    fn withdraw<B, T>(&self, flavor: Flavor, task: Unconfirmed<B, T>) -> Result<B, Joiner<T>> {
+    fn withdraw<B, T>(
+        &self,
+        entry_type: EntryType,
+        task: Unconfirmed<B, T>,
+    ) -> Result<B, Joiner<T>> {
         let (body, notice) = task.withdraw()?;
         self[0].with_producer(|producer| {
             notice.into_iter().for_each(|notice| producer.post_cancel(notice));
             self.common.unreserve();
-            producer.counters.added[flavor as usize].add(-1);
+            producer.counters.added[entry_type as usize].add(-1);
         });
         self.common.watchdog.unpark();
         Ok(body)
@@ -127,7 +131,7 @@ impl Shards {
         }
         let (alarm, entry) = Alarm::new(waker, deadline);
         let appended = self[0].with_producer(|producer| {
-            producer.counters.added[Flavor::Alarm as usize].add(1);
+            producer.counters.added[EntryType::Alarm as usize].add(1);
             producer.appender.append(self, entry, deadline.at, Gate::Closed)
         });
         if let Err(_keeps_the_cell) = appended {
@@ -189,7 +193,7 @@ impl Producer {
         if let Some(notice) = notice {
             self.post_cancel(notice);
         }
-        self.count_end(entry.flavor(), |counters| &counters.cancelled);
+        self.count_end(entry.entry_type(), |counters| &counters.cancelled);
         Some(cancellation)
     }
 
@@ -205,12 +209,16 @@ impl Producer {
 
     /// Counts a timer that is no longer pending, for which a shutdown may be waiting.
     #[inline(always)]
-    pub(super) fn count_end(&self, flavor: Flavor, how: impl Fn(&Counters) -> &[Counter; 3]) {
-        let (common, is_task) = (&*self.common, flavor != Flavor::Alarm);
+    pub(super) fn count_end(
+        &self,
+        entry_type: EntryType,
+        how: impl Fn(&Counters) -> &[Counter; 3],
+    ) {
+        let (common, is_task) = (&*self.common, entry_type != EntryType::Alarm);
         if is_task {
             common.unreserve();
         }
-        how(&self.counters)[flavor as usize].add(1);
+        how(&self.counters)[entry_type as usize].add(1);
         // Without a fence this can miss a shutdown that begins just now. The watchdog allows for that.
         if is_task && common.is_closed() {
             common.watchdog.unpark();

@@ -3,7 +3,7 @@
 use super::Shard;
 use super::inbox::Gate;
 use crate::clock::Moment;
-use crate::entry::{Cancellation, Entry, Flavor, Held, Salvaged};
+use crate::entry::{Cancellation, Entry, EntryType, Held, Salvaged};
 use crate::panics::PanicHandler;
 use std::mem;
 
@@ -40,7 +40,7 @@ impl Shard {
     }
 }
 
-/// For each flavor, the latest deadline that is kept. `None` keeps none.
+/// For each type of entry, the latest deadline that is kept. `None` keeps none.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Keep {
     once: Option<Moment>,
@@ -71,15 +71,15 @@ impl Keep {
 
     /// Whether an entry that is not allowed goes back to the caller of `shutdown_now`.
     pub(super) fn hands_back(self, entry: &Entry) -> bool {
-        self.once.is_none() && entry.flavor() == Flavor::Once
+        self.once.is_none() && entry.entry_type() == EntryType::Once
     }
 
     /// A `reset` that this misses sees the shard as closed, and has the entry looked at again.
     pub(crate) fn allows(self, entry: &Entry) -> bool {
-        let latest = match entry.flavor() {
-            Flavor::Once => self.once,
-            Flavor::Repeating => self.repeating,
-            Flavor::Alarm => self.alarms,
+        let latest = match entry.entry_type() {
+            EntryType::Once => self.once,
+            EntryType::Repeating => self.repeating,
+            EntryType::Alarm => self.alarms,
         };
         latest.is_some_and(|latest| entry.settled_deadline() <= latest)
     }

@@ -3,7 +3,7 @@
 use super::common::Order;
 use super::shutdown::Keep;
 use crate::clock::Moment;
-use crate::entry::{Entry, Firing, Flavor, Held, Queued, Sequence};
+use crate::entry::{Entry, EntryType, Firing, Held, Queued, Sequence};
 use crate::wheel::{Budget, Item, Place, Wheel};
 use std::collections::BTreeMap;
 use std::mem;
@@ -168,6 +168,6 @@ impl Timers {
 
     #[inline]
     fn wheel(&mut self, entry: &Entry) -> &mut Wheel<Held> {
-        if entry.flavor() == Flavor::Alarm { &mut self.alarms } else { &mut self.tasks }
+        if entry.entry_type() == EntryType::Alarm { &mut self.alarms } else { &mut self.tasks }
     }
 }

@@ -1,9 +1,10 @@
 use super::budget;
 use super::deadline::IntoDeadline;
-use crate::api::{Scheduler, When, global};
+use crate::api::{Scheduler, global};
 use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::Alarm;
 use crate::shard::{Handle, Shards};
+use crate::trigger::When;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};

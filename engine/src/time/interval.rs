@@ -1,7 +1,8 @@
 use super::missed_ticks::MissedTickBehavior;
 use super::sleep::Sleep;
-use crate::api::{LastRun, MissedRuns, Scheduler};
+use crate::api::Scheduler;
 use crate::clock::saturating_add;
+use crate::trigger::{LastRun, MissedRuns};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};

@@ -1,5 +1,5 @@
-use crate::api::{LastRun, MissedRuns, ON_TIME};
 use crate::clock::saturating_add;
+use crate::trigger::{LastRun, MissedRuns, ON_TIME};
 use std::time::{Duration, Instant};
 
 /// What an [`Interval`](crate::Interval) does after a tick that was over 5 ms late, exactly as in

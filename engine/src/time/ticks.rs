@@ -1,5 +1,7 @@
 use super::sleep::Sleep;
-use crate::api::{Due, Plan, ScheduleError, Scheduler, Trigger};
+use crate::api::Scheduler;
+use crate::schedule_error::ScheduleError;
+use crate::trigger::{Due, Plan, Trigger};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};

@@ -1,7 +1,7 @@
 //! The triggers that wrap another.
 
 use super::{Due, Trigger, TriggerContext};
-use crate::api::schedule_error::ScheduleErrorKind;
+use crate::schedule_error::ScheduleErrorKind;
 use std::hash::{BuildHasher, RandomState};
 use std::mem;
 use std::time::{Duration, SystemTime};

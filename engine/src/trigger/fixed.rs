@@ -1,8 +1,8 @@
 //! The two triggers that every scheduler has.
 
-use super::schedule_error::ScheduleErrorKind;
-use super::trigger::{Due, LastRun, Trigger, TriggerContext};
+use super::{Due, LastRun, Trigger, TriggerContext};
 use crate::clock::saturating_add;
+use crate::schedule_error::ScheduleErrorKind;
 use std::time::{Duration, Instant};
 
 /// A run that starts at most this late is on time, so that a timer's own lateness never adds up.

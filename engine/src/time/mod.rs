@@ -20,17 +20,28 @@
 //! Each function may be the first use of [`global`](crate::global), which panics if the system
 //! cannot start its threads.
 
+mod budget;
+mod deadline;
+mod interval;
+mod missed_ticks;
+mod sleep;
+mod ticks;
+mod timeout;
+
 use crate::api::{Scheduler, with_current};
 
-#[doc(no_inline)]
-pub use crate::futures::{Interval, MissedTickBehavior, Sleep, Timeout};
+pub use deadline::IntoDeadline;
+pub use interval::Interval;
+pub use missed_ticks::MissedTickBehavior;
+pub use sleep::Sleep;
 #[doc(no_inline)]
 pub use std::time::{Duration, Instant};
+pub use ticks::Ticks;
+pub use timeout::Timeout;
 
 /// The error of a timeout, at the path that it has in tokio.
 pub mod error {
-    #[doc(no_inline)]
-    pub use crate::futures::Elapsed;
+    pub use super::timeout::Elapsed;
 }
 
 /// The present: `Instant::now()`, or the virtual time. See [`Scheduler::now`].

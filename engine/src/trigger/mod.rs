@@ -2,12 +2,19 @@
 
 mod combinators;
 mod context;
+mod fixed;
+mod tick;
 
 pub use combinators::{Jitter, Take, Until};
 pub use context::{LastRun, TriggerContext};
 
-use super::schedule_error::ScheduleErrorKind;
+pub(crate) use fixed::ON_TIME;
+pub use fixed::{FixedDelay, FixedRate, MissedRuns};
+pub(crate) use tick::Request;
+pub use tick::Tick;
+
 use crate::clock::{Clock, Deadline, Skew, WallStep, saturating_add};
+use crate::schedule_error::ScheduleErrorKind;
 use std::time::{Duration, Instant, SystemTime};
 
 /// Decides when a repeating task runs next.

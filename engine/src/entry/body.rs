@@ -4,7 +4,7 @@ use crate::clock::{Clock, Deadline, Moment, WallTime};
 use crate::panics::{Panic, PanicHandler};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flavor {
+pub(crate) enum EntryType {
     Once,
     Repeating,
     /// Holds only a waker.
