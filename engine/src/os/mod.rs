@@ -1,7 +1,24 @@
-//! Every system call that std does not make for us. Linux is tuned, and the rest get plain std.
+//! Every system call that std does not make for us.
+//!
+//! `docs/systems.md` says what each system gets. With `--cfg shardwheel_portable`, Linux runs the code
+//! that macOS does, so that it can be tested there.
 
-#[cfg_attr(all(target_os = "linux", not(miri)), path = "linux/mod.rs")]
-#[cfg_attr(not(all(target_os = "linux", not(miri))), path = "portable.rs")]
+mod cpu_time;
+mod fork;
+mod probe;
+
+#[cfg_attr(
+    all(any(target_os = "linux", target_os = "android"), not(any(miri, shardwheel_portable))),
+    path = "linux/mod.rs"
+)]
+#[cfg_attr(
+    any(not(any(target_os = "linux", target_os = "android")), miri, shardwheel_portable),
+    path = "portable/mod.rs"
+)]
 mod platform;
 
+#[allow(unused_imports, reason = "the pool does not ask yet")]
+pub(crate) use cpu_time::process_cpu_time;
+pub(crate) use fork::{count_forks, forks};
 pub(crate) use platform::*;
+pub(crate) use probe::ThreadProbe;

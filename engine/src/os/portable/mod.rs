@@ -1,10 +1,10 @@
-//! Plain std behaviour: no pinning, no tuning, no view of other threads, and no care for `fork`.
+//! Plain std behaviour: no pinning, no tuning, and no view of other threads.
 
 use std::io;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::Duration;
 
 pub(crate) fn own_cores() -> Vec<usize> {
@@ -23,12 +23,6 @@ pub(crate) fn current_core() -> usize {
     0
 }
 
-pub(crate) fn forks() -> usize {
-    0
-}
-
-pub(crate) fn count_forks() {}
-
 pub(crate) fn filters_system_calls() -> bool {
     false
 }
@@ -36,9 +30,9 @@ pub(crate) fn filters_system_calls() -> bool {
 pub(crate) fn tune_wakeups() {}
 
 #[derive(Clone, Copy)]
-pub(crate) struct ThreadProbe;
+pub(super) struct Thread;
 
-impl ThreadProbe {
+impl Thread {
     pub(crate) fn current() -> Self {
         Self
     }
@@ -50,17 +44,13 @@ impl ThreadProbe {
     pub(crate) fn is_runnable(&self) -> Option<bool> {
         None
     }
-
-    pub(crate) fn cpu_time(&self) -> Option<Duration> {
-        None
-    }
 }
 
 /// A word that one thread can sleep on.
 pub(crate) struct Futex {
     word: AtomicU32,
     /// Only the sleeper writes it, so callers never exclude each other. The lock orders the word.
-    sleeper: RwLock<Option<Thread>>,
+    sleeper: RwLock<Option<thread::Thread>>,
 }
 
 impl Futex {
@@ -80,7 +70,11 @@ impl Futex {
     }
 
     pub(crate) fn wake(&self) {
-        self.sleeper.read().unwrap_or_else(PoisonError::into_inner).iter().for_each(Thread::unpark);
+        self.sleeper
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .for_each(thread::Thread::unpark);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Telling a child of `fork` from its parent, without a system call.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Relaxed: it only changes in a new child, which has one thread.
 static FORKS: AtomicUsize = AtomicUsize::new(0);
@@ -11,7 +11,13 @@ pub(crate) fn forks() -> usize {
     FORKS.load(Relaxed)
 }
 
+#[cfg(any(not(unix), miri))]
+pub(crate) fn count_forks() {}
+
+#[cfg(all(unix, not(miri)))]
 pub(crate) fn count_forks() {
+    use std::sync::atomic::AtomicBool;
+
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Relaxed);
     }
