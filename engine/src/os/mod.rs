@@ -6,6 +6,9 @@
 mod cpu_time;
 mod fork;
 mod probe;
+#[cfg(test)]
+mod tests;
+mod tuning;
 
 #[cfg_attr(
     all(any(target_os = "linux", target_os = "android"), not(any(miri, shardwheel_portable))),
@@ -22,3 +25,4 @@ pub(crate) use cpu_time::process_cpu_time;
 pub(crate) use fork::{count_forks, forks};
 pub(crate) use platform::*;
 pub(crate) use probe::ThreadProbe;
+pub(crate) use tuning::Tuning;

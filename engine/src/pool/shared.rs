@@ -185,13 +185,11 @@ impl Shared {
             builder = builder.stack_size(bytes);
         }
         // The new thread inherits the filter of this one, which has the memory for reading it at hand.
-        let tunes = self.settings.tune_wakeups.unwrap_or_else(|| !os::filters_system_calls());
+        let tuning = os::Tuning::choose(self.settings.tune_wakeups);
         let shared = self.share();
         builder.spawn(move || {
             OWNER.set(Arc::as_ptr(&shared));
-            if tunes {
-                os::tune_wakeups();
-            }
+            tuning.apply();
             work(&shared);
         })
     }

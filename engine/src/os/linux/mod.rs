@@ -1,9 +1,10 @@
 mod affinity;
 mod futex;
 mod thread;
-mod tuning;
+mod wakeups;
 
 pub(crate) use affinity::{current_core, own_cores, process_cores, set_own_cores};
 pub(crate) use futex::Futex;
 pub(super) use thread::Thread;
-pub(crate) use tuning::{filters_system_calls, tune_wakeups};
+pub(crate) use wakeups::filters_system_calls;
+pub(super) use wakeups::{tune_slack, tune_slack_and_slice};

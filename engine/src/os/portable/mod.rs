@@ -27,7 +27,9 @@ pub(crate) fn filters_system_calls() -> bool {
     false
 }
 
-pub(crate) fn tune_wakeups() {}
+pub(super) fn tune_slack() {}
+
+pub(super) fn tune_slack_and_slice() {}
 
 #[derive(Clone, Copy)]
 pub(super) struct Thread;
