@@ -22,6 +22,9 @@ thread_local! {
 /// [`Pinning`](crate::Pinning) on, start them inside this function, or they share one core with a
 /// worker for good. On any other thread it just calls `body`.
 ///
+/// Only Linux and Android lift the pin. On Windows there is no need, since a pin is not inherited. On
+/// FreeBSD it is inherited all the same.
+///
 /// ```
 /// use std::thread;
 ///

@@ -1,26 +1,34 @@
-//! Plain std behaviour: no pinning, no tuning, and no view of other threads.
+//! The systems other than Linux. None has a slack or a slice to set, or shows a thread's state.
 
-use std::io;
-use std::ops::Deref;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock};
-use std::thread;
-use std::time::Duration;
+#[cfg(all(any(windows, target_os = "freebsd"), not(miri)))]
+mod affinity;
+#[cfg_attr(all(windows, not(miri)), path = "futex/windows.rs")]
+#[cfg_attr(any(not(windows), miri), path = "futex/parking.rs")]
+mod futex;
 
-pub(crate) fn own_cores() -> Vec<usize> {
-    Vec::new()
+pub(crate) use affinity::{own_cores, set_own_cores};
+pub(crate) use futex::Futex;
+
+#[cfg(not(all(any(windows, target_os = "freebsd"), not(miri))))]
+mod affinity {
+    use std::io;
+
+    pub(crate) fn own_cores() -> Vec<usize> {
+        Vec::new()
+    }
+
+    pub(crate) fn set_own_cores(_cores: &[usize]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 pub(crate) fn process_cores() -> Vec<usize> {
     Vec::new()
 }
 
-pub(crate) fn set_own_cores(_cores: &[usize]) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
+/// No core at all. Any real one would send every producer to the worker that is pinned there.
 pub(crate) fn current_core() -> usize {
-    0
+    usize::MAX
 }
 
 pub(crate) fn filters_system_calls() -> bool {
@@ -35,55 +43,15 @@ pub(super) fn tune_slack_and_slice() {}
 pub(super) struct Thread;
 
 impl Thread {
-    pub(crate) fn current() -> Self {
+    pub(super) fn current() -> Self {
         Self
     }
 
-    pub(crate) fn cores(&self) -> Vec<usize> {
+    pub(super) fn cores(self) -> Vec<usize> {
         Vec::new()
     }
 
-    pub(crate) fn is_runnable(&self) -> Option<bool> {
+    pub(super) fn is_runnable(self) -> Option<bool> {
         None
-    }
-}
-
-/// A word that one thread can sleep on.
-pub(crate) struct Futex {
-    word: AtomicU32,
-    /// Only the sleeper writes it, so callers never exclude each other. The lock orders the word.
-    sleeper: RwLock<Option<thread::Thread>>,
-}
-
-impl Futex {
-    pub(crate) fn new(value: u32) -> Self {
-        Self { word: AtomicU32::new(value), sleeper: RwLock::new(None) }
-    }
-
-    pub(crate) fn wait(&self, expected: u32, timeout: Option<Duration>) {
-        let current = thread::current();
-        let known = self.sleeper.read().unwrap_or_else(PoisonError::into_inner).clone();
-        if known.is_none_or(|known| known.id() != current.id()) {
-            *self.sleeper.write().unwrap_or_else(PoisonError::into_inner) = Some(current);
-        }
-        if self.word.load(Relaxed) == expected {
-            timeout.map_or_else(thread::park, thread::park_timeout);
-        }
-    }
-
-    pub(crate) fn wake(&self) {
-        self.sleeper
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .for_each(thread::Thread::unpark);
-    }
-}
-
-impl Deref for Futex {
-    type Target = AtomicU32;
-
-    fn deref(&self) -> &AtomicU32 {
-        &self.word
     }
 }
