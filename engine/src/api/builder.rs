@@ -14,14 +14,19 @@ use std::{fmt, thread};
 
 const DEFAULT_MAX_THREADS: usize = 512;
 
-/// Whether each worker stays on one core. Only Linux pins.
+/// Whether each worker stays on one core. Linux, Android, Windows and FreeBSD can pin.
 ///
-/// A thread or a process that a pinned worker starts inherits the pin. See [`unpinned`].
+/// Except on Windows, a thread or a process that a pinned worker starts inherits the pin. See
+/// [`unpinned`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Pinning {
     /// One worker on each allowed core, if there are as many workers as allowed cores. Otherwise no
     /// pinning, so that containers with a CPU quota do not all pile onto the first cores. A pin that
     /// the system refuses is no error.
+    ///
+    /// A seccomp filter may kill the process for a pin. So under one, as in most containers, this pins
+    /// only with [`tune_wakeups(true)`](Builder::tune_wakeups).
     Auto,
     /// The system places the workers.
     #[default]
@@ -159,9 +164,12 @@ impl Builder {
     /// Whether engine threads ask Linux for punctual wake-ups: a timer slack of 1 ns, and a scheduler
     /// slice of 100 µs, with which they preempt busy threads.
     ///
-    /// By default they do, unless a seccomp filter is in force, as it is in most containers. Such a
-    /// filter may answer the request by killing the process. Pass true if you know that yours allows
-    /// or merely refuses `prctl`, `sched_getattr` and `sched_setattr`.
+    /// By default they ask for both. Under a seccomp filter, as in most containers, they ask only for
+    /// the slack, because a filter may kill the process for the slice. Pass true if you know that yours
+    /// allows or merely refuses `prctl`, `sched_getattr` and `sched_setattr`, and for
+    /// [`Pinning::Auto`] also `sched_setaffinity`. Docker's default filter allows them all.
+    ///
+    /// Threads and processes that a task starts inherit the slack and the slice.
     pub fn tune_wakeups(mut self, tune: bool) -> Self {
         self.settings.tune_wakeups = Some(tune);
         self
@@ -290,8 +298,9 @@ impl Builder {
 
     fn placement(&self) -> Placement {
         let (allowed, workers) = (os::own_cores(), self.settings.workers);
+        let is_safe = || self.settings.tune_wakeups == Some(true) || !os::filters_system_calls();
         let pins = match &self.pinning {
-            Pinning::Auto if allowed.len() == workers => allowed,
+            Pinning::Auto if allowed.len() == workers && is_safe() => allowed,
             Pinning::Auto | Pinning::Off => Vec::new(),
             Pinning::Cores(cores) => cores.iter().copied().cycle().take(workers).collect(),
         };

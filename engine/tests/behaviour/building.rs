@@ -22,7 +22,7 @@ fn a_bad_setting_is_an_error_that_names_it() {
         (new().stack_size(64), "at least 65536 bytes, not 64"),
         (new().thread_name_prefix("a\0b"), "NUL"),
         (new().pinning(Pinning::Cores(vec![])), "at least one core"),
-        (new().pinning(Pinning::Cores(vec![usize::MAX])), "is not allowed"),
+        (new().pinning(Pinning::Cores(vec![999_999])), "core 999999"),
         (new().stack_size(isize::MAX as usize / 2), "could not start an engine thread"),
     ];
     for (builder, cause) in cases {
