@@ -26,7 +26,15 @@ pub(crate) fn process_cores() -> Vec<usize> {
     Vec::new()
 }
 
+/// The core that the calling thread is on. Only a hint: it may have moved already.
+#[cfg(all(windows, not(miri)))]
+pub(crate) fn current_core() -> usize {
+    // SAFETY: no arguments and no preconditions.
+    unsafe { windows_sys::Win32::System::Threading::GetCurrentProcessorNumber() as usize }
+}
+
 /// No core at all. Any real one would send every producer to the worker that is pinned there.
+#[cfg(any(not(windows), miri))]
 pub(crate) fn current_core() -> usize {
     usize::MAX
 }
