@@ -1,5 +1,5 @@
 //! The engine's threads, as the kernel sees them.
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", not(shardwheel_portable)))]
 
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
@@ -37,8 +37,9 @@ fn assert_gone(prefix: &str) {
     }
 }
 
+/// It pins even if the tests run under a container's seccomp filter.
 fn pinned() -> Builder {
-    Engine::builder().pinning(Pinning::Auto)
+    Engine::builder().pinning(Pinning::Auto).tune_wakeups(true)
 }
 
 fn on_a_thread(test: impl FnOnce() + Send) {
@@ -98,13 +99,21 @@ fn a_refused_pin_is_an_error_only_if_the_core_was_asked_for() {
         );
         seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
 
-        let engine = pinned().tune_wakeups(true).workers(own_cores().len()).build().unwrap();
+        let engine = pinned().workers(own_cores().len()).build().unwrap();
         assert_eq!(engine.submit(own_cores).unwrap().join().unwrap(), own_cores());
         let insisting = Engine::builder().pinning(Pinning::Cores(own_cores()));
         let error = insisting.thread_name_prefix("refused").build().unwrap_err();
         assert!(error.to_string().contains("refused to pin a worker to core"));
         assert_gone("refused-");
     });
+}
+
+#[test]
+fn a_core_that_does_not_exist_is_named() {
+    for core in [8191, usize::MAX] {
+        let error = Engine::builder().pinning(Pinning::Cores(vec![core])).build().unwrap_err();
+        assert!(error.to_string().contains(&format!("core {core} is not allowed")), "{error}");
+    }
 }
 
 #[test]

@@ -38,3 +38,37 @@ impl Thread {
         Some(*start.get(name_end + 2)? == b'R')
     }
 }
+
+#[cfg(test)]
+#[path = "../../../tests/common/apart.rs"]
+mod apart;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::mpsc;
+    use std::thread;
+    use std::time::{Duration, Instant};
+
+    #[test]
+    fn a_running_thread_is_told_from_a_blocked_one() {
+        assert_eq!(Thread::current().is_runnable(), Some(true));
+
+        let ((report, reports), (_release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+        // A name can look like the rest of the line.
+        let named = thread::Builder::new().name("a) R (b".into());
+        named.spawn(move || (report.send(Thread::current()), released.recv())).unwrap();
+        let (blocked, start) = (reports.recv().unwrap(), Instant::now());
+        while blocked.is_runnable().unwrap() {
+            assert!(start.elapsed() < Duration::from_secs(60), "it never blocks");
+            thread::yield_now();
+        }
+    }
+
+    /// In this `/proc`, the ID of the test's thread names the main thread, which is blocked.
+    #[test]
+    fn the_proc_of_another_pid_namespace_tells_nothing() {
+        let nested = ["--pid", "--fork", "--mount-proc", "unshare", "--pid", "--fork"];
+        apart::passes_unshared(&nested, || assert_eq!(Thread::current().is_runnable(), None));
+    }
+}

@@ -1,0 +1,51 @@
+//! What a child of `fork` gets. macOS is left out: std parks on libdispatch there, which does not
+//! support such a child.
+#![cfg(all(unix, not(target_vendor = "apple")))]
+
+#[path = "common/apart.rs"]
+mod apart;
+
+use apart::passes_apart;
+use futures_executor::block_on;
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, fork};
+use shardwheel::{Engine, ScheduleErrorKind, global};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+const MS: Duration = Duration::from_millis(1);
+
+#[test]
+fn a_child_of_fork_gets_a_global_engine_and_an_inherited_one_refuses() {
+    passes_apart(|| {
+        let (engine, inherited) = (Engine::new().unwrap(), global().clone());
+        let timer = engine.schedule(Duration::from_secs(3600), || ()).unwrap();
+        let mut sleep = engine.sleep(Duration::from_secs(3600));
+        assert!(Pin::new(&mut sleep).poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        block_on(global().sleep(MS));
+
+        // SAFETY: the C library leaves the allocator usable, and the child ends with `_exit`.
+        if let ForkResult::Parent { child } = unsafe { fork() }.unwrap() {
+            assert_eq!(waitpid(child, None).unwrap(), WaitStatus::Exited(child, 0));
+            return assert!(timer.cancel());
+        }
+        let checks = catch_unwind(AssertUnwindSafe(|| {
+            assert_eq!(global().schedule(MS, || 7).unwrap().join().unwrap(), 7);
+            for scheduler in [&inherited, &engine] {
+                assert_eq!(
+                    scheduler.submit(|| ()).unwrap_err().kind(),
+                    ScheduleErrorKind::ShutDown
+                );
+                block_on(scheduler.sleep(MS));
+            }
+            sleep.reset(MS);
+            block_on(sleep);
+            assert!(timer.cancel() && engine.shutdown_now().is_empty());
+            drop(engine);
+        }));
+        // SAFETY: it ends the process without running the test harness's code.
+        unsafe { libc::_exit(checks.is_err().into()) };
+    });
+}
