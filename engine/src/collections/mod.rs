@@ -1,11 +1,12 @@
 //! Values by deadline, for code that owns its loop: no threads, and time is an argument.
 //!
 //! [`TimerQueue`] and [`TimerMap`] differ only in their keys. Both keep their values in `timers`,
-//! which is a slab, a wheel of indices into it, and a sorted set for what the wheel cannot hold.
+//! which is a slab, a wheel of indices into it, and sorted sets for what the wheel cannot hold.
 
 mod cells;
 mod outliers;
 mod slab;
+mod sorted;
 mod timeline;
 mod timers;
 mod waiter;

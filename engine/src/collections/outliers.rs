@@ -1,4 +1,4 @@
-//! The deadlines that the wheel cannot keep in order: behind its cursor, or off its timeline.
+//! The deadlines that are off the timeline, in order.
 
 use super::slab::Index;
 use std::collections::{BTreeMap, BTreeSet};

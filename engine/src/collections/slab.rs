@@ -63,6 +63,19 @@ pub(super) struct Entry<T> {
     generation: NonZeroU32,
 }
 
+impl<T> Entry<T> {
+    #[inline]
+    pub(super) fn generation(&self) -> NonZeroU32 {
+        self.generation
+    }
+
+    /// All that is needed to unlink the entry, without borrowing it.
+    #[inline]
+    pub(super) fn link(&self) -> Entry<()> {
+        Entry { value: (), deadline: self.deadline, place: self.place, generation: self.generation }
+    }
+}
+
 #[derive(Clone)]
 pub(super) enum Cell<T> {
     Occupied(Entry<T>),
@@ -162,6 +175,12 @@ impl<T> Slab<T> {
     #[inline]
     pub(super) fn get_mut(&mut self, key: Key) -> Option<&mut Entry<T>> {
         self.at_mut(key.index).filter(|entry| entry.generation == key.generation)
+    }
+
+    /// The key and the value at `index`, which must have one.
+    #[inline]
+    pub(super) fn key_value(&self, index: Index) -> (Key, &T) {
+        self.cell(index).and_then(|cell| cell.as_ref(index)).expect("the index of a value")
     }
 
     /// Every index that may have an entry.

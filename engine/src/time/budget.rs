@@ -17,7 +17,7 @@ thread_local! {
 
 /// Counts a timer that did not have to wait. Pending if it is to yield first.
 #[inline]
-pub(super) fn spend(context: &Context<'_>) -> Poll<()> {
+pub(crate) fn spend(context: &Context<'_>) -> Poll<()> {
     let Some(left) = LEFT.get().checked_sub(1) else {
         refill();
         return yield_now(context);

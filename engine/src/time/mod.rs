@@ -20,7 +20,7 @@
 //! Each function may be the first use of [`global`](crate::global), which panics if the system
 //! cannot start its threads.
 
-mod budget;
+pub(crate) mod budget;
 mod deadline;
 mod interval;
 mod missed_ticks;

@@ -127,6 +127,25 @@ impl<T> RawWheel<T> {
         }
     }
 
+    /// The item with the first deadline, unless that is after `limit`. The item stays in the wheel,
+    /// which may turn as far as its deadline.
+    #[cfg_attr(not(feature = "collections"), allow(dead_code))]
+    pub(crate) fn peek(&mut self, limit: Time, store: &mut impl Store<T>) -> Option<&T> {
+        loop {
+            let (earliest, slot) = self.first().filter(|first| first.0 <= limit)?;
+            self.cursor = earliest;
+            while self.slots.len(slot) > 0 {
+                let deadline = store.deadline(self.slots.oldest(slot));
+                if deadline <= earliest {
+                    return Some(self.slots.oldest(slot));
+                }
+                let item = self.slots.pop(slot, store).expect("just seen");
+                self.move_out(slot, item, deadline, store);
+            }
+            self.unmark(slot);
+        }
+    }
+
     /// Moves up to `moves` items down from large slots, ahead of their time.
     pub(crate) fn cascade(&mut self, mut moves: usize, store: &mut impl Store<T>) {
         while moves > 0 {

@@ -100,6 +100,12 @@ impl<T> Slots<T> {
         place
     }
 
+    /// The oldest item of a slot that is not empty.
+    #[inline]
+    pub(super) fn oldest(&mut self, slot: SlotId) -> &T {
+        self.cell(self.queues[slot.index()].first).as_ref().expect("a filled slot")
+    }
+
     /// Takes the oldest item of a slot.
     #[inline(always)]
     pub(super) fn pop(&mut self, slot: SlotId, store: &impl Store<T>) -> Option<T> {

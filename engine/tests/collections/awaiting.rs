@@ -1,6 +1,7 @@
 use crate::{NANO, SECOND, YEAR};
 use futures_util::FutureExt;
 use shardwheel::{Engine, TimerMap, TimerQueue, VirtualEngine, time};
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
@@ -68,6 +69,55 @@ fn a_wait_that_is_given_up_loses_nothing() {
     engine.advance(SECOND);
     drop(wait);
     assert_eq!(queue.expired().now_or_never(), Some("kept"));
+}
+
+#[test]
+fn a_loop_that_always_finds_a_due_value_yields_and_loses_nothing() {
+    fn check(mut poll: impl FnMut(&mut Context<'_>) -> Poll<u32>) {
+        let (task, mut values, mut yields) = (Arc::<Task>::default(), Vec::new(), 0);
+        let waker = Waker::from(Arc::clone(&task));
+        while values.len() < 1_000 {
+            match poll(&mut Context::from_waker(&waker)) {
+                Poll::Ready(value) => values.push(value),
+                Poll::Pending if task.was_woken() => yields += 1,
+                Poll::Pending => panic!("it would sleep beside a due value"),
+            }
+        }
+        assert!(values.into_iter().eq(0..1_000));
+        assert!((5..10).contains(&yields), "{yields} yields");
+    }
+
+    let engine = virtual_engine();
+    let (_entered, start) = (engine.enter(), engine.now());
+    let queue: TimerQueue<_> = (0..1_000).map(|n| (n, start + n * NANO)).collect();
+    let map: TimerMap<_, _> = (0..1_000).map(|n| (n, (), start + n * NANO)).collect();
+    engine.advance(SECOND);
+
+    let (mut one, mut other) = (queue.clone(), map.clone());
+    check(|context| pin!(one.expired()).poll(context));
+    check(|context| pin!(other.expired()).poll(context).map(|pair| pair.0));
+    #[cfg(feature = "stream")]
+    {
+        use futures_util::StreamExt;
+        let (mut one, mut other) = (queue.clone(), map.clone());
+        check(|context| one.poll_next_unpin(context).map(Option::unwrap));
+        check(|context| other.poll_next_unpin(context).map(|pair| pair.unwrap().0));
+    }
+    let (mut one, mut other) = (queue, map);
+    check(|context| one.poll_expired(context));
+    check(|context| other.poll_expired(context).map(|pair| pair.0));
+}
+
+#[tokio::test]
+async fn a_timeout_ends_a_loop_that_always_finds_a_due_value() {
+    let (past, mut map) = (Instant::now(), TimerMap::new());
+    let endless = async {
+        loop {
+            map.insert((), (), past);
+            map.expired().await;
+        }
+    };
+    assert!(time::timeout(SECOND / 500, endless).await.is_err());
 }
 
 #[test]

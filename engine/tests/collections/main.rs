@@ -4,6 +4,7 @@ mod awaiting;
 mod map;
 mod model;
 mod queue;
+mod subject;
 
 use std::iter;
 use std::time::{Duration, Instant};

@@ -1,4 +1,5 @@
-use crate::{SECOND, YEAR};
+use crate::{NANO, SECOND, YEAR};
+use shardwheel::timer_map::Entry;
 use shardwheel::{TimerMap, TimerQueue};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasherDefault, Hasher};
@@ -26,6 +27,51 @@ fn keys_are_looked_up_in_their_borrowed_form() {
     assert_eq!(format!("{map:?}"), r#"{"key": 2}"#);
     assert_eq!(map.remove_entry("key"), Some((String::from("key"), 2)));
     assert_eq!(map.remove("key"), None);
+}
+
+#[test]
+fn an_entry_moves_a_deadline_only_when_it_is_asked_to() {
+    let (start, mut map) = (Instant::now(), TimerMap::new());
+    *map.entry("a").or_default(start) += 1;
+    *map.entry("a").or_insert_with(|| unreachable!(), start + YEAR) += 1;
+    assert_eq!(map.peek_earliest(), Some((&"a", &2, start)));
+
+    let Entry::Occupied(mut entry) = map.entry("a").and_reset(start + SECOND) else { panic!() };
+    assert_eq!((entry.key(), entry.get(), entry.deadline()), (&"a", &2, start + SECOND));
+    assert_eq!(entry.insert(3, start + YEAR), 2);
+    assert_eq!(map.pop_expired(start + SECOND), None);
+    assert_eq!(map.entry("a").insert_entry(4, start).remove_entry(), ("a", 4));
+
+    let Entry::Vacant(entry) = map.entry("a").and_reset(start) else { panic!() };
+    assert_eq!(entry.into_key(), "a");
+    assert_eq!((map.len(), map.next_deadline()), (0, None));
+    assert_eq!(*map.entry("four").or_insert_with_key(|key| key.len(), start), 4);
+    assert_eq!(map.pop_expired(start), Some(("four", 4)));
+}
+
+#[test]
+fn a_value_counts_as_expired_from_its_deadline_on() {
+    let (deadline, mut map) = (Instant::now() + SECOND, TimerMap::new());
+    map.insert("a", 1, deadline);
+    *map.get_unexpired_mut("a", deadline - NANO).unwrap() += 1;
+    assert_eq!(map.get_unexpired("a", deadline - NANO), Some(&2));
+    assert_eq!(map.get_unexpired("a", deadline), None);
+    assert_eq!(map.get_unexpired_mut("a", deadline), None);
+    assert!(matches!(map.entry_unexpired("a", deadline - NANO), Entry::Occupied(_)));
+    assert!(matches!(map.entry_unexpired("a", deadline), Entry::Vacant(_)));
+    assert_eq!((map.len(), map.pop_expired(deadline)), (0, None));
+}
+
+#[test]
+fn a_cache_with_equal_deadlines_does_not_keep_evicting_its_newest_value() {
+    let (deadline, mut map) = (Instant::now(), TimerMap::new());
+    for key in 0..1_000 {
+        if map.len() == 100 {
+            map.pop_earliest();
+        }
+        map.insert(key, (), deadline);
+    }
+    assert!(map.keys().all(|&key| key >= 800), "{map:?}");
 }
 
 #[test]

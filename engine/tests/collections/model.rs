@@ -1,109 +1,12 @@
 //! Each collection against a sorted map.
 
 use crate::YEAR;
+use crate::subject::{Keyed, Subject};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shardwheel::{Key, TimerMap, TimerQueue};
-use std::collections::{BTreeMap, BTreeSet};
+use shardwheel::TimerMap;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
-
-/// A collection of ids, each of which is its own name.
-trait Subject: Default + Clone {
-    fn insert(&mut self, id: usize, deadline: Instant);
-    fn reset(&mut self, id: usize, deadline: Instant) -> bool;
-    fn remove(&mut self, id: usize) -> Option<usize>;
-    fn get(&self, id: usize) -> (Option<usize>, Option<Instant>);
-    fn pop_expired(&mut self, now: Instant) -> Option<usize>;
-    fn next_deadline(&self) -> Option<Instant>;
-    fn retain(&mut self, keep: impl Fn(usize) -> bool);
-    fn shrink_to_fit(&mut self);
-    fn ids(&self) -> impl ExactSizeIterator<Item = usize>;
-}
-
-/// Keeps each id's last key, stale or not.
-#[derive(Clone, Default)]
-struct Keyed(TimerQueue<usize>, BTreeMap<usize, Key>);
-
-impl Subject for Keyed {
-    fn insert(&mut self, id: usize, deadline: Instant) {
-        let key = self.0.insert(id, deadline);
-        if let Some(replaced) = self.1.insert(id, key) {
-            self.0.remove(replaced);
-        }
-    }
-
-    fn reset(&mut self, id: usize, deadline: Instant) -> bool {
-        self.0.reset(self.1[&id], deadline)
-    }
-
-    fn remove(&mut self, id: usize) -> Option<usize> {
-        self.0.remove(self.1[&id])
-    }
-
-    fn get(&self, id: usize) -> (Option<usize>, Option<Instant>) {
-        (self.0.get(self.1[&id]).copied(), self.0.deadline(self.1[&id]))
-    }
-
-    fn pop_expired(&mut self, now: Instant) -> Option<usize> {
-        self.0.pop_expired(now)
-    }
-
-    fn next_deadline(&self) -> Option<Instant> {
-        self.0.next_deadline()
-    }
-
-    fn retain(&mut self, keep: impl Fn(usize) -> bool) {
-        self.0.retain(|_, id| keep(*id));
-    }
-
-    fn shrink_to_fit(&mut self) {
-        self.0.shrink_to_fit();
-    }
-
-    fn ids(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.0.iter().map(|(key, &id)| if key == self.1[&id] { id } else { usize::MAX })
-    }
-}
-
-impl Subject for TimerMap<usize, usize> {
-    fn insert(&mut self, id: usize, deadline: Instant) {
-        let before = self.get(&id).copied();
-        assert_eq!(self.insert(id, id, deadline), before);
-    }
-
-    fn reset(&mut self, id: usize, deadline: Instant) -> bool {
-        self.reset(&id, deadline)
-    }
-
-    fn remove(&mut self, id: usize) -> Option<usize> {
-        self.remove(&id)
-    }
-
-    fn get(&self, id: usize) -> (Option<usize>, Option<Instant>) {
-        (self.get(&id).copied(), self.deadline(&id))
-    }
-
-    fn pop_expired(&mut self, now: Instant) -> Option<usize> {
-        self.pop_expired(now).inspect(|(key, value)| assert_eq!(key, value)).map(|pair| pair.0)
-    }
-
-    fn next_deadline(&self) -> Option<Instant> {
-        self.next_deadline()
-    }
-
-    fn retain(&mut self, keep: impl Fn(usize) -> bool) {
-        self.retain(|id, _| keep(*id));
-    }
-
-    fn shrink_to_fit(&mut self) {
-        self.shrink_to_fit();
-    }
-
-    fn ids(&self) -> impl ExactSizeIterator<Item = usize> {
-        assert_eq!(self.len(), self.keys().len());
-        self.keys().copied()
-    }
-}
 
 /// A way from the present.
 #[derive(Clone, Copy, Debug)]
@@ -128,7 +31,10 @@ enum Step {
     Insert { offset: Offset, copies: u32, apart: Duration },
     Replace(Id, Offset),
     Reset(Id, Offset),
+    Refresh(Id, Offset),
     Remove(Id),
+    Peek,
+    Evict(usize),
     Pop { offset: Offset, at_most: usize },
     FollowNextDeadline,
     DropMultiplesOf(usize),
@@ -160,6 +66,7 @@ fn step() -> impl Strategy<Value = Step> {
         16 => (offset(), copies, apart).prop_map(|(offset, copies, apart)| Step::Insert { offset, copies, apart }),
         3 => (any::<Id>(), offset()).prop_map(|(id, offset)| Step::Replace(id, offset)),
         8 => (any::<Id>(), offset()).prop_map(|(id, offset)| Step::Reset(id, offset)),
+        3 => (any::<Id>(), offset()).prop_map(|(id, offset)| Step::Refresh(id, offset)),
         6 => any::<Id>().prop_map(Step::Remove),
         6 => (offset(), at_most).prop_map(|(offset, at_most)| Step::Pop { offset, at_most }),
         6 => Just(Step::FollowNextDeadline),
@@ -167,6 +74,18 @@ fn step() -> impl Strategy<Value = Step> {
         1 => Just(Step::ShrinkToFit),
         1 => Just(Step::Clone),
     ]
+}
+
+/// The first look at the earliest value changes how a collection sorts, so it comes only after a
+/// stretch without any, and in half of the cases never.
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let evicting = prop_oneof![
+        8 => step(),
+        1 => Just(Step::Peek),
+        1 => prop_oneof![9 => 1..4usize, 1 => 1..400usize].prop_map(Step::Evict),
+    ];
+    let tail = prop_oneof![Just(Vec::new()), prop::collection::vec(evicting, 1..100)];
+    (prop::collection::vec(step(), 0..150), tail).prop_map(|(head, tail)| [head, tail].concat())
 }
 
 struct Pair<S> {
@@ -204,12 +123,26 @@ impl<S: Subject> Pair<S> {
                     self.insert(self.deadlines.len() - 1, offset.from(self.now) + steps * apart);
                 }
             }
-            Step::Replace(..) | Step::Reset(..) | Step::Remove(_) if used == 0 => {}
+            Step::Replace(..) | Step::Reset(..) | Step::Refresh(..) | Step::Remove(_)
+                if used == 0 => {}
             Step::Replace(id, offset) => self.insert(id.index(used), offset.from(self.now)),
             Step::Reset(id, offset) => {
                 let (id, deadline) = (id.index(used), offset.from(self.now));
                 assert_eq!(self.subject.reset(id, deadline), self.deadlines[id].is_some());
                 self.set(id, self.deadlines[id].and(Some(deadline)));
+            }
+            Step::Refresh(id, offset) => {
+                let (id, deadline) = (id.index(used), offset.from(self.now));
+                let is_unexpired = self.set(id, Some(deadline)) > Some(self.now);
+                assert_eq!(self.subject.refresh(id, self.now, deadline), is_unexpired);
+            }
+            Step::Peek => _ = self.peek(),
+            Step::Evict(count) => {
+                for _ in 0..count {
+                    let shown = self.peek();
+                    assert_eq!(self.subject.pop_earliest(), shown);
+                    shown.inspect(|&id| _ = self.set(id, None));
+                }
             }
             Step::Remove(id) => {
                 let id = id.index(used);
@@ -252,6 +185,13 @@ impl<S: Subject> Pair<S> {
         }
     }
 
+    fn peek(&mut self) -> Option<usize> {
+        let (id, deadline) = self.subject.peek_earliest().unzip();
+        assert_eq!(deadline, self.first());
+        assert_eq!(id.map(|id| self.deadlines[id].expect("a live item")), deadline);
+        id
+    }
+
     fn first(&self) -> Option<Instant> {
         self.sorted.first().map(|first| first.0)
     }
@@ -276,12 +216,12 @@ proptest! {
     })]
 
     #[test]
-    fn a_queue_does_what_a_sorted_map_would(steps in prop::collection::vec(step(), 1..150)) {
+    fn a_queue_does_what_a_sorted_map_would(steps in steps()) {
         Pair::<Keyed>::check(steps);
     }
 
     #[test]
-    fn a_map_does_what_a_sorted_map_would(steps in prop::collection::vec(step(), 1..150)) {
+    fn a_map_does_what_a_sorted_map_would(steps in steps()) {
         Pair::<TimerMap<_, _>>::check(steps);
     }
 }

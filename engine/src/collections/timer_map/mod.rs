@@ -1,18 +1,20 @@
-//! [`TimerMap`] and its iterators.
+//! [`TimerMap`], with its entries and iterators.
 
+mod entry;
 mod iter;
+mod keyed;
 mod traits;
 
+pub use entry::{Entry, OccupiedEntry, VacantEntry};
 pub use iter::{IntoIter, Iter, IterMut};
 
 use super::slab::Index;
 use super::timers::Timers;
 use hashbrown::HashTable;
-use std::borrow::Borrow;
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::future;
+use std::hash::RandomState;
 use std::task::{Context, Poll};
 use std::time::Instant;
-use std::{future, mem};
 
 /// Holds values until their deadlines, under keys that are looked up as in a `HashMap`.
 ///
@@ -96,14 +98,32 @@ impl<K, V, S> TimerMap<K, V, S> {
     ///
     /// `now` may be before that of an earlier call.
     #[inline]
-    pub fn pop_expired(&mut self, now: Instant) -> Option<(K, V)> {
-        self.timers.pop_expired(now).map(|(index, pair)| self.unlist(index, pair))
+    pub fn pop_expired(&mut self, now: impl Into<Instant>) -> Option<(K, V)> {
+        self.timers.pop_expired(now.into()).map(|(index, pair)| self.unlist(index, pair))
+    }
+
+    /// The pair with the first deadline, due or not, and that deadline.
+    ///
+    /// See [`TimerQueue::peek_earliest`](crate::TimerQueue::peek_earliest) for what it costs.
+    pub fn peek_earliest(&mut self) -> Option<(&K, &V, Instant)> {
+        let index = self.timers.earliest()?;
+        let pair = &self.timers.slab[index].value;
+        Some((&pair.key, &pair.value, self.timers.deadline(index)))
+    }
+
+    /// Takes out the pair that [`peek_earliest`](Self::peek_earliest) shows, due or not. This is
+    /// how a full cache makes room.
+    pub fn pop_earliest(&mut self) -> Option<(K, V)> {
+        let index = self.timers.earliest()?;
+        let pair = self.timers.remove(index);
+        Some(self.unlist(index, pair))
     }
 
     /// Waits for the next pair to fall due on the [current](crate::Scheduler::current) scheduler.
     ///
     /// It stays pending while the map is empty. It is cancel-safe: a pair leaves the map only as it
-    /// is returned, so this can be a branch of a `select!`.
+    /// is returned, so this can be a branch of a `select!`. A loop that always finds a due pair
+    /// yields to other tasks now and then.
     ///
     /// # Panics
     /// If this is the first use of [`global`](crate::global), and its threads cannot start.
@@ -203,106 +223,5 @@ impl<K, V, S> TimerMap<K, V, S> {
         let listed = self.table.find_entry(pair.hash, |&listed| listed == index);
         listed.ok().expect("a listed pair").remove();
         (pair.key, pair.value)
-    }
-}
-
-impl<K: Hash + Eq, V, S: BuildHasher> TimerMap<K, V, S> {
-    /// Holds `value` under `key` until `deadline`.
-    ///
-    /// If the key was there, this replaces both its value and its deadline, and returns the old
-    /// value, even one that was due. As in a `HashMap`, the old key stays.
-    ///
-    /// # Panics
-    /// If the map is full, at about four billion pairs.
-    #[inline]
-    pub fn insert(&mut self, key: K, value: V, deadline: Instant) -> Option<V> {
-        let hash = self.hasher.hash_one(&key);
-        if let Some(index) = self.find_hashed(hash, &key) {
-            self.timers.reset_index(index, deadline);
-            return Some(mem::replace(&mut self.timers.slab[index].value.value, value));
-        }
-        let index = self.timers.insert(Pair { key, value, hash }, deadline).index();
-        self.table.insert_unique(hash, index, |&index| self.timers.slab[index].value.hash);
-        None
-    }
-
-    /// Moves a pair's deadline, earlier or later. False if the key is not there.
-    #[inline]
-    pub fn reset<Q: Hash + Eq + ?Sized>(&mut self, key: &Q, deadline: Instant) -> bool
-    where
-        K: Borrow<Q>,
-    {
-        self.find(key).map(|index| self.timers.reset_index(index, deadline)).is_some()
-    }
-
-    /// Takes a value out, whether it is due or not.
-    #[inline]
-    pub fn remove<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<V>
-    where
-        K: Borrow<Q>,
-    {
-        self.remove_entry(key).map(|(_, value)| value)
-    }
-
-    /// Like [`remove`](Self::remove), and returns the stored key too.
-    #[inline]
-    pub fn remove_entry<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<(K, V)>
-    where
-        K: Borrow<Q>,
-    {
-        let is_match = |&index: &Index| self.timers.slab[index].value.key.borrow() == key;
-        let (index, _) = self.table.find_entry(self.hasher.hash_one(key), is_match).ok()?.remove();
-        self.timers.remove_if(index, |_, _| true).map(|pair| (pair.key, pair.value))
-    }
-
-    /// The value under `key`. One that is due stays until it is taken out.
-    #[inline]
-    pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
-    where
-        K: Borrow<Q>,
-    {
-        self.find(key).map(|index| &self.timers.slab[index].value.value)
-    }
-
-    /// The value under `key`, to change it. Its deadline stays.
-    #[inline]
-    pub fn get_mut<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
-    where
-        K: Borrow<Q>,
-    {
-        self.find(key).map(|index| &mut self.timers.slab[index].value.value)
-    }
-
-    /// Whether the key is there.
-    #[inline]
-    pub fn contains_key<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> bool
-    where
-        K: Borrow<Q>,
-    {
-        self.find(key).is_some()
-    }
-
-    /// The deadline of the value under `key`, exactly as it was given.
-    pub fn deadline<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<Instant>
-    where
-        K: Borrow<Q>,
-    {
-        self.find(key).map(|index| self.timers.deadline(index))
-    }
-
-    #[inline]
-    fn find<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<Index>
-    where
-        K: Borrow<Q>,
-    {
-        self.find_hashed(self.hasher.hash_one(key), key)
-    }
-
-    #[inline]
-    fn find_hashed<Q: Eq + ?Sized>(&self, hash: u64, key: &Q) -> Option<Index>
-    where
-        K: Borrow<Q>,
-    {
-        self.table.find(hash, |&index| self.timers.slab[index].value.key.borrow() == key).copied()
     }
 }

@@ -25,18 +25,18 @@ impl<K: fmt::Debug, V: fmt::Debug, S> fmt::Debug for TimerMap<K, V, S> {
 /// The pairs are never pinned.
 impl<K, V, S> Unpin for TimerMap<K, V, S> {}
 
-impl<K: Hash + Eq, V, S: BuildHasher> Extend<(K, V, Instant)> for TimerMap<K, V, S> {
-    fn extend<I: IntoIterator<Item = (K, V, Instant)>>(&mut self, items: I) {
+impl<K: Hash + Eq, V, S: BuildHasher, D: Into<Instant>> Extend<(K, V, D)> for TimerMap<K, V, S> {
+    fn extend<I: IntoIterator<Item = (K, V, D)>>(&mut self, items: I) {
         for (key, value, deadline) in items {
             self.insert(key, value, deadline);
         }
     }
 }
 
-impl<K: Hash + Eq, V, S: BuildHasher + Default> FromIterator<(K, V, Instant)>
+impl<K: Hash + Eq, V, S: BuildHasher + Default, D: Into<Instant>> FromIterator<(K, V, D)>
     for TimerMap<K, V, S>
 {
-    fn from_iter<I: IntoIterator<Item = (K, V, Instant)>>(items: I) -> Self {
+    fn from_iter<I: IntoIterator<Item = (K, V, D)>>(items: I) -> Self {
         let mut map = Self::default();
         map.extend(items);
         map

@@ -12,7 +12,7 @@ use std::{fmt, future};
 
 /// Holds values until their deadlines, under [`Key`]s that it gives out.
 ///
-/// It starts no thread, and only [`expired`](Self::expired) and its kin read a clock. Any `Instant`
+/// It starts no thread, and it reads a clock only when it is awaited or polled. Any `Instant`
 /// will do as a deadline, whether past, centuries ahead or made up. Values come out in deadline order
 /// and never early. Equal deadlines come out in no particular order. A stale key gives `None` or
 /// `false`. For keys of your own, see [`TimerMap`](crate::TimerMap).
@@ -59,14 +59,14 @@ impl<T> TimerQueue<T> {
     /// # Panics
     /// If the queue is full, at about four billion values.
     #[inline(always)]
-    pub fn insert(&mut self, value: T, deadline: Instant) -> Key {
-        self.timers.insert(value, deadline)
+    pub fn insert(&mut self, value: T, deadline: impl Into<Instant>) -> Key {
+        self.timers.insert(value, deadline.into())
     }
 
     /// Moves a value's deadline, earlier or later. The key stays valid. False if it is stale.
     #[inline]
-    pub fn reset(&mut self, key: Key, deadline: Instant) -> bool {
-        self.timers.reset(key, deadline)
+    pub fn reset(&mut self, key: Key, deadline: impl Into<Instant>) -> bool {
+        self.timers.reset(key, deadline.into())
     }
 
     /// Takes a value out, whether it is due or not. `None` if the key is stale.
@@ -123,14 +123,43 @@ impl<T> TimerQueue<T> {
     ///
     /// `now` may be before that of an earlier call.
     #[inline]
-    pub fn pop_expired(&mut self, now: Instant) -> Option<T> {
-        self.timers.pop_expired(now).map(|(_, value)| value)
+    pub fn pop_expired(&mut self, now: impl Into<Instant>) -> Option<T> {
+        self.timers.pop_expired(now.into()).map(|(_, value)| value)
+    }
+
+    /// The value with the first deadline, due or not, with its key and that deadline.
+    ///
+    /// It takes `&mut self` because it may have to sort. From the first call of this or of
+    /// [`pop_earliest`](Self::pop_earliest) on, the queue sorts each new deadline at once. So
+    /// `insert`, `reset` and `remove` then take logarithmic time, as in a `BTreeMap`. A loop that
+    /// only needs to know how long to sleep should use [`next_deadline`](Self::next_deadline).
+    ///
+    /// ```
+    /// # use std::time::{Duration, Instant};
+    /// let (start, hour) = (Instant::now(), Duration::from_secs(3600));
+    /// let mut timers = shardwheel::TimerQueue::new();
+    /// timers.insert("later", start + 2 * hour);
+    /// let key = timers.insert("sooner", start + hour);
+    ///
+    /// assert_eq!(timers.peek_earliest(), Some((key, &"sooner", start + hour)));
+    /// assert_eq!(timers.pop_earliest(), Some("sooner"));
+    /// ```
+    pub fn peek_earliest(&mut self) -> Option<(Key, &T, Instant)> {
+        let index = self.timers.earliest()?;
+        let (key, value) = self.timers.slab.key_value(index);
+        Some((key, value, self.timers.deadline(index)))
+    }
+
+    /// Takes out the value that [`peek_earliest`](Self::peek_earliest) shows, due or not.
+    pub fn pop_earliest(&mut self) -> Option<T> {
+        self.timers.earliest().map(|index| self.timers.remove(index))
     }
 
     /// Waits for the next value to fall due on the [current](crate::Scheduler::current) scheduler.
     ///
     /// It stays pending while the queue is empty. It is cancel-safe: a value leaves the queue only
-    /// as it is returned, so this can be a branch of a `select!`.
+    /// as it is returned, so this can be a branch of a `select!`. A loop that always finds a due
+    /// value yields to other tasks now and then.
     ///
     /// ```
     /// use shardwheel::time::{self, Duration};
@@ -226,16 +255,16 @@ impl<T: fmt::Debug> fmt::Debug for TimerQueue<T> {
 /// The values are never pinned.
 impl<T> Unpin for TimerQueue<T> {}
 
-impl<T> Extend<(T, Instant)> for TimerQueue<T> {
-    fn extend<I: IntoIterator<Item = (T, Instant)>>(&mut self, items: I) {
+impl<T, D: Into<Instant>> Extend<(T, D)> for TimerQueue<T> {
+    fn extend<I: IntoIterator<Item = (T, D)>>(&mut self, items: I) {
         for (value, deadline) in items {
             self.insert(value, deadline);
         }
     }
 }
 
-impl<T> FromIterator<(T, Instant)> for TimerQueue<T> {
-    fn from_iter<I: IntoIterator<Item = (T, Instant)>>(items: I) -> Self {
+impl<T, D: Into<Instant>> FromIterator<(T, D)> for TimerQueue<T> {
+    fn from_iter<I: IntoIterator<Item = (T, D)>>(items: I) -> Self {
         let mut queue = Self::new();
         queue.extend(items);
         queue
