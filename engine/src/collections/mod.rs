@@ -5,6 +5,7 @@
 
 mod cells;
 mod outliers;
+mod run;
 mod slab;
 mod sorted;
 mod timeline;

@@ -27,6 +27,11 @@ impl Outliers {
     }
 
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.sorted.is_empty()
+    }
+
+    #[inline]
     pub(super) fn first(&self) -> Option<(Instant, Index)> {
         self.sorted.first().copied()
     }

@@ -50,7 +50,7 @@ impl Index {
     }
 
     #[inline]
-    fn number(self) -> usize {
+    pub(super) fn number(self) -> usize {
         self.0.get() as usize - 1
     }
 }
@@ -185,8 +185,12 @@ impl<T> Slab<T> {
 
     /// Every index that may have an entry.
     pub(super) fn indices(&self) -> impl Iterator<Item = Index> + use<T> {
-        let end = self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len());
-        (0..end).map(Index::new)
+        (0..self.end()).map(Index::new)
+    }
+
+    /// The number after that of the last cell.
+    pub(super) fn end(&self) -> usize {
+        self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
     }
 
     pub(super) fn reserve(&mut self, additional: usize) {

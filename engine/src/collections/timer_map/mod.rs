@@ -114,9 +114,7 @@ impl<K, V, S> TimerMap<K, V, S> {
     /// Takes out the pair that [`peek_earliest`](Self::peek_earliest) shows, due or not. This is
     /// how a full cache makes room.
     pub fn pop_earliest(&mut self) -> Option<(K, V)> {
-        let index = self.timers.earliest()?;
-        let pair = self.timers.remove(index);
-        Some(self.unlist(index, pair))
+        self.timers.pop_earliest().map(|(index, pair)| self.unlist(index, pair))
     }
 
     /// Waits for the next pair to fall due on the [current](crate::Scheduler::current) scheduler.

@@ -130,8 +130,8 @@ impl<T> TimerQueue<T> {
     /// The value with the first deadline, due or not, with its key and that deadline.
     ///
     /// It takes `&mut self` because it may have to sort. From the first call of this or of
-    /// [`pop_earliest`](Self::pop_earliest) on, the queue sorts each new deadline at once. So
-    /// `insert`, `reset` and `remove` then take logarithmic time, as in a `BTreeMap`. A loop that
+    /// [`pop_earliest`](Self::pop_earliest) on, the queue sorts each new deadline at once. That
+    /// takes logarithmic time, as in a `BTreeMap`, unless the deadlines come in order. A loop that
     /// only needs to know how long to sleep should use [`next_deadline`](Self::next_deadline).
     ///
     /// ```
@@ -152,7 +152,7 @@ impl<T> TimerQueue<T> {
 
     /// Takes out the value that [`peek_earliest`](Self::peek_earliest) shows, due or not.
     pub fn pop_earliest(&mut self) -> Option<T> {
-        self.timers.earliest().map(|index| self.timers.remove(index))
+        self.timers.pop_earliest().map(|(_, value)| value)
     }
 
     /// Waits for the next value to fall due on the [current](crate::Scheduler::current) scheduler.
@@ -214,7 +214,7 @@ impl<T> TimerQueue<T> {
     /// Gives back what room it can. Keys stay valid, so values do not move, and the gaps between
     /// them may stay.
     pub fn shrink_to_fit(&mut self) {
-        self.timers.slab.shrink_to_fit();
+        self.timers.shrink_to_fit();
     }
 
     /// Drops every value, and keeps the room. Every key becomes stale.

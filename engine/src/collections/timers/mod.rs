@@ -4,7 +4,7 @@
 //! value is linked into one of three structures:
 //!
 //! - The wheel takes constant time, because it puts off sorting until a deadline is near.
-//! - The sorted set has the deadlines that are before the wheel's cursor. Once the owner has asked
+//! - The sorted set has the deadlines that are before the wheel's cursor. Once the user has asked
 //!   for the earliest value it gets all new ones too, since putting off their sorting would only
 //!   save it up for one long call.
 //! - The outliers are centuries away, so that their nanoseconds do not fit into a [`Time`].
@@ -19,13 +19,11 @@ use super::sorted::Sorted;
 use super::timeline::Timeline;
 use super::waiter::Waiter;
 use crate::wheel::{Place, RawWheel, Time};
-use std::mem;
 use std::time::Instant;
+use std::{iter, mem};
 
-/// The place of a value in the sorted set.
-const SORTED: Place = Place(Place::LIMIT);
-/// The place of an outlier.
-const OUTLIER: Place = Place(Place::LIMIT + 1);
+/// The place of an outlier. The wheel's places are lower, and those of the sorted set higher.
+const OUTLIER: Place = Place(Place::LIMIT);
 
 #[derive(Clone)]
 pub(super) struct Timers<T> {
@@ -108,6 +106,12 @@ impl<T> Timers<T> {
         Some(entry.value)
     }
 
+    /// Gives back what room it can without moving a value.
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.slab.shrink_to_fit();
+        self.sorted.shrink_to(self.slab.end());
+    }
+
     /// Moves the values to a slab that they fill. This changes their indices.
     pub(super) fn compact(&mut self) {
         let Self { timeline, sorts_at_once, .. } = *self;
@@ -119,7 +123,7 @@ impl<T> Timers<T> {
                 compact.insert(entry.value, deadline);
             }
         }
-        compact.slab.shrink_to_fit();
+        compact.shrink_to_fit();
         *self = Self { waiter: mem::take(&mut self.waiter), ..compact };
     }
 
@@ -142,7 +146,7 @@ impl<T> Timers<T> {
         time >= self.wheel.cursor() && !self.sorts_at_once
     }
 
-    #[cold]
+    #[inline(never)] // Keeps `insert` small.
     fn insert_and_link(&mut self, value: T, deadline: Instant, time: Option<Time>) -> Key {
         let key = self.slab.insert(value, Time::MAX, |_| OUTLIER);
         self.link(key.index(), deadline, time);
@@ -150,6 +154,7 @@ impl<T> Timers<T> {
     }
 
     /// Links a value that is not linked. `time` is that of `deadline`.
+    #[inline(always)]
     fn link(&mut self, index: Index, deadline: Instant, mut time: Option<Time>) {
         // An empty wheel is free to move to where the deadline is.
         if self.wheel.is_empty() {
@@ -165,8 +170,7 @@ impl<T> Timers<T> {
         entry.place = if suits_wheel {
             self.wheel.insert(index, entry.deadline, |_, _| {})
         } else if time.is_some() {
-            self.sorted.insert(index, entry);
-            SORTED
+            self.sorted.insert(index, entry)
         } else {
             self.outliers.insert(index, deadline);
             OUTLIER
@@ -187,8 +191,8 @@ impl<T> Timers<T> {
     #[cold]
     fn unlink_outside_wheel(&mut self, index: Index, link: Entry<()>) {
         match link.place {
-            SORTED => self.sorted.remove(index, &link),
-            _ => self.outliers.remove(index),
+            OUTLIER => self.outliers.remove(index),
+            _ => self.sorted.remove(index, &link),
         }
     }
 
@@ -210,7 +214,7 @@ impl<T> Timers<T> {
     /// old timeline joins the outliers.
     #[cold]
     fn restart(&mut self, instant: Instant) -> Time {
-        let mut linked: Vec<_> = mem::take(&mut self.sorted).into_indices().collect();
+        let mut linked: Vec<_> = iter::from_fn(|| self.sorted.pop_first()).collect();
         if !self.wheel.is_empty() {
             linked.extend(self.wheel.extract(&mut self.slab, |_| true));
         }

@@ -25,19 +25,27 @@ impl<T> Timers<T> {
     }
 
     /// The value with the first deadline, due or not.
+    #[inline]
     pub(in crate::collections) fn earliest(&mut self) -> Option<Index> {
         self.sorts_at_once = true;
-        let sorted = self.sorted.first();
-        let limit = sorted.map_or(Time::MAX, |(time, _)| time);
-        self.wheel.cascade(SLICE, &mut self.slab);
-        let in_wheel = self.wheel.peek(limit, &mut self.slab).copied();
-        let first = in_wheel.or(sorted.map(|(_, index)| index));
-        match self.outliers.first() {
-            Some((deadline, outlier)) if first.is_none_or(|i| deadline < self.deadline(i)) => {
-                Some(outlier)
-            }
-            _ => first,
+        if self.sorted_comes_first() {
+            return self.sorted.first().map(|(_, index)| index);
         }
+        self.earliest_anywhere()
+    }
+
+    /// Takes out the [`earliest`](Self::earliest) value, and tells the index that it had.
+    #[inline]
+    pub(in crate::collections) fn pop_earliest(&mut self) -> Option<(Index, T)> {
+        self.sorts_at_once = true;
+        if self.sorted_comes_first() {
+            return self.sorted.pop_first().map(|index| self.take_unlinked(index));
+        }
+        let index = self.earliest_anywhere()?;
+        let value = self.remove(index);
+        // Not any sooner: a cascade can reorder equal deadlines, and a peek has shown this value.
+        self.wheel.cascade(SLICE, &mut self.slab);
+        Some((index, value))
     }
 
     /// The first value that is due, and the index that it had.
@@ -47,8 +55,7 @@ impl<T> Timers<T> {
             None => self.pop_wheel_or_cascade(now)?,
             Some((deadline, index)) => self.pop_up_to(deadline, index),
         };
-        let entry = self.slab.remove_if(index, |_, _| true).expect("the index of a value");
-        Some((index, entry.value))
+        Some(self.take_unlinked(index))
     }
 
     pub(in crate::collections) fn poll_expired(
@@ -65,6 +72,27 @@ impl<T> Timers<T> {
         }
         self.waiter.wait(self.next_deadline(), context);
         Poll::Pending
+    }
+
+    /// Whether it is plain that no value comes before the first of the sorted set.
+    #[inline]
+    fn sorted_comes_first(&self) -> bool {
+        let is_before_wheel = |(time, _)| time < self.wheel.cursor();
+        self.outliers.is_empty()
+            && (self.wheel.is_empty() || self.sorted.first().is_some_and(is_before_wheel))
+    }
+
+    fn earliest_anywhere(&mut self) -> Option<Index> {
+        let (limit, sorted) = self.sorted.first().unzip();
+        let first = self.wheel.peek(limit.unwrap_or(Time::MAX), &mut self.slab).copied().or(sorted);
+        let is_earlier = |deadline| first.is_none_or(|index| deadline < self.deadline(index));
+        let outlier = self.outliers.first().filter(|&(deadline, _)| is_earlier(deadline));
+        outlier.map(|(_, index)| index).or(first)
+    }
+
+    #[inline(always)]
+    fn take_unlinked(&mut self, index: Index) -> (Index, T) {
+        (index, self.slab.remove_if(index, |_, _| true).expect("the index of a value").value)
     }
 
     #[inline]
