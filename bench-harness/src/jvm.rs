@@ -1,7 +1,9 @@
 //! Runs the workloads on the JVM's timers, through `java/Peers.java`.
 
+use crate::report::Column;
 use crate::tuning;
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::process::Command;
 use std::thread;
@@ -12,7 +14,7 @@ const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/java/Peers.java");
 const FLAGS: [&str; 4] = ["-XX:+UseParallelGC", "-Xms4g", "-Xmx4g", "-XX:+UseTransparentHugePages"];
 
 /// A timer on the JVM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum JvmPeer {
     /// `ScheduledThreadPoolExecutor`, with removal on cancel.
     Executor,
@@ -25,6 +27,15 @@ pub enum JvmPeer {
 impl JvmPeer {
     /// All three.
     pub const ALL: [Self; 3] = [Self::Executor, Self::ForkJoin, Self::Netty];
+
+    /// Its column in the tables.
+    pub fn column(self) -> Column {
+        match self {
+            Self::Executor => Column::Executor,
+            Self::ForkJoin => Column::ForkJoin,
+            Self::Netty => Column::Netty,
+        }
+    }
 
     fn how_to_install(self) -> &'static str {
         match self {
@@ -39,7 +50,7 @@ impl JvmPeer {
 }
 
 /// Where Java and Netty are.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args, Serialize, Deserialize)]
 pub struct Jvm {
     /// The `java` of a JDK; 25 or later for ForkJoinPool.schedule.
     #[arg(long, default_value = "java")]

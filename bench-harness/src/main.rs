@@ -1,69 +1,87 @@
 //! Runs the benchmark suites and prints their tables.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bench_harness::jvm::Jvm;
-use bench_harness::suites::{Bench, Probe, Suite};
+use bench_harness::report::{Machine, Report};
+use bench_harness::suites::{self, Assignment, Probe, Selection, Suite};
 use clap::{Parser, ValueEnum};
 use std::num::NonZero;
 use std::path::Path;
+use std::time::Instant;
 
 /// The same allocator for every contender.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Measures shardwheel beside a locked heap and tokio. With no arguments it takes about two minutes.
+const RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../results");
+
+/// Measures shardwheel beside other timers. With no arguments it takes about two minutes.
 #[derive(Parser)]
 struct Arguments {
-    /// The suites to run [default: pairs timeouts floods lateness slow-tasks, for one round]
+    /// The suites to run [default: each way to drive timers and the main rows for tasks, once]
     suites: Vec<Suite>,
-    /// Run only the workloads whose rows have this in their label, from any suite unless one is named.
+    /// Run only the workloads that have this in a row's label, from any suite unless one is named.
+    /// If it is given several times, the label must have them all.
     #[arg(long, value_name = "TEXT")]
-    only: Option<String>,
+    only: Vec<String>,
     /// Measure each workload this many times, and report the median.
     #[arg(long, value_name = "N")]
     rounds: Option<NonZero<usize>>,
     /// Also run the JVM's timers. Those that are not installed are skipped.
     #[arg(long)]
     jvm: bool,
-    /// Run every suite, with the JVM's timers, and rewrite results/.
-    #[arg(long, conflicts_with_all = ["suites", "only"])]
+    /// Run every suite, with the JVM's timers, and rewrite results/. If suites are named, replace
+    /// only those.
+    #[arg(long, conflicts_with = "only")]
     publish: bool,
     #[command(flatten)]
     java: Jvm,
     #[arg(long, hide = true)]
+    assignment: Option<String>,
+    #[arg(long, hide = true)]
     probe: Option<String>,
+}
+
+impl Arguments {
+    fn parts(&self) -> Vec<(Suite, Selection)> {
+        let Self { suites, only, rounds, .. } = self;
+        if suites.is_empty() && only.is_empty() && !self.publish {
+            let rounds = rounds.or(Some(NonZero::<usize>::MIN));
+            let select = |text: &str| Selection { only: vec![text.to_owned()], rounds };
+            return Suite::QUICK.iter().map(|&(suite, text)| (suite, select(text))).collect();
+        }
+        let suites = if suites.is_empty() { Suite::value_variants() } else { suites };
+        let selection = Selection { only: only.clone(), rounds: *rounds };
+        suites.iter().map(|&suite| (suite, selection.clone())).collect()
+    }
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     if let Some(probe) = arguments.probe {
-        println!("{:?}", serde_json::from_str::<Probe>(&probe)?.run());
+        return Probe::answer(&probe);
+    }
+    if let Some(assignment) = arguments.assignment {
+        serde_json::from_str::<Assignment>(&assignment)?.run();
         return Ok(());
     }
-    anyhow::ensure!(!cfg!(debug_assertions), "a debug build measures nothing: add --release");
+    ensure!(!cfg!(debug_assertions), "a debug build measures nothing: add --release");
 
-    let is_quick = arguments.suites.is_empty() && arguments.only.is_none() && !arguments.publish;
-    let suites = match &arguments.suites[..] {
-        [] if is_quick => &Suite::QUICK,
-        [] => Suite::value_variants(),
-        chosen => chosen,
-    };
-    let mut bench = Bench::new((arguments.jvm || arguments.publish).then_some(arguments.java));
-    if let Some(rounds) = arguments.rounds.or(is_quick.then_some(NonZero::<usize>::MIN)) {
-        bench.set_rounds(rounds);
+    let (parts, start) = (arguments.parts(), Instant::now());
+    let folder = arguments.publish.then_some(Path::new(RESULTS));
+    let mut report = Report { machine: Machine::current(), ..Report::default() };
+    if let Some(folder) = folder.filter(|_| !arguments.suites.is_empty()) {
+        report.sections = Report::load(folder)?.sections;
     }
-    if let Some(text) = &arguments.only {
-        bench.only(text);
-    }
-    suites.iter().for_each(|suite| suite.run(&mut bench));
-    bench.report.tables.retain(|table| !table.rows.is_empty());
-    if let Some(text) = arguments.only.filter(|_| bench.report.tables.is_empty()) {
-        anyhow::bail!("no workload that can run here has {text:?} in its label");
-    }
-    println!("\n{}", bench.report.markdown());
-    eprintln!("Every timer was accounted for.");
-    if arguments.publish {
-        bench.report.save(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../results"))?;
-    }
+    let jvm = (arguments.jvm || arguments.publish).then_some(arguments.java);
+    suites::run(&parts, jvm, &mut report, folder)?;
+    println!("\n{report}");
+
+    let failed = report.sections.iter().filter(|section| !section.failed.is_empty());
+    let failed: Vec<_> = failed.map(|section| section.suite.as_str()).collect();
+    ensure!(failed.is_empty(), "these suites had failures: {}", failed.join(" "));
+    let has_rows = report.rows().next().is_some();
+    ensure!(has_rows, "no workload that can run here has {:?} in its label", arguments.only);
+    eprintln!("Every timer was accounted for, in {} s.", start.elapsed().as_secs());
     Ok(())
 }

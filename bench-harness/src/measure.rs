@@ -3,6 +3,10 @@
 use nix::sys::resource::{Usage, UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use nix::time::ClockId;
+use nix::unistd::gettid;
+use std::collections::BTreeMap;
+use std::fs::{self, DirEntry};
+use std::hint::black_box;
 use std::num::NonZero;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -94,9 +98,45 @@ pub fn resident() -> f64 {
 
 /// The most resident memory so far, in bytes. `getrusage` would count the parent process's too.
 pub fn peak_resident() -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").expect("this process's status");
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("a peak");
-    1024.0 * line.trim_end_matches("kB").trim().parse::<f64>().expect("a number of KiB")
+    1024.0 * status_field(&own_status(), "VmHWM:") as f64
+}
+
+/// How many threads this process has.
+pub fn threads() -> usize {
+    status_field(&own_status(), "Threads:") as usize
+}
+
+/// How often each thread has gone to sleep, by its id. The caller and those called `name` are left out.
+pub fn sleeps_of_threads_but(name: &str) -> BTreeMap<String, u64> {
+    let caller = gettid().to_string();
+    let sleeps = |thread: DirEntry| {
+        let id = thread.file_name().into_string().ok().filter(|id| *id != caller)?;
+        // A thread may end at any time.
+        let status = fs::read_to_string(thread.path().join("status")).ok()?;
+        let counts = !status.starts_with(&format!("Name:\t{name}\n"));
+        counts.then(|| (id, status_field(&status, "voluntary_ctxt_switches:")))
+    };
+    let threads = fs::read_dir("/proc/self/task").expect("this process's threads");
+    threads.flatten().filter_map(sleeps).collect()
+}
+
+fn own_status() -> String {
+    fs::read_to_string("/proc/self/status").expect("this process's status")
+}
+
+fn status_field(status: &str, name: &str) -> u64 {
+    let value = status.lines().find_map(|line| line.strip_prefix(name)).expect("a known field");
+    value.trim_end_matches("kB").trim().parse().expect("a number")
+}
+
+/// Uses `work` of the calling thread's CPU time.
+pub fn compute(work: Duration) {
+    // Reading that clock is a system call, so long work reads it less often: every few microseconds.
+    let steps = (work.as_nanos() / 50).min(10_000) as u32;
+    let until = thread_cpu_time() + work;
+    while thread_cpu_time() < until {
+        (0..steps).for_each(|step| _ = black_box(step));
+    }
 }
 
 /// The cores that this process may use.

@@ -7,11 +7,15 @@ pub fn least_slack() {
     nix::sys::prctl::set_timerslack(1).expect("set the timer slack");
 }
 
-/// [`least_slack`] and the shortest scheduler slice, with which a thread preempts busy ones as it
-/// wakes (from Linux 6.12). Threads and processes that the caller starts inherit both.
+/// Lets the calling thread preempt busy ones as it wakes (from Linux 6.12).
+pub fn shortest_slice() {
+    change_attributes(|attributes| attributes.sched_runtime = 100_000);
+}
+
+/// [`least_slack`] and [`shortest_slice`]. Threads and processes that the caller starts inherit both.
 pub fn like_the_engine() {
     least_slack();
-    change_attributes(|attributes| attributes.sched_runtime = 100_000);
+    shortest_slice();
 }
 
 /// Puts the calling thread at nice 19.

@@ -37,7 +37,10 @@ pub trait AsyncTimers: Clone + Send + Sync + 'static {
 
 /// The functions of [`shardwheel::time`].
 #[derive(Clone, Copy, Debug)]
-pub struct FreeFunctions;
+pub enum FreeFunctions {
+    /// With nothing but the import changed.
+    Imported,
+}
 
 impl AsyncTimers for FreeFunctions {
     type Sleep = shardwheel::Sleep;
@@ -78,7 +81,7 @@ impl AsyncTimers for Scheduler {
 
     #[inline]
     fn reset(sleep: Pin<&mut Self::Sleep>, delay: Duration) {
-        sleep.get_mut().reset(delay);
+        sleep.get_mut().reset_after(delay);
     }
 
     #[inline]

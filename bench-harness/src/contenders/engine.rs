@@ -1,5 +1,5 @@
 use super::waker::run_on_wake;
-use super::{Contender, timeout_task};
+use super::{Contender, Pool, timeout_task};
 use shardwheel::{Engine, Pinning, Scheduler, Sleep, Timer};
 use std::pin::Pin;
 use std::task::{Context, Waker};
@@ -22,6 +22,21 @@ impl Setup for Engine {
     #[inline]
     fn handle(&self) -> &Scheduler {
         self
+    }
+}
+
+/// The process's global engine.
+#[derive(Debug)]
+pub struct Global;
+
+impl Setup for Global {
+    fn build() -> Self {
+        Self
+    }
+
+    #[inline]
+    fn handle(&self) -> &Scheduler {
+        shardwheel::global()
     }
 }
 
@@ -92,6 +107,29 @@ impl<S: Setup> Contender for S {
     }
 }
 
+impl Pool for Engine {
+    fn submit(&self, task: impl FnOnce() + Send + 'static) {
+        self.handle().submit(task).expect("accepted").detach();
+    }
+
+    fn repeat(
+        &'static self,
+        period: Duration,
+        mut task: impl FnMut() + Send + 'static,
+    ) -> impl Sized {
+        let timer = self.schedule_at_fixed_rate(period, period, move |_| task());
+        CancelOnDrop(timer.expect("accepted"))
+    }
+}
+
+struct CancelOnDrop(Timer<()>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
 /// The engine's `Sleep`, used as [`Tokio`](super::Tokio) uses tokio's: polled once so that it
 /// registers, and dropped to cancel it.
 #[derive(Debug)]
@@ -126,7 +164,7 @@ impl<S: Setup> Contender for Sleeps<S> {
     #[inline]
     fn reset(&self, timer: &mut Sleep, delay: Duration) -> bool {
         let was_pending = !timer.is_elapsed();
-        timer.reset(delay);
+        timer.reset_after(delay);
         was_pending
     }
 

@@ -1,8 +1,8 @@
 use super::indexed_heap::{IndexedHeap, Ticket};
-use super::{Contender, timeout_task};
+use super::{Contender, Pool, timeout_task};
 use crate::measure::cores;
 use crate::tuning;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -11,16 +11,16 @@ type Task = Box<dyn FnOnce() + Send>;
 /// The design of Java's `ScheduledThreadPoolExecutor`, with removal on cancel.
 ///
 /// One mutex guards an indexed heap. One thread, the leader, sleeps until the first deadline. The
-/// others follow: they sleep until they are signalled. They all have the engine's timer slack, and with
-/// `SHORT_SLICE` its scheduler slice too.
+/// others follow: they sleep until they are signalled. They all have the engine's scheduler slice, and
+/// with `LEAST_SLACK` its timer slack too.
 #[derive(Debug)]
-pub struct LockedHeap<const SHORT_SLICE: bool = true> {
+pub struct LockedHeap<const LEAST_SLACK: bool = true> {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
 }
 
-/// The heap without the short slice, which shows what that setting is worth.
-pub type SlackOnlyHeap = LockedHeap<false>;
+/// The heap with Linux's default timer slack of 50 µs, which makes close deadlines share a wake-up.
+pub type DefaultSlackHeap = LockedHeap<false>;
 
 struct Shared {
     origin: Instant,
@@ -100,7 +100,7 @@ impl Shared {
     }
 }
 
-impl<const SHORT_SLICE: bool> Contender for LockedHeap<SHORT_SLICE> {
+impl<const LEAST_SLACK: bool> Contender for LockedHeap<LEAST_SLACK> {
     type Timer = Ticket;
     type Keep = ();
 
@@ -114,10 +114,10 @@ impl<const SHORT_SLICE: bool> Contender for LockedHeap<SHORT_SLICE> {
         let spawn = |me| {
             let shared = Arc::clone(&shared);
             thread::spawn(move || {
-                if SHORT_SLICE {
+                if LEAST_SLACK {
                     tuning::like_the_engine()
                 } else {
-                    tuning::least_slack()
+                    tuning::shortest_slice()
                 }
                 std::iter::from_fn(|| shared.take(me)).for_each(|task| task());
             })
@@ -156,7 +156,36 @@ impl<const SHORT_SLICE: bool> Contender for LockedHeap<SHORT_SLICE> {
     }
 }
 
-impl<const SHORT_SLICE: bool> Drop for LockedHeap<SHORT_SLICE> {
+impl Pool for LockedHeap {
+    fn submit(&self, task: impl FnOnce() + Send + 'static) {
+        self.run_at(Instant::now(), task);
+    }
+
+    fn repeat(&'static self, period: Duration, task: impl FnMut() + Send + 'static) -> impl Sized {
+        let wanted = Arc::new(());
+        self.repeat_from(Instant::now() + period, period, Arc::downgrade(&wanted), task);
+        wanted
+    }
+}
+
+impl LockedHeap {
+    fn repeat_from(
+        &'static self,
+        due: Instant,
+        period: Duration,
+        wanted: Weak<()>,
+        mut task: impl FnMut() + Send + 'static,
+    ) {
+        self.run_at(due, move || {
+            if wanted.strong_count() > 0 {
+                task();
+                self.repeat_from(due + period, period, wanted, task);
+            }
+        });
+    }
+}
+
+impl<const LEAST_SLACK: bool> Drop for LockedHeap<LEAST_SLACK> {
     fn drop(&mut self) {
         self.shared.lock().stopped = true;
         self.shared.available.notify_all();

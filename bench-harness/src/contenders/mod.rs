@@ -1,16 +1,20 @@
-//! The timers under test, behind one trait for tasks and one for futures.
+//! The timers under test, behind a trait for each way to use them.
 
 mod asynchronous;
 mod engine;
 mod heap;
 mod indexed_heap;
+mod sleepers;
+mod timerfd_heap;
 mod tokio;
 mod waker;
 
 pub use self::tokio::{Tokio, tuned_runtime};
 pub use asynchronous::{AsyncTimers, FreeFunctions, TokioTimers};
-pub use engine::{Coarse, Pinned, Setup, Sleeps};
-pub use heap::{LockedHeap, SlackOnlyHeap};
+pub use engine::{Coarse, Global, Pinned, Setup, Sleeps};
+pub use heap::{DefaultSlackHeap, LockedHeap};
+pub use sleepers::{AsyncIo, Imported, Sleeper, TokioTime};
+pub use timerfd_heap::TimerfdHeap;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -44,6 +48,20 @@ pub trait Contender: Sync + Sized {
 
     /// Counts the pending tasks. `None` if the timers are futures.
     fn pending(&self) -> Option<usize>;
+}
+
+/// A contender whose own threads run tasks, with nothing for the caller to keep.
+pub trait Pool: Contender<Keep = ()> + 'static {
+    /// Starts one that is never dropped, so that its tasks can refer to it.
+    fn leak() -> &'static Self {
+        Box::leak(Box::new(Self::start()))
+    }
+
+    /// Runs `task` as soon as it can.
+    fn submit(&self, task: impl FnOnce() + Send + 'static);
+
+    /// Runs `task` once in each `period`, until the result is dropped.
+    fn repeat(&'static self, period: Duration, task: impl FnMut() + Send + 'static) -> impl Sized;
 }
 
 static TIMEOUTS_FIRED: AtomicUsize = AtomicUsize::new(0);

@@ -1,11 +1,11 @@
 use crate::measure::cores;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::process::Command;
 use sysinfo::System;
 
 /// The hardware and the versions behind a report.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Machine {
     cpu: String,
     cores: usize,
@@ -21,7 +21,8 @@ impl Machine {
         let system = System::new_all();
         let rustc = Command::new("rustc").arg("--version").output();
         let rustc = rustc.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
-        let libraries = ["shardwheel", "tokio", "hyper", "mimalloc"].into_iter().filter_map(locked);
+        let libraries =
+            ["shardwheel", "tokio", "async-io", "hyper", "mimalloc"].into_iter().filter_map(locked);
         Self {
             cpu: system.cpus().first().map_or("unknown", |cpu| cpu.brand()).to_owned(),
             cores: cores(),

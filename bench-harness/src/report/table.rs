@@ -1,151 +1,81 @@
+use super::Column;
+use crate::measure::median;
 use comfy_table::CellAlignment;
 use comfy_table::presets::ASCII_MARKDOWN;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-/// Who was measured.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Column {
-    /// With default settings, unless the row names one.
-    Shardwheel,
-    /// With `Pinning::Auto`.
-    Pinned,
-    /// Through `Sleep` in place of tasks.
-    Sleep,
-    /// Through the functions of `shardwheel::time`, on the global engine.
-    FreeFunctions,
-    /// With the `mimalloc` feature.
-    Mimalloc,
-    /// With `spin(200 µs)`.
-    Spinning,
-    /// With `Pinning::Off`.
-    Unpinned,
-    /// With `max_threads` equal to `workers`.
-    FixedPool,
-    /// The locked heap.
-    Heap,
-    /// The locked heap with the engine's timer slack, but not its scheduler slice.
-    SlackOnlyHeap,
-    /// tokio's timer.
-    Tokio,
-    /// tokio's unstable timer for each worker.
-    TokioAlt,
-    /// tokio-util's `DelayQueue`.
-    DelayQueue,
-    /// The `nexus-timer` crate.
-    Nexus,
-    /// std's `BTreeMap`.
-    BTreeMap,
-    /// The JDK's `ScheduledThreadPoolExecutor`.
-    Executor,
-    /// The JDK's `ForkJoinPool.schedule`.
-    ForkJoin,
-    /// Netty's `HashedWheelTimer`.
-    Netty,
+/// Where a row appears in a plot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Point {
+    /// CPU nanoseconds per pair with a million live, from this many producers.
+    PairCpu(usize),
+    /// Microseconds late at this percentile.
+    Lateness(f64),
+    /// Nanoseconds per pair with this many live.
+    Live(usize),
+    /// Nanoseconds per pair from this many producers.
+    Producers(usize),
+    /// The median lateness in one cell of the sweep.
+    Sweep {
+        /// What the tasks do, their kinds and the allocator.
+        panel: String,
+        /// The load in percent of the cores.
+        percent: u32,
+        /// The length of a task in microseconds.
+        micros: u64,
+    },
 }
 
-impl Column {
-    /// Whether a ratio counts it when the row's bar names no peers.
-    fn is_peer(self) -> bool {
-        use Column::{FreeFunctions, Mimalloc, Pinned, Shardwheel, SlackOnlyHeap, Sleep, Spinning};
-        !matches!(
-            self,
-            Shardwheel | Pinned | Sleep | FreeFunctions | Mimalloc | Spinning | SlackOnlyHeap
-        )
-    }
-}
-
-impl fmt::Display for Column {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Shardwheel => "shardwheel",
-            Self::Pinned => "pinned",
-            Self::Sleep => "Sleep",
-            Self::FreeFunctions => "free functions",
-            Self::Mimalloc => "mimalloc feature",
-            Self::SlackOnlyHeap => "heap, slack only",
-            Self::TokioAlt => "tokio alt timer",
-            Self::Spinning => "shardwheel, spin",
-            Self::Unpinned => "unpinned",
-            Self::FixedPool => "fixed pool",
-            Self::Heap => "locked heap",
-            Self::Tokio => "tokio",
-            Self::DelayQueue => "DelayQueue",
-            Self::Nexus => "nexus-timer",
-            Self::BTreeMap => "BTreeMap",
-            Self::Executor => "JDK executor",
-            Self::ForkJoin => "ForkJoinPool",
-            Self::Netty => "Netty",
-        })
-    }
-}
-
-/// What a row is held to. Lower figures are better, everywhere.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub enum Bar {
-    /// Only reported, with the ratio to the best peer.
-    None,
-    /// At least this many times better than the best of these.
-    Times(f64, &'static [Column]),
-    /// At most this much.
-    AtMost(f64),
-    /// At most this much above another column.
-    Within(f64, Column),
-}
-
-/// One figure of one workload, for everybody who ran it.
-#[derive(Clone, Debug, Serialize)]
+/// One figure of one workload, for everybody who ran it. Lower is better, everywhere.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
     /// The workload, the figure and its unit.
     pub label: String,
-    /// The figures.
-    pub values: BTreeMap<Column, f64>,
-    /// The bar.
-    pub bar: Bar,
+    /// The figure of each round.
+    pub rounds: BTreeMap<Column, Vec<f64>>,
+    /// Its place in a plot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub point: Option<Point>,
 }
 
 impl Row {
-    /// The best peer's figure over ours. Under a ratio bar, only that bar's peers count.
-    fn ratio(&self) -> Option<f64> {
-        let counts = |column: &Column| match self.bar {
-            Bar::Times(_, peers) => peers.contains(column),
-            _ => column.is_peer(),
-        };
-        let peers = self.values.iter().filter(|(column, _)| counts(column));
-        let ratio = peers.map(|(_, &value)| value).reduce(f64::min)? / self.ours();
-        ratio.is_finite().then_some(ratio)
+    /// The median of each column's rounds.
+    pub fn values(&self) -> impl Iterator<Item = (Column, f64)> {
+        self.rounds.iter().map(|(&column, rounds)| (column, median(rounds.iter().copied())))
     }
 
-    fn ours(&self) -> f64 {
-        self.values[&Column::Shardwheel]
+    pub(super) fn value(&self, column: Column) -> Option<f64> {
+        self.values().find_map(|(other, value)| (other == column).then_some(value))
     }
 
-    fn verdict(&self) -> String {
-        let (bar, is_met) = match self.bar {
-            Bar::None => return String::new(),
-            Bar::AtMost(most) => (format!("<= {most}"), self.ours() <= most),
-            Bar::Within(most, peer) => {
-                (format!("<= {peer} + {most}"), self.ours() <= self.values[&peer] + most)
+    fn best_peer(&self) -> Option<(Column, f64)> {
+        self.values().filter(|(column, _)| column.is_peer()).min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    fn cell(&self, column: Column) -> String {
+        match (self.value(column), self.best_peer()) {
+            (None, _) => String::new(),
+            (Some(value), Some((_, best))) if !column.is_peer() => {
+                format!("{} ({})", figure(value), comparison(value, best))
             }
-            Bar::Times(times, peers) => {
-                let Some(ratio) = self.ratio() else { return String::new() };
-                let present = peers.iter().filter(|peer| self.values.contains_key(peer));
-                let names = present.map(ToString::to_string).collect::<Vec<_>>().join(", ");
-                (format!("{}x {names}", (times * 100.0).round() / 100.0), ratio >= times)
-            }
-        };
-        format!("{bar}: {}", if is_met { "met" } else { "MISSED" })
+            (Some(value), _) => figure(value),
+        }
     }
 }
 
-/// Rows under one heading.
-#[derive(Clone, Debug, Serialize)]
-pub struct Table {
-    /// The heading.
-    pub title: &'static str,
-    /// The rows.
-    pub rows: Vec<Row>,
+/// The factor is never below one, so the word alone says who won.
+fn comparison(value: f64, peer: f64) -> String {
+    let word = if value < peer { "better" } else { "worse" };
+    let factor = value.max(peer) / value.min(peer);
+    if value == peer || figure(factor) == figure(1.0) {
+        "same".to_owned()
+    } else if factor.is_finite() {
+        format!("{}x {word}", figure(factor))
+    } else {
+        word.to_owned()
+    }
 }
 
 /// About three significant digits.
@@ -154,23 +84,31 @@ fn figure(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// Rows under one heading.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    /// The heading.
+    pub title: String,
+    /// The rows.
+    pub rows: Vec<Row>,
+}
+
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns: BTreeSet<_> = self.rows.iter().flat_map(|row| row.values.keys()).collect();
-        let line = |first: String, figures: Vec<String>, last: [String; 2]| {
-            [first].into_iter().chain(figures).chain(last).collect::<Vec<_>>()
+        let columns: BTreeSet<_> = self.rows.iter().flat_map(|row| row.rounds.keys()).collect();
+        let line = |first: &str, cells: Vec<String>, last: String| {
+            [first.to_owned()].into_iter().chain(cells).chain([last]).collect::<Vec<_>>()
         };
         let mut table = comfy_table::Table::new();
         let names = columns.iter().map(ToString::to_string).collect();
-        let header = line("lower is better".into(), names, ["ratio".into(), "bar".into()]);
+        let header = line("lower is better", names, "best peer".to_owned());
         table.load_preset(ASCII_MARKDOWN).set_header(header);
         for row in &self.rows {
-            let cell = |column| row.values.get(column).copied().map(figure).unwrap_or_default();
-            let ratio = row.ratio().map(|ratio| figure(ratio) + "x").unwrap_or_default();
-            let figures = columns.iter().copied().map(cell).collect();
-            table.add_row(line(row.label.clone(), figures, [ratio, row.verdict()]));
+            let cells = columns.iter().map(|&&column| row.cell(column)).collect();
+            let best = row.best_peer().map(|(peer, _)| peer.to_string()).unwrap_or_default();
+            table.add_row(line(&row.label, cells, best));
         }
-        for column in table.column_iter_mut().skip(1).take(columns.len() + 1) {
+        for column in table.column_iter_mut().skip(1).take(columns.len()) {
             column.set_cell_alignment(CellAlignment::Right);
         }
         write!(f, "## {}\n\n{table}", self.title)
@@ -182,15 +120,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_bar_is_held_against_the_best_of_its_own_peers() {
-        let values = [(Column::Shardwheel, 10.0), (Column::Heap, 30.0), (Column::Tokio, 15.0)];
-        let verdict = |bar| Row { label: String::new(), values: values.into(), bar }.verdict();
-        assert_eq!(verdict(Bar::Times(2.0, &[Column::Heap])), "2x locked heap: met");
-        assert_eq!(
-            verdict(Bar::Times(2.0, &[Column::Heap, Column::Tokio, Column::Netty])),
-            "2x locked heap, tokio: MISSED"
-        );
-        assert_eq!(verdict(Bar::Times(2.0, &[Column::Netty])), "");
-        assert_eq!(verdict(Bar::AtMost(9.0)), "<= 9: MISSED");
+    fn a_ratio_is_against_the_best_peer() {
+        let rounds = [
+            (Column::Shardwheel, vec![10.0, 1.0, 99.0]),
+            (Column::Sleep, vec![240.0]),
+            (Column::Heap, vec![30.0]),
+            (Column::Tokio, vec![15.0]),
+            (Column::TokioAgain, vec![12.0]),
+        ];
+        let row = Row { label: String::new(), rounds: rounds.into(), point: None };
+        assert_eq!(row.cell(Column::Shardwheel), "10.0 (1.50x better)");
+        assert_eq!(row.cell(Column::Sleep), "240 (16.0x worse)");
+        assert_eq!(row.cell(Column::TokioAgain), "12.0 (1.25x better)");
+        assert_eq!(row.cell(Column::Heap), "30.0");
+    }
+
+    #[test]
+    fn ties_and_zeros_have_no_factor() {
+        assert_eq!(comparison(0.0, 0.0), "same");
+        assert_eq!(comparison(1001.0, 1000.0), "same");
+        assert_eq!(comparison(3.0, 0.0), "worse");
+        assert_eq!(comparison(0.0, 3.0), "better");
     }
 }

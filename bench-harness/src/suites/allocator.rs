@@ -1,30 +1,54 @@
-//! The cost of a pair in a program that keeps the system's allocator.
+//! Programs that keep the system's allocator.
 
-use super::bench::{Bench, entrant};
-use super::probe::figures_of;
-use crate::report::{Bar, Column};
-use std::process::Command;
+use super::bench::Bench;
+use super::probe::{self, entrants_in, on_contender};
+use super::program::Program;
+use crate::contenders::{LockedHeap, Tokio};
+use crate::report::Column;
+use crate::workloads::flood;
+use crate::workloads::steady::{self, Load};
+use serde::{Deserialize, Serialize};
+use shardwheel::Engine;
+use std::time::Duration;
 
-const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-
-/// A feature is chosen at build time, so cargo builds the program when it is first needed.
-fn system_malloc(features: &str, contender: &str) -> [f64; 2] {
-    let mut cargo = Command::new(env!("CARGO"));
-    // The way that this program was built, so that the dependencies are built already.
-    let run: &[_] = if cfg!(tokio_unstable) { &["unstable"] } else { &["run", "--release"] };
-    cargo.current_dir(WORKSPACE).args(run).args(["--quiet", "-p", "bench-harness"]);
-    figures_of(cargo.args(["--bin", "system-malloc", "--features", features, "--", contender]))
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Subject {
+    Pairs,
+    StarvedProducers,
 }
 
 pub(super) fn run(bench: &mut Bench) {
     bench.begin_table("A cancel and a schedule, with the system's malloc as the global allocator");
-    let entrants = [
-        (Column::Shardwheel, "", "shardwheel"),
-        (Column::Mimalloc, "engine-mimalloc", "shardwheel"),
-        (Column::Heap, "", "heap"),
-        (Column::Tokio, "", "tokio"),
-    ]
-    .map(|(column, features, name)| entrant(column, move || system_malloc(features, name)));
-    let figures = [("on one thread, CPU ns", Bar::None), ("across threads, CPU ns", Bar::None)];
-    bench.compare("system malloc", 3, entrants, figures);
+    let pairs = probe::Subject::Allocator(Subject::Pairs);
+    let columns = [Column::Shardwheel, Column::Heap, Column::Tokio];
+    let mut entrants = entrants_in(Program::SystemMalloc, pairs, &columns);
+    entrants.extend(entrants_in(Program::EngineMimalloc, pairs, &[Column::Mimalloc]));
+    let figures = ["on one thread, CPU ns", "across threads, CPU ns"];
+    bench.compare("system malloc", 1, entrants, figures);
+
+    bench.begin_table("A probe of 1,000 timers/s, while every core is busy and producers starve");
+    let starved = probe::Subject::Allocator(Subject::StarvedProducers);
+    for (program, allocator) in Program::BY_ALLOCATOR {
+        let label = format!("{allocator}, producers at nice 19 fire tasks that capture 128 bytes");
+        let entrants = entrants_in(program, starved, &[Column::Shardwheel, Column::Heap]);
+        bench.compare(&label, 1, entrants, ["p99 ms", "worst ms"]);
+    }
+}
+
+pub(super) fn answer(column: Column, subject: Subject) -> Vec<f64> {
+    match subject {
+        Subject::Pairs => {
+            let load = Load::brief(1_000, 1);
+            on_contender!(
+                column,
+                |C| vec![steady::pairs::<C>(load)[1], steady::handed_over::<C>(load.duration)[1]],
+                { Shardwheel: Engine, Mimalloc: Engine, Heap: LockedHeap, Tokio: Tokio }
+            )
+        }
+        Subject::StarvedProducers => on_contender!(
+            column,
+            |C| flood::starved_and_firing::<C>(Duration::from_secs(2)).into(),
+            { Shardwheel: Engine, Heap: LockedHeap }
+        ),
+    }
 }

@@ -1,20 +1,15 @@
-//! Runs contenders in turn, round after round, and keeps the medians.
+//! Runs the contenders of one suite in turn, round after round.
 
 use crate::jvm::{Jvm, JvmPeer};
-use crate::measure::median;
-use crate::report::{Bar, Column, Machine, Report, Row, Series, Table};
+use crate::report::{Column, Finding, Point, Row};
+use nix::unistd::alarm;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::rc::Rc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::panic::{self, AssertUnwindSafe};
 
-pub(super) const RUST_PEERS: &[Column] = &[Column::Heap, Column::Tokio];
-pub(super) const TOKIO: &[Column] = &[Column::Tokio];
-pub(super) const JVM_PEERS: &[Column] = &[Column::Executor, Column::ForkJoin, Column::Netty];
-
-/// A virtual machine gives a JVM's freed heap back to its host, in stalls of up to 30 ms for this long.
-const AFTER_JVM: Duration = Duration::from_secs(8);
+/// A round that takes this many seconds hangs. `SIGALRM` then ends its process.
+pub(super) const ROUND_LIMIT: u32 = 90;
 
 /// One contender's way to measure one round of `N` figures.
 pub(super) type Entrant<'a, const N: usize> = (Column, Box<dyn Fn() -> [f64; N] + 'a>);
@@ -37,7 +32,7 @@ macro_rules! rust_entrants {
 }
 pub(super) use rust_entrants;
 
-/// [`rust_entrants`] and the engine's `Sleep`, which gets rows of its own.
+/// [`rust_entrants`] and the engine's `Sleep`.
 macro_rules! with_sleep {
     (|$contender:ident| $measure:expr) => {{
         use $crate::suites::bench::rust_entrants;
@@ -55,87 +50,95 @@ pub(super) fn entrant<'a, const N: usize>(
     (column, Box::new(measure))
 }
 
-/// Every round's figures, for each entrant. Empty if the workload was not asked for.
-#[derive(Default)]
-pub(super) struct Rounds<const N: usize>(BTreeMap<Column, Vec<[f64; N]>>);
+/// One of the figures that a workload returns. Each becomes a row.
+#[derive(Clone, Debug)]
+pub(super) struct Figure {
+    name: String,
+    point: Option<Point>,
+    extreme: Option<Extreme>,
+}
 
-impl<const N: usize> Rounds<N> {
-    pub(super) fn medians(&self, figure: usize) -> BTreeMap<Column, f64> {
-        self.reduce(figure, median)
-    }
+/// A single round that gets a row of its own.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Extreme {
+    Best,
+    Worst,
+}
 
-    /// How many rounds there were.
-    pub(super) fn count(&self) -> usize {
-        self.0.values().map(Vec::len).max().unwrap_or(0)
-    }
-
-    pub(super) fn best(&self, figure: usize) -> BTreeMap<Column, f64> {
-        self.reduce(figure, |values| values.into_iter().fold(f64::MAX, f64::min))
-    }
-
-    fn reduce(&self, figure: usize, reduce: fn(Vec<f64>) -> f64) -> BTreeMap<Column, f64> {
-        let values = |rounds: &[[f64; N]]| rounds.iter().map(|round| round[figure]).collect();
-        self.0.iter().map(|(&column, rounds)| (column, reduce(values(rounds)))).collect()
+impl From<&str> for Figure {
+    fn from(name: &str) -> Self {
+        Self { name: name.to_owned(), point: None, extreme: None }
     }
 }
 
-/// Adds a point at `x` to each column's line.
-pub(super) fn plot(lines: &mut Vec<Series>, x: f64, values: BTreeMap<Column, f64>) {
-    for (column, y) in values {
-        match lines.iter_mut().find(|line| line.column == column) {
-            Some(line) => line.points.push((x, y)),
-            None => lines.push(Series { column, points: vec![(x, y)] }),
-        }
+impl Figure {
+    pub(super) fn plotted(name: &str, point: Point) -> Self {
+        Self { point: Some(point), ..name.into() }
+    }
+
+    pub(super) fn with_extreme(name: &str, extreme: Extreme) -> Self {
+        Self { extreme: Some(extreme), ..name.into() }
     }
 }
 
-/// A run in progress.
-#[derive(Debug)]
-pub struct Bench {
-    /// What has been measured so far.
-    pub report: Report,
-    jvm_peers: Vec<(Column, JvmPeer, Rc<Jvm>)>,
+impl Extreme {
+    fn of(self, row: &Row) -> Row {
+        let (word, pick): (_, fn(f64, f64) -> f64) = match self {
+            Self::Best => ("best", f64::min),
+            Self::Worst => ("worst", f64::max),
+        };
+        let pick = |rounds: &[f64]| Vec::from_iter(rounds.iter().copied().reduce(pick));
+        let rounds = row.rounds.iter().map(|(&column, rounds)| (column, pick(rounds))).collect();
+        Row { label: format!("{}, {word} round", row.label), rounds, point: None }
+    }
+}
+
+/// Whose turn it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Pass {
+    Rust,
+    /// These peers, once each, since each takes seconds to warm up.
+    Jvm(Jvm, Vec<JvmPeer>),
+}
+
+/// Which part of a suite runs, and how often.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Selection {
+    /// A workload runs if the label of one of its rows has all of these, in whatever case.
+    pub only: Vec<String>,
     /// Overrides each workload's own number of rounds.
-    rounds: Option<NonZero<usize>>,
-    /// What a label must contain, in lower case.
-    only: String,
-    started: Instant,
+    pub rounds: Option<NonZero<usize>>,
+}
+
+impl Selection {
+    fn includes(&self, label: &str) -> bool {
+        let label = label.to_lowercase();
+        self.only.iter().all(|text| label.contains(&text.trim().to_lowercase()))
+    }
+}
+
+/// A suite in progress. It prints each finding as a line of JSON, for the process that started it.
+#[derive(Debug)]
+pub(super) struct Bench {
+    selection: Selection,
+    pass: Pass,
+    title: &'static str,
 }
 
 impl Bench {
-    /// With `jvm`, those of its peers that can run take part too.
-    pub fn new(jvm: Option<Jvm>) -> Self {
-        let mut report = Report { machine: Machine::current(), ..Report::default() };
-        let mut jvm_peers = Vec::new();
-        if let Some(jvm) = jvm.map(Rc::new) {
-            for (&column, peer) in JVM_PEERS.iter().zip(JvmPeer::ALL) {
-                match jvm.version(peer) {
-                    Ok(version) => {
-                        report.machine.versions.push(format!("{column}: {version}"));
-                        jvm_peers.push((column, peer, Rc::clone(&jvm)));
-                    }
-                    Err(reason) => report.skipped.push(format!("{column}: {reason}")),
-                }
-            }
+    pub(super) fn new(selection: Selection, pass: Pass) -> Self {
+        Self { selection, pass, title: "" }
+    }
+
+    pub(super) fn begin_table(&mut self, title: &'static str) {
+        self.title = title;
+    }
+
+    /// Reports that `label` cannot run, if it was asked for.
+    pub(super) fn skip(&self, label: &str, reason: &str) {
+        if self.selection.includes(label) {
+            report(&Finding::Skipped(format!("{label}: {reason}")));
         }
-        Self { report, jvm_peers, rounds: None, only: String::new(), started: Instant::now() }
-    }
-
-    /// Measures each workload this many times.
-    pub fn set_rounds(&mut self, rounds: NonZero<usize>) {
-        self.rounds = Some(rounds);
-    }
-
-    /// Skips the workloads that have no row with `text` in its label, in whatever case.
-    pub fn only(&mut self, text: &str) {
-        self.only = text.trim().to_lowercase();
-    }
-
-    /// Whether this workload is to run. Its rows are labelled `workload: figure`.
-    pub(super) fn wants(&self, workload: &str) -> bool {
-        let start = format!("{}: ", workload.to_lowercase());
-        let overlaps = |(at, _)| at < start.len() - 2 && self.only.starts_with(&start[at..]);
-        start.contains(&self.only) || start.char_indices().any(overlaps)
     }
 
     /// The JVM peers as entrants. `read` makes figures of the numbers that the workload prints.
@@ -145,83 +148,71 @@ impl Bench {
         sizes: &[usize],
         read: impl Fn(Vec<f64>) -> [f64; N] + Copy + 'static,
     ) -> Vec<Entrant<'static, N>> {
-        let enter = |(column, peer, jvm): (_, _, Rc<Jvm>)| {
-            let sizes = sizes.to_vec();
-            entrant(column, move || read(jvm.run(peer, workload, &sizes)))
+        let Pass::Jvm(jvm, peers) = &self.pass else { return Vec::new() };
+        let enter = |&peer: &JvmPeer| {
+            let (jvm, sizes) = (jvm.clone(), sizes.to_vec());
+            entrant(peer.column(), move || read(jvm.run(peer, workload, &sizes)))
         };
-        self.jvm_peers.iter().cloned().map(enter).collect()
+        peers.iter().map(enter).collect()
     }
 
-    /// Entrants take turns, and turns at going first, so that a noisy moment does not fall on one alone.
-    /// The JVM's come last and apart, because of [`AFTER_JVM`], and once, since each takes seconds to warm up.
-    pub(super) fn measure<'a, const N: usize>(
+    /// Measures, and reports a row for each figure. If an entrant panics, the workload is reported
+    /// as failed and has no rows, since the best peer could be missing from them.
+    pub(super) fn compare<'a, const N: usize>(
         &self,
         label: &str,
         rounds: usize,
         entrants: impl IntoIterator<Item = Entrant<'a, N>>,
-    ) -> Rounds<N> {
-        if self.wants(label) { self.take_turns(label, rounds, entrants) } else { Rounds::default() }
-    }
-
-    fn take_turns<'a, const N: usize>(
-        &self,
-        label: &str,
-        rounds: usize,
-        entrants: impl IntoIterator<Item = Entrant<'a, N>>,
-    ) -> Rounds<N> {
-        eprintln!("[{:>4} s] {label}", self.started.elapsed().as_secs());
-        let (jvm, rust): (Vec<_>, Vec<_>) =
-            entrants.into_iter().partition(|entrant| JVM_PEERS.contains(&entrant.0));
-        let mut results = BTreeMap::<_, Vec<_>>::new();
-        for (group, rounds) in [(&rust, self.rounds.map_or(rounds, NonZero::get)), (&jvm, 1)] {
-            let round = |first| group.iter().cycle().skip(first).take(group.len());
-            for (column, measure) in (0..rounds).flat_map(round) {
-                results.entry(*column).or_default().push(measure());
+        figures: [impl Into<Figure>; N],
+    ) {
+        let mut entrants = Vec::from_iter(entrants);
+        let rounds = match &self.pass {
+            Pass::Rust => self.selection.rounds.map_or(rounds, NonZero::get),
+            Pass::Jvm(_, peers) => {
+                entrants.retain(|entrant| peers.iter().any(|peer| peer.column() == entrant.0));
+                1
+            }
+        };
+        let figures: [Figure; N] = figures.map(Into::into);
+        let label_of = |figure: &Figure| format!("{label}: {}", figure.name);
+        if entrants.is_empty() || !figures.iter().any(|f| self.selection.includes(&label_of(f))) {
+            return;
+        }
+        eprintln!("    {label}");
+        let measured = panic::catch_unwind(AssertUnwindSafe(|| take_turns(&entrants, rounds)));
+        let Ok(results) = measured else {
+            return report(&Finding::Failed(format!("\"{label}\" panicked")));
+        };
+        for (index, figure) in figures.into_iter().enumerate() {
+            let of_figure = |rounds: &[[f64; N]]| rounds.iter().map(|round| round[index]).collect();
+            let rounds = results.iter().map(|(&column, all)| (column, of_figure(all))).collect();
+            let row = Row { label: label_of(&figure), rounds, point: figure.point };
+            let extreme = figure.extreme.map(|extreme| extreme.of(&row));
+            for row in [row].into_iter().chain(extreme) {
+                report(&Finding::Row(self.title.to_owned(), row));
             }
         }
-        if !jvm.is_empty() {
-            thread::sleep(AFTER_JVM);
-        }
-        Rounds(results)
     }
+}
 
-    pub(super) fn begin_table(&mut self, title: &'static str) {
-        self.report.tables.push(Table { title, rows: Vec::new() });
+/// Entrants take turns, and turns at going first, so that a noisy moment does not fall on one alone.
+fn take_turns<const N: usize>(
+    entrants: &[Entrant<'_, N>],
+    rounds: usize,
+) -> BTreeMap<Column, Vec<[f64; N]>> {
+    let mut results = BTreeMap::<_, Vec<_>>::new();
+    let round = |first| entrants.iter().cycle().skip(first).take(entrants.len());
+    for (column, measure) in (0..rounds).flat_map(round) {
+        alarm::set(ROUND_LIMIT);
+        let figures = measure();
+        assert!(figures.iter().all(|figure| figure.is_finite()), "{column} measured {figures:?}");
+        results.entry(*column).or_default().push(figures);
     }
+    results
+}
 
-    /// Adds a row, and a second one under the same bar if `Sleep` was measured too.
-    pub(super) fn row(&mut self, label: String, mut values: BTreeMap<Column, f64>, bar: Bar) {
-        let rows = &mut self.report.tables.last_mut().expect("a table was begun").rows;
-        let for_sleep = values.remove(&Column::Sleep).map(|sleep| {
-            let mut values = values.clone();
-            values.remove(&Column::Pinned);
-            values.insert(Column::Shardwheel, sleep);
-            Row { label: format!("{label}, Sleep"), values, bar }
-        });
-        if !values.is_empty() {
-            rows.push(Row { label, values, bar });
-        }
-        rows.extend(for_sleep);
-    }
-
-    /// Measures, and adds a row of medians for each figure.
-    pub(super) fn compare<'a, const N: usize>(
-        &mut self,
-        label: &str,
-        rounds: usize,
-        entrants: impl IntoIterator<Item = Entrant<'a, N>>,
-        figures: [(&str, Bar); N],
-    ) -> Rounds<N> {
-        let names = |(figure, _): &(&str, Bar)| figure.to_lowercase().contains(&self.only);
-        if !self.wants(label) && !figures.iter().any(names) {
-            return Rounds::default();
-        }
-        let rounds = self.take_turns(label, rounds, entrants);
-        for (index, (figure, bar)) in figures.into_iter().enumerate() {
-            self.row(format!("{label}: {figure}"), rounds.medians(index), bar);
-        }
-        rounds
-    }
+fn report(finding: &Finding) {
+    println!("{}", serde_json::to_string(finding).expect("plain data"));
 }
 
 /// For workloads whose printed numbers are the figures.

@@ -1,4 +1,4 @@
-//! Which workloads run, at what size, and what each is held to.
+//! Which workloads run, at what size, and beside whom.
 
 mod allocator;
 mod bench;
@@ -6,23 +6,38 @@ mod floods;
 mod footprint;
 mod futures;
 mod lateness;
+mod pool;
 mod probe;
+mod program;
 mod queues;
 mod quic;
 mod scaling;
+mod session;
+mod sleeps;
 mod slow_tasks;
+mod sweep;
 mod throughput;
 mod timeouts;
 
-pub use bench::Bench;
+pub use bench::Selection;
 pub use probe::Probe;
+pub use session::{Assignment, run};
+
+use bench::Bench;
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use std::fmt;
 
 /// A group of measurements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 pub enum Suite {
+    /// Tasks on tokio that sleep again and again, with each way to drive their timers.
+    Sleeps,
+    /// The same ways after a stall, with a lone sleeper, with sleeps dropped early and with intervals.
+    Servers,
     /// Cancel the oldest of a thousand timers, and schedule a new one.
     Pairs,
-    /// The same with a million.
+    /// The same with millions.
     Million,
     /// Timeouts as servers use them: short, old, handed over, sparse.
     Timeouts,
@@ -38,8 +53,14 @@ pub enum Suite {
     Lateness,
     /// Lateness under a heavy load, and on busy cores.
     Loaded,
+    /// Lateness under a seccomp filter.
+    Seccomp,
     /// Worst cases: a million timers that cascade, a busy core, the time of one call.
     Tails,
+    /// Ordinary tasks: three quarters of the cores, a batch beside a server, a chain, a heartbeat.
+    Pool,
+    /// Hundreds and thousands of calling threads.
+    Callers,
     /// Tasks that block or compute.
     SlowTasks,
     /// Ten thousand tasks that compute.
@@ -54,18 +75,33 @@ pub enum Suite {
     Queues,
     /// Cost against live timers and producers.
     Scaling,
-    /// A pair on the system's malloc, with and without the `mimalloc` feature. It runs cargo.
+    /// Pairs and starved producers on the system's malloc. It runs cargo.
     Allocator,
+    /// Task lengths from 1 µs to 1 s at loads from 10% to 120%: about three minutes. It runs cargo.
+    Sweep,
 }
 
 impl Suite {
-    /// What runs when none is named: about two minutes.
-    pub const QUICK: [Self; 5] =
-        [Self::Pairs, Self::Timeouts, Self::Floods, Self::Lateness, Self::SlowTasks];
+    /// What runs when none is named, with the text that picks its rows: about two minutes.
+    pub const QUICK: &[(Self, &str)] = &[
+        (Self::Sleeps, ""),
+        (Self::Servers, ""),
+        (Self::Http, ""),
+        (Self::Quic, "one stream"),
+        (Self::Pairs, ""),
+        (Self::Timeouts, "of 10k"),
+        (Self::Firing, "one instant"),
+        (Self::Lateness, "quiet"),
+        (Self::Loaded, "default slack"),
+        (Self::Pool, "of the cores"),
+        (Self::Pool, "submits the next"),
+        (Self::SlowTasks, "500 tasks"),
+    ];
 
-    /// Measures, and adds the result to the bench's report.
-    pub fn run(self, bench: &mut Bench) {
+    fn run(self, bench: &mut Bench) {
         match self {
+            Self::Sleeps => sleeps::again_and_again(bench),
+            Self::Servers => sleeps::in_servers(bench),
             Self::Pairs => throughput::pairs(bench),
             Self::Million => throughput::million(bench),
             Self::Timeouts => timeouts::run(bench),
@@ -75,7 +111,10 @@ impl Suite {
             Self::Footprint => footprint::run(bench),
             Self::Lateness => lateness::open_loop(bench),
             Self::Loaded => lateness::under_load(bench),
+            Self::Seccomp => lateness::under_seccomp(bench),
             Self::Tails => lateness::tails(bench),
+            Self::Pool => pool::run(bench),
+            Self::Callers => pool::many_threads(bench),
             Self::SlowTasks => slow_tasks::run(bench),
             Self::Batch => slow_tasks::long_batch(bench),
             Self::Futures => futures::run(bench),
@@ -84,6 +123,13 @@ impl Suite {
             Self::Queues => queues::run(bench),
             Self::Scaling => scaling::run(bench),
             Self::Allocator => allocator::run(bench),
+            Self::Sweep => sweep::run(bench),
         }
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("no suite is hidden").get_name())
     }
 }

@@ -1,74 +1,97 @@
 //! Measurements that need a process of their own.
 
-use super::bench::{Entrant, as_printed, entrant};
-use crate::contenders::{Contender, LockedHeap, Sleeps, Tokio};
+use super::bench::{Entrant, ROUND_LIMIT, as_printed, entrant};
+use super::program::{Program, output_of};
+use super::{allocator, floods, footprint, lateness, pool, queues, sleeps, sweep};
 use crate::report::Column;
-use crate::workloads::flood::{self, Flood};
-use crate::workloads::footprint;
+use crate::workloads::flood::Flood;
+use crate::workloads::offered;
+use anyhow::Result;
+use nix::unistd::alarm;
 use serde::{Deserialize, Serialize};
-use shardwheel::Engine;
-use std::process::{Command, Stdio};
-use std::time::Duration;
 
-const PAIRS: usize = 10_000_000;
-const WATCH: Duration = Duration::from_secs(2);
-const KIB: f64 = 1024.0;
-
-/// A measurement that the harness runs in a fresh copy of itself.
+/// A measurement that the harness runs in a fresh process.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Probe(Column, Subject);
 
+/// What a probe measures. Each suite answers its own.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Subject {
-    BytesPerTimer(usize),
-    Growth,
-    GrowthWhileBlocked,
-    IdleWakeups,
+    Allocator(allocator::Subject),
     Flood(Flood),
+    Footprint(footprint::Subject),
+    Offered(offered::Load),
+    Pool(pool::Subject),
+    Queues(queues::Subject),
+    Seccomp,
+    Sleeps(sleeps::Subject),
 }
+
+/// Evaluates `$measure` with the type of `$column`'s contender as `$contender`.
+macro_rules! on_contender {
+    ($column:expr, |$contender:ident| $measure:expr) => {
+        on_contender!($column, |$contender| $measure, {
+            Shardwheel: shardwheel::Engine,
+            Sleep: $crate::contenders::Sleeps,
+            Heap: $crate::contenders::LockedHeap,
+            Tokio: $crate::contenders::Tokio,
+        })
+    };
+    ($column:expr, |$contender:ident| $measure:expr, { $($name:ident: $type:ty),* $(,)? }) => {
+        match $column {
+            $($crate::report::Column::$name => {
+                type $contender = $type;
+                $measure
+            })*
+            column => panic!("there is no such probe for {column}"),
+        }
+    };
+}
+pub(super) use on_contender;
 
 impl Probe {
-    /// Measures in this process.
-    pub fn run(self) -> Vec<f64> {
-        match self.0 {
-            Column::Shardwheel => self.run_on::<Engine>(),
-            Column::Sleep => self.run_on::<Sleeps>(),
-            Column::Heap => self.run_on::<LockedHeap>(),
-            Column::Tokio => self.run_on::<Tokio>(),
-            column => panic!("there is no probe for {column}"),
-        }
+    /// Runs the probe that `json` describes in this process, and prints its figures.
+    ///
+    /// # Errors
+    /// If `json` is no probe.
+    pub fn answer(json: &str) -> Result<()> {
+        // Sooner than the suite that waits for it, which can then go on.
+        alarm::set(ROUND_LIMIT / 2);
+        let Self(column, subject) = serde_json::from_str(json)?;
+        let figures = match subject {
+            Subject::Allocator(subject) => allocator::answer(column, subject),
+            Subject::Flood(flood) => floods::answer(column, flood),
+            Subject::Footprint(subject) => footprint::answer(column, subject),
+            Subject::Offered(load) => sweep::answer(column, load),
+            Subject::Pool(subject) => pool::answer(column, subject),
+            Subject::Queues(subject) => queues::answer(column, subject),
+            Subject::Seccomp => lateness::answer_seccomp(column),
+            Subject::Sleeps(subject) => sleeps::answer(column, subject),
+        };
+        println!("{}", serde_json::to_string(&figures)?);
+        Ok(())
     }
 
-    fn run_on<C: Contender>(self) -> Vec<f64> {
-        match self.1 {
-            Subject::BytesPerTimer(live) => vec![footprint::bytes_per_timer::<C>(live)],
-            Subject::Growth => vec![footprint::growth(&C::start(), PAIRS) / KIB],
-            Subject::GrowthWhileBlocked => vec![footprint::growth_while_blocked(PAIRS) / KIB],
-            Subject::IdleWakeups => vec![footprint::idle_wakeups::<C>(WATCH)],
-            Subject::Flood(flood) => {
-                let outcome = flood::run::<C>(flood, WATCH);
-                vec![outcome.p99_millis, outcome.peak_bytes / KIB / KIB, outcome.nanos_per_pair]
-            }
-        }
-    }
-
-    fn run_apart<const N: usize>(self) -> [f64; N] {
-        let mut command = Command::new(std::env::current_exe().expect("this program's path"));
-        figures_of(command.arg("--probe").arg(serde_json::to_string(&self).expect("plain data")))
+    fn run_in<const N: usize>(self, program: Program) -> [f64; N] {
+        let json = serde_json::to_string(&self).expect("plain data");
+        let output = output_of(program.command().args(["--probe", &json]));
+        as_printed(serde_json::from_str(&output).expect("the probe's figures"))
     }
 }
 
-/// Runs a program that prints its figures as a JSON array.
-pub(super) fn figures_of<const N: usize>(command: &mut Command) -> [f64; N] {
-    let output = command.stderr(Stdio::inherit()).output().expect("start a probe");
-    assert!(output.status.success(), "{command:?} failed: {}", output.status);
-    as_printed(serde_json::from_slice(&output.stdout).expect("the probe's figures"))
-}
-
+/// Each of `columns` in a fresh copy of the harness.
 pub(super) fn entrants<const N: usize>(
     subject: Subject,
     columns: &[Column],
 ) -> Vec<Entrant<'static, N>> {
-    let enter = |&column| entrant(column, move || Probe(column, subject).run_apart());
+    entrants_in(Program::Harness, subject, columns)
+}
+
+pub(super) fn entrants_in<const N: usize>(
+    program: Program,
+    subject: Subject,
+    columns: &[Column],
+) -> Vec<Entrant<'static, N>> {
+    let enter = |&column| entrant(column, move || Probe(column, subject).run_in(program));
     columns.iter().map(enter).collect()
 }

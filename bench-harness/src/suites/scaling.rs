@@ -1,35 +1,32 @@
-use super::bench::{Bench, plot, rust_entrants, short};
-use super::footprint::ALL;
-use super::probe::{Subject, entrants};
+use super::bench::{Bench, Figure, rust_entrants, short};
+use super::footprint::bytes_per_timer;
 use crate::measure::cores;
-use crate::report::Bar;
+use crate::report::Point;
 use crate::workloads::steady::{self, Load};
 use std::collections::BTreeSet;
 
-const PER_PAIR: [(&str, Bar); 2] = [("ns per pair", Bar::None), ("CPU ns per pair", Bar::None)];
+fn per_pair(point: Point) -> [Figure; 2] {
+    [Figure::plotted("ns per pair", point), "CPU ns per pair".into()]
+}
 
 pub(super) fn run(bench: &mut Bench) {
     bench.begin_table("Cost against live timers, one producer");
-    for live in [1_000, 100_000, 10_000_000] {
-        let label = format!("{} live", short(live));
-        let pairs = rust_entrants!(|C| steady::pairs::<C>(Load::oldest(live, 1)));
-        let rounds = bench.compare(&label, 1, pairs, PER_PAIR);
-        plot(&mut bench.report.against_live, live as f64, rounds.medians(0));
+    for load in [Load::brief(1_000, 1), Load::brief(100_000, 1), Load::oldest(10_000_000, 1)] {
+        let label = format!("{} live", short(load.live));
+        let pairs = rust_entrants!(|C| steady::pairs::<C>(load));
+        bench.compare(&label, 1, pairs, per_pair(Point::Live(load.live)));
     }
     // Below this, resident memory moves in steps that are bigger than all the timers together.
     for live in [100_000, 10_000_000] {
         let label = format!("{} live", short(live));
-        let bytes = entrants(Subject::BytesPerTimer(live), ALL);
-        bench.compare(&label, 1, bytes, [("bytes per timer", Bar::None)]);
+        bench.compare(&label, 1, bytes_per_timer(live), ["bytes per timer"]);
     }
 
     bench.begin_table("Cost against producers, 1,000 live");
     let doublings = (0..).map(|power| 1 << power).take_while(|&count| count <= cores().max(8));
     for producers in doublings.chain([cores()]).collect::<BTreeSet<_>>() {
         let label = format!("{producers} producer(s)");
-        let pairs = rust_entrants!(|C| steady::pairs::<C>(Load::oldest(1_000, producers)));
-        let rounds = bench.compare(&label, 1, pairs, PER_PAIR);
-        let rates = rounds.medians(0).into_iter().map(|(column, nanos)| (column, 1e3 / nanos));
-        plot(&mut bench.report.against_producers, producers as f64, rates.collect());
+        let pairs = rust_entrants!(|C| steady::pairs::<C>(Load::brief(1_000, producers)));
+        bench.compare(&label, 1, pairs, per_pair(Point::Producers(producers)));
     }
 }

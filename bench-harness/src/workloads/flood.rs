@@ -3,11 +3,13 @@
 use super::lateness::{self, beside_busy_cores};
 use super::micros_at;
 use super::steady::BATCH;
-use super::window::{Audit, Delays, Step, Window};
-use crate::contenders::Contender;
-use crate::measure::peak_resident;
+use super::window::{Audit, Delays, Step, Window, assert_reaches};
+use crate::contenders::{Contender, Pool};
+use crate::measure::{cores, peak_resident};
 use crate::tuning;
 use serde::{Deserialize, Serialize};
+use std::hint::black_box;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -75,4 +77,35 @@ pub fn run<C: Contender>(flood: Flood, duration: Duration) -> Outcome {
         peak_bytes: peak_resident(),
         nanos_per_pair: (duration + PROBE_TAIL).as_nanos() as f64 / pairs.max(1) as f64,
     }
+}
+
+/// The p99 and the worst lateness of the probe in milliseconds, while a thread spins on every core and
+/// two producers at nice 19 set tasks of 1 to 5 ms. Each task captures 128 bytes, which the thread
+/// that runs it must give back to the allocator of a producer that seldom has a core.
+pub fn starved_and_firing<P: Pool>(duration: Duration) -> [f64; 2] {
+    static FIRED: AtomicUsize = AtomicUsize::new(0);
+    let (pool, before) = (&P::start(), FIRED.load(Relaxed));
+    let end = Instant::now() + duration + PROBE_TAIL;
+    let produce = |seed| {
+        tuning::lowest_priority();
+        let (mut random, mut set) = (fastrand::Rng::with_seed(seed), 0);
+        while Instant::now() < end {
+            let captured = black_box([set as u8; 128]);
+            pool.run_at(Instant::now() + Delays::millis(1, 5).draw(&mut random), move || {
+                black_box(captured);
+                FIRED.fetch_add(1, Relaxed);
+            });
+            set += 1;
+        }
+        set
+    };
+    let (probe, set) = thread::scope(|scope| {
+        let (producers, probe) = beside_busy_cores(cores(), || {
+            let producers = [0, 1].map(|seed| scope.spawn(move || produce(seed)));
+            (producers, lateness::open_loop(pool, lateness::Load::new(1_000, duration)))
+        });
+        (probe, producers.map(|producer| producer.join().expect("a producer")))
+    });
+    assert_reaches(|| FIRED.load(Relaxed) - before, set.iter().sum());
+    [99.0, 100.0].map(|percentile| micros_at(&probe.lateness, percentile) / 1e3)
 }

@@ -26,6 +26,11 @@ pub struct Served {
     pub p99: Duration,
 }
 
+/// Whether wrk is installed.
+pub fn has_wrk() -> bool {
+    Command::new("wrk").arg("--version").output().is_ok()
+}
+
 /// Serves 64 connections on loopback for `seconds`.
 ///
 /// # Errors
@@ -41,7 +46,7 @@ pub fn serve(timers: &impl AsyncTimers, seconds: u32) -> Result<Served> {
     });
     let arguments = ["-t1", "-c64", &format!("-d{seconds}s"), "--latency", &url];
     let output = Command::new("wrk").args(arguments).output();
-    parse(&String::from_utf8(output.context("no wrk (Debian: apt-get install wrk)")?.stdout)?)
+    parse(&String::from_utf8(output.context("cannot run wrk")?.stdout)?)
 }
 
 async fn connection<T: AsyncTimers>(stream: TcpStream, timers: T) {

@@ -40,22 +40,65 @@ pub struct Outcome {
 
 const NOT_RUN: u64 = u64::MAX;
 
-/// Reports when the last task has let go of it.
-struct Samples(Vec<AtomicU64>, mpsc::Sender<Vec<AtomicU64>>);
+/// The lateness of each task of a run. Every task holds a clone.
+#[derive(Clone)]
+pub(super) struct Samples(Arc<Slots>);
 
-impl Drop for Samples {
+/// Reports when the last task has let go of it.
+struct Slots(Vec<AtomicU64>, mpsc::Sender<Vec<AtomicU64>>);
+
+impl Drop for Slots {
     fn drop(&mut self) {
-        self.1.send(std::mem::take(&mut self.0)).expect("awaited");
+        // Nobody waits after a panic.
+        _ = self.1.send(std::mem::take(&mut self.0));
     }
+}
+
+impl Samples {
+    pub(super) fn new(count: usize) -> (Self, Finished) {
+        let (done, finished) = mpsc::channel();
+        let slots = (0..count).map(|_| AtomicU64::new(NOT_RUN)).collect();
+        (Self(Arc::new(Slots(slots, done))), Finished(finished))
+    }
+
+    /// Notes that task `id` starts now, and returns that time.
+    pub(super) fn note(&self, id: usize, deadline: Instant) -> Instant {
+        let now = Instant::now();
+        let late = now.checked_duration_since(deadline);
+        self.0.0[id].store(late.map_or(NOT_RUN, |late| late.as_nanos() as u64), Relaxed);
+        now
+    }
+}
+
+/// The other end of [`Samples`].
+pub(super) struct Finished(mpsc::Receiver<Vec<AtomicU64>>);
+
+impl Finished {
+    /// Waits until all clones are gone, and checks that each task ran and none early.
+    pub(super) fn wait(self) -> Histogram<u64> {
+        checked(self.slots())
+    }
+
+    fn slots(self) -> Vec<AtomicU64> {
+        self.0.recv_timeout(Duration::from_secs(40)).expect("a timer was lost")
+    }
+}
+
+fn checked(slots: Vec<AtomicU64>) -> Histogram<u64> {
+    let mut lateness = histogram();
+    for sample in slots.into_iter().map(AtomicU64::into_inner) {
+        assert_ne!(sample, NOT_RUN, "a timer ran early or not at all");
+        lateness.saturating_record(sample);
+    }
+    lateness
 }
 
 /// Runs `load`, and checks that each timer ran once and none early.
 pub fn open_loop<C: Contender>(contender: &C, load: Load) -> Outcome {
     let (batches, batch) = (load.duration.as_millis() as u32, load.rate / 1_000);
-    let (done, finished) = mpsc::channel();
-    let slots = (0..batches as usize * batch).map(|_| AtomicU64::new(NOT_RUN)).collect();
-    let samples = Arc::new(Samples(slots, done));
-    let (mut random, mut kept) = (fastrand::Rng::with_seed(1), Vec::with_capacity(samples.0.len()));
+    let count = batches as usize * batch;
+    let (samples, finished) = Samples::new(count);
+    let (mut random, mut kept) = (fastrand::Rng::with_seed(1), Vec::with_capacity(count));
 
     let (start, stopwatch) = (Instant::now(), Stopwatch::start());
     for number in 0..batches {
@@ -64,29 +107,21 @@ pub fn open_loop<C: Contender>(contender: &C, load: Load) -> Outcome {
             for _ in 0..batch {
                 let deadline =
                     Instant::now() + Duration::from_nanos(random.u64(1_000_000..50_000_000));
-                let (samples, id) = (Arc::clone(&samples), kept.len());
+                let (samples, id) = (samples.clone(), kept.len());
                 kept.push(contender.run_at(deadline, move || {
-                    let late = Instant::now().checked_duration_since(deadline);
-                    let nanos = late.map_or(NOT_RUN, |late| late.as_nanos() as u64);
-                    samples.0[id].store(nanos, Relaxed);
-                    compute(load.work);
+                    samples.note(id, deadline);
+                    spin(load.work);
                 }));
             }
         });
     }
     drop(samples);
-    let samples = finished.recv_timeout(Duration::from_secs(60)).expect("a timer was lost");
-    let cost = stopwatch.read();
-
-    let mut lateness = histogram();
-    for sample in samples.into_iter().map(AtomicU64::into_inner) {
-        assert_ne!(sample, NOT_RUN, "a timer ran early or not at all");
-        lateness.saturating_record(sample);
-    }
-    Outcome { lateness, cpu_percent: cost.cpu_percent() }
+    let slots = finished.slots();
+    let cpu_percent = stopwatch.read().cpu_percent();
+    Outcome { lateness: checked(slots), cpu_percent }
 }
 
-fn compute(duration: Duration) {
+fn spin(duration: Duration) {
     if !duration.is_zero() {
         let start = Instant::now();
         while start.elapsed() < duration {
@@ -106,7 +141,7 @@ pub fn beside_busy_cores<R>(busy: usize, measure: impl FnOnce() -> R) -> R {
     }
 
     let stop = AtomicBool::new(false);
-    let spin = |core: CoreId| {
+    let occupy = |core: CoreId| {
         core_affinity::set_for_current(core);
         while !stop.load(Relaxed) {
             hint::black_box(());
@@ -115,7 +150,7 @@ pub fn beside_busy_cores<R>(busy: usize, measure: impl FnOnce() -> R) -> R {
     thread::scope(|scope| {
         let _stop = StopOnDrop(&stop);
         for core in core_affinity::get_core_ids().unwrap_or_default().into_iter().take(busy) {
-            scope.spawn(move || spin(core));
+            scope.spawn(move || occupy(core));
         }
         measure()
     })

@@ -1,5 +1,6 @@
 //! What is measured. Sizes come from the caller.
 
+pub mod callers;
 pub mod churn;
 pub mod fire;
 pub mod flood;
@@ -7,8 +8,11 @@ pub mod footprint;
 pub mod futures;
 pub mod http;
 pub mod lateness;
+pub mod offered;
+pub mod pool;
 pub mod queues;
 pub mod quic;
+pub mod sleeps;
 pub mod slow_tasks;
 pub mod steady;
 pub mod window;
@@ -28,7 +32,8 @@ pub fn micros_at(histogram: &Histogram<u64>, percentile: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::contenders::{Contender, LockedHeap, Sleeps, Tokio};
+    use crate::contenders::{Contender, LockedHeap, Pool, Sleeps, Tokio};
+    use crate::measure::cores;
     use std::time::Duration;
 
     fn accounts_for_every_timer<C: Contender>() {
@@ -49,6 +54,29 @@ mod tests {
         steady::between_work::<C>(100, Duration::from_micros(20), duration);
         steady::earlier_resets::<C>(duration);
         flood::run::<C>(flood::Flood::Short, duration);
+        callers::cancelling::<C>(8, duration);
+        callers::first_call::<C>(20);
+    }
+
+    fn accounts_for_every_task<P: Pool>() {
+        use offered::{Kinds, Task, Work};
+        let (pool, duration) = (P::leak(), Duration::from_millis(10));
+        let length = Duration::from_micros(50);
+        for (work, kinds) in [(Work::Computing, Kinds::One), (Work::Blocking, Kinds::Hundred)] {
+            let load = offered::Load { task: Task { work, length, kinds }, percent: 75, duration };
+            assert!(offered::run(pool, load).len().abs_diff(150 * cores() as u64) <= 1);
+        }
+        offered::probe_beside_kinds(pool, 2, 4 * length);
+        pool::beside_server(pool, 4, duration);
+        pool::chain(pool, 100);
+        pool::heartbeat(pool, 1_000, duration);
+        flood::starved_and_firing::<P>(duration);
+    }
+
+    #[test]
+    fn every_pool_accounts_for_every_task() {
+        accounts_for_every_task::<shardwheel::Engine>();
+        accounts_for_every_task::<LockedHeap>();
     }
 
     #[test]

@@ -1,12 +1,12 @@
 //! Tasks that block or compute, beside quick timers, on an engine that may add threads.
 
 use super::{histogram, micros_at};
-use crate::measure::{Stopwatch, cores, median, sleep_until, thread_cpu_time};
+use crate::measure::{Stopwatch, compute, cores, median, sleep_until};
 use hdrhistogram::Histogram;
 use shardwheel::{Engine, Timer};
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{hint, thread};
 
 const MILLI: Duration = Duration::from_millis(1);
 const SECOND: Duration = Duration::from_secs(1);
@@ -207,13 +207,6 @@ fn most_threads(
         engine.stats().threads
     };
     times.map(count).max().unwrap_or_default()
-}
-
-fn compute(work: Duration) {
-    let until = thread_cpu_time() + work;
-    while thread_cpu_time() < until {
-        (0..10_000).for_each(|step| _ = hint::black_box(step));
-    }
 }
 
 /// Wall and CPU nanoseconds to submit a task that does nothing and wait for it, one after another.

@@ -46,6 +46,12 @@ impl Load {
             duration: Duration::from_secs(1),
         }
     }
+
+    /// The same for less time, which is enough where the timers are replaced many times over.
+    pub fn brief(live: usize, producers: usize) -> Self {
+        let (warm_up, duration) = (Duration::from_millis(100), Duration::from_millis(400));
+        Self { warm_up, duration, ..Self::oldest(live, producers) }
+    }
 }
 
 /// Wall and CPU nanoseconds for one cancel and one schedule, with the producers going flat out.

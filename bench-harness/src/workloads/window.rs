@@ -23,6 +23,11 @@ impl Delays {
         Self { least_micros: least * 1_000, most_micros: most * 1_000 }
     }
 
+    /// Always `micros` microseconds.
+    pub const fn exactly_micros(micros: u64) -> Self {
+        Self { least_micros: micros, most_micros: micros + 1 }
+    }
+
     #[inline]
     pub(super) fn draw(self, random: &mut fastrand::Rng) -> Duration {
         Duration::from_micros(random.u64(self.least_micros..self.most_micros))
@@ -103,10 +108,15 @@ impl Audit {
     pub(super) fn close(self, contender: &impl Contender, missed: usize) {
         let Some(pending) = contender.pending() else { return };
         assert_eq!(pending, 0, "a timer was left behind");
-        let (fired, start) = (|| timeouts_fired() - self.fired_before, Instant::now());
-        while fired() < missed && start.elapsed() < Duration::from_secs(10) {
-            thread::sleep(Duration::from_millis(1));
-        }
-        assert_eq!(fired(), missed, "a timeout was lost, or ran though it was cancelled");
+        assert_reaches(|| timeouts_fired() - self.fired_before, missed);
     }
+}
+
+/// Waits until exactly `expected` tasks have `fired`.
+pub(super) fn assert_reaches(fired: impl Fn() -> usize, expected: usize) {
+    let start = Instant::now();
+    while fired() < expected && start.elapsed() < Duration::from_secs(10) {
+        thread::sleep(Duration::from_millis(1));
+    }
+    assert_eq!(fired(), expected, "a timer was lost, or ran when it should not have");
 }

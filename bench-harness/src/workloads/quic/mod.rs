@@ -1,5 +1,5 @@
 //! QUIC between two quinn endpoints on loopback, on a multi-thread tokio runtime. Only the timer
-//! differs between contenders: it is that of the `quinn::Runtime` that they pass in.
+//! differs between contenders.
 
 mod link;
 mod lossy;
@@ -11,13 +11,35 @@ use anyhow::{Result, ensure};
 use hdrhistogram::Histogram;
 use link::{ACK_DELAY, Link};
 use lossy::{Loss, LossySocket};
-use quinn::{Connection, Runtime};
+use quinn::{Connection, Runtime, TokioRuntime};
+use shardwheel::Scheduler;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const MESSAGE: [u8; 64] = [7; 64];
 /// Requests without loss, in which the round-trip estimate forgets the handshake.
 const WARM_UP: usize = 200;
+
+/// Whose timers quinn uses.
+#[derive(Clone, Copy, Debug)]
+pub enum Timers {
+    /// tokio's.
+    Tokio,
+    /// The engine's, through its adapter.
+    Imported,
+}
+
+impl Timers {
+    /// Must be called in the tokio runtime.
+    fn runtime(self) -> Result<Arc<dyn Runtime>> {
+        let tokio = Arc::new(TokioRuntime);
+        match self {
+            Self::Tokio => return Ok(tokio),
+            Self::Imported => {}
+        }
+        Ok(Arc::new(shardwheel::quinn::Runtime::new(Scheduler::current(), tokio)))
+    }
+}
 
 /// How long requests took, in nanoseconds.
 #[derive(Debug)]
@@ -30,11 +52,11 @@ pub struct Latencies {
 }
 
 /// Sends `requests` small requests, one after another, while `share` of all packets are lost.
-pub fn lossy_requests(runtime: Arc<dyn Runtime>, requests: usize, share: f64) -> Latencies {
+pub fn lossy_requests(timers: Timers, requests: usize, share: f64) -> Latencies {
     in_task(async move {
         let loss = Arc::new(Loss::new());
         let lossy = |socket| Arc::new(LossySocket { socket, loss: Arc::clone(&loss) }) as _;
-        let Link { client, server } = Link::open(runtime, lossy).await?;
+        let Link { client, server } = Link::open(timers.runtime()?, lossy).await?;
         tokio::spawn(echo(server));
         for _ in 0..WARM_UP {
             request(&client).await?;
@@ -55,9 +77,9 @@ pub fn lossy_requests(runtime: Arc<dyn Runtime>, requests: usize, share: f64) ->
 }
 
 /// Sends `mebibytes` down one stream, with no loss added.
-pub fn bulk(runtime: Arc<dyn Runtime>, mebibytes: usize) -> Cost {
+pub fn bulk(timers: Timers, mebibytes: usize) -> Cost {
     in_task(async move {
-        let Link { client, server } = Link::open(runtime, |socket| socket).await?;
+        let Link { client, server } = Link::open(timers.runtime()?, |socket| socket).await?;
         let (mut stream, block) = (client.open_uni().await?, vec![7; 1 << 20]);
         let (receiver, stopwatch) = (tokio::spawn(count_bytes(server)), Stopwatch::start());
         for _ in 0..mebibytes {
@@ -102,17 +124,14 @@ async fn count_bytes(server: Connection) -> Result<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use quinn::TokioRuntime;
 
     #[test]
-    fn both_timers_recover_from_loss_and_deliver_everything() {
-        let tokio: Arc<dyn Runtime> = Arc::new(TokioRuntime);
-        let ours = shardwheel::quinn::Runtime::new(shardwheel::global().clone(), tokio.clone());
-        for runtime in [tokio, Arc::new(ours)] {
-            let latencies = lossy_requests(Arc::clone(&runtime), 200, 0.05);
+    fn all_timers_recover_from_loss_and_deliver_everything() {
+        for timers in [Timers::Tokio, Timers::Imported] {
+            let latencies = lossy_requests(timers, 200, 0.05);
             assert!(latencies.all.len() == 200 && !latencies.recovered.is_empty());
-            assert!(lossy_requests(Arc::clone(&runtime), 20, 0.0).recovered.is_empty());
-            bulk(runtime, 2);
+            assert!(lossy_requests(timers, 20, 0.0).recovered.is_empty());
+            bulk(timers, 2);
         }
     }
 }
