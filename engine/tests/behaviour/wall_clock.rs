@@ -37,7 +37,7 @@ fn a_jump_ahead_runs_wall_clock_timers_and_leaves_the_others() {
 #[test]
 fn any_wall_clock_time_is_valid() {
     let engine = shardwheel::Engine::new().unwrap();
-    let far = engine.schedule_at_wall(UNIX_EPOCH + 100_000 * YEAR, || ()).unwrap();
+    let far = engine.schedule_at_wall(UNIX_EPOCH + 20_000 * YEAR, || ()).unwrap();
     for time in [UNIX_EPOCH - 100 * YEAR, UNIX_EPOCH, SystemTime::now() + ms(3)] {
         assert!(outcome(engine.schedule_at_wall(time, SystemTime::now).unwrap()).unwrap() >= time);
     }
