@@ -15,8 +15,11 @@ mod wheel;
 
 mod shard;
 
+mod state;
+
+mod driver;
+
 mod pool;
-mod simulation;
 
 mod schedule_error;
 mod trigger;
@@ -43,8 +46,9 @@ pub use adapters::tokio;
 #[cfg(feature = "tower")]
 pub use adapters::tower;
 pub use api::{
-    BuildError, BuildErrorKind, Builder, CancelOnDrop, Engine, EnterGuard, JoinError, Pinning,
-    Scheduler, Stats, Timer, TimerHandle, Unstarted, VirtualEngine, global, wait_interrupted,
+    BuildError, BuildErrorKind, Builder, CancelOnDrop, Driver, Engine, EnterGuard, JoinError,
+    Pinning, Scheduler, Stats, Timer, TimerHandle, Unstarted, VirtualEngine, global, stats,
+    wait_interrupted,
 };
 #[cfg(feature = "collections")]
 pub use collections::{Key, TimerMap, TimerQueue, timer_map, timer_queue};
@@ -56,10 +60,11 @@ pub use jobs::{
     Jobs, StopJobs, UnfinishedJobs,
 };
 pub use panics::Panic;
-pub use pool::{interrupted, unpinned};
+pub use pool::unpinned;
 pub use schedule_error::{ScheduleError, ScheduleErrorKind};
+pub use state::interrupted;
 pub use time::error::Elapsed;
-pub use time::{Interval, IntoDeadline, MissedTickBehavior, Sleep, Ticks, Timeout};
+pub use time::{Interval, MissedTickBehavior, Sleep, Ticks, Timeout};
 pub use trigger::{
     Due, FixedDelay, FixedRate, Jitter, LastRun, MissedRuns, StopOnPanic, Take, Tick, Trigger,
     TriggerContext, Until,

@@ -18,6 +18,8 @@ pub enum ScheduleErrorKind {
     /// A cron expression is in the system's time zone, and that cannot be read: `TZ` names an
     /// unknown zone, or `/etc/localtime` is broken.
     UnknownZone,
+    /// It is the first task of [`global`](crate::global), and the system would not start the threads.
+    NoThreads,
 }
 
 impl fmt::Display for ScheduleErrorKind {
@@ -27,6 +29,7 @@ impl fmt::Display for ScheduleErrorKind {
             Self::Full => "the engine is at its capacity of pending tasks",
             Self::ZeroPeriod => "the period of a repeating task must not be zero",
             Self::NeverDue => "the trigger can never match",
+            Self::NoThreads => "the system would not start the engine's threads",
             Self::UnknownZone => {
                 "the system's time zone cannot be read: check TZ and /etc/localtime"
             }

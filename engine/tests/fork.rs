@@ -40,7 +40,7 @@ fn a_child_of_fork_gets_a_global_engine_and_an_inherited_one_refuses() {
                 );
                 block_on(scheduler.sleep(MS));
             }
-            sleep.reset(MS);
+            sleep.reset_after(MS);
             block_on(sleep);
             assert!(timer.cancel() && engine.shutdown_now().is_empty());
             drop(engine);

@@ -25,7 +25,7 @@ fn leave_room_for(threads: u64) {
 fn a_start_fails_cleanly_and_work_waits_for_a_stand_in() {
     let builder = |workers| Engine::builder().workers(workers).stack_size(STACK as usize);
     let (threads, start) = (own_status("Threads:"), Instant::now());
-    // First a worker is refused, and then the watchdog. The waker thread starts before both.
+    // First a worker is refused, and then the thread for futures. The watchdog starts before both.
     for workers in [3, 2] {
         leave_room_for(3);
         let error = builder(workers).build().unwrap_err();

@@ -24,7 +24,7 @@ impl<S: Unpin> IdleLimit<S> {
     ) -> Poll<io::Result<T>> {
         let result = transfer(Pin::new(&mut self.stream), context);
         if result.is_ready() {
-            self.sleep.reset(self.limit); // To later, which is one CAS.
+            self.sleep.reset_after(self.limit); // To later, which is one CAS.
             return result;
         }
         Pin::new(&mut self.sleep).poll(context).map(|()| Err(ErrorKind::TimedOut.into()))

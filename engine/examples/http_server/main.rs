@@ -16,7 +16,7 @@ mod tests;
 use anyhow::{Context, Result};
 use clap::Parser;
 use server::Limits;
-use shardwheel::{Engine, Pinning};
+use shardwheel::Scheduler;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 use tokio::net::TcpListener;
@@ -39,14 +39,13 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let Arguments { port } = Arguments::parse();
-    // The workers only wake tokio's tasks, and share the cores with them.
-    let engine = Engine::builder().pinning(Pinning::Off).build()?;
     tokio::runtime::Runtime::new()?.block_on(async {
+        shardwheel::tokio::drive()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let listener = listener.with_context(|| format!("cannot listen on port {port}"))?;
         let stop = stop_signal()?;
         println!("listening on http://{}", listener.local_addr()?);
-        match server::serve(listener, engine.scheduler(), LIMITS, stop).await? {
+        match server::serve(listener, Scheduler::current(), LIMITS, stop).await? {
             Ok(()) => println!("stopped"),
             Err(_) => println!("stopped, and cut off the requests that outlasted the budget"),
         }

@@ -2,7 +2,7 @@
 
 use super::*;
 use nix::sys::signal::{Signal, raise};
-use shardwheel::{Elapsed, VirtualEngine};
+use shardwheel::{Elapsed, Engine, VirtualEngine};
 use std::future::pending;
 use std::net::SocketAddr;
 use std::time::UNIX_EPOCH;

@@ -109,7 +109,7 @@ fn disturb(mut pending: Pending, ledger: &Ledger, random: &mut Rng) -> Option<Pe
                 1 => {
                     let delay = delay(random);
                     *earliest = Instant::now() + delay;
-                    sleep.reset(delay);
+                    sleep.reset_after(delay);
                 }
                 _ => {
                     let poll = Pin::new(sleep).poll(&mut Context::from_waker(Waker::noop()));

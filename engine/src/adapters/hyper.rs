@@ -15,15 +15,15 @@ impl rt::Sleep for Sleep {}
 /// ```
 impl rt::Timer for Scheduler {
     fn sleep(&self, duration: Duration) -> Pin<Box<dyn rt::Sleep>> {
-        Box::pin(Scheduler::sleep(self, duration))
+        Box::pin(Sleep::ambient(self, |timers| timers.sleep(duration)))
     }
 
     fn sleep_until(&self, deadline: Instant) -> Pin<Box<dyn rt::Sleep>> {
-        Box::pin(Scheduler::sleep_until(self, deadline))
+        Box::pin(Sleep::ambient(self, |timers| timers.sleep_until(deadline)))
     }
 
     fn now(&self) -> Instant {
-        Scheduler::now(self)
+        Sleep::ambient_now(self)
     }
 
     fn reset(&self, sleep: &mut Pin<Box<dyn rt::Sleep>>, deadline: Instant) {

@@ -44,7 +44,7 @@ impl Runtime {
 
 impl quinn::Runtime for Runtime {
     fn new_timer(&self, deadline: Instant) -> Pin<Box<dyn AsyncTimer>> {
-        Box::pin(Timer(self.timers.sleep_until(deadline)))
+        Box::pin(Timer(Sleep::ambient(&self.timers, |timers| timers.sleep_until(deadline))))
     }
 
     #[track_caller]
@@ -57,7 +57,7 @@ impl quinn::Runtime for Runtime {
     }
 
     fn now(&self) -> Instant {
-        self.timers.now()
+        Sleep::ambient_now(&self.timers)
     }
 }
 

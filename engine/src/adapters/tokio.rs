@@ -1,26 +1,62 @@
-//! Tests on tokio's paused clock.
+//! Timers inside a tokio runtime, and tests on its paused clock.
 
-use crate::api::{self, Engine, EnterGuard, Scheduler, VirtualEngine};
-use crate::clock::Simulated;
-use crate::simulation;
-use std::future::poll_fn;
+use crate::api::{EnterGuard, Scheduler};
+use crate::driver::paused::Follower;
+use crate::driver::simulation;
 use std::ops::Deref;
-use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::task::Poll;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
-use tokio::runtime::{self, Handle};
-use tokio::task::{self, JoinHandle};
-use tokio::time;
+use std::{fmt, io};
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+
+/// Has the caller's runtime fire its own futures from now on, so that no other thread has to wake.
+///
+/// That covers the futures which are made inside this runtime on [`global`](crate::global): those of
+/// [`time`](crate::time), and those of the hyper, tower and quinn adapters. They are more punctual
+/// that way, and cost less CPU time. Like tokio's own, they then wait while the runtime is stalled.
+/// Closures still run on the global pool, so they never block the runtime.
+///
+/// A second call does nothing, and neither does any call outside Linux, which has no timerfd. When
+/// the runtime shuts down, the futures that outlive it carry on on our thread.
+///
+/// ```
+/// use shardwheel::time::{self, Duration};
+///
+/// #[tokio::main]
+/// async fn main() -> std::io::Result<()> {
+///     shardwheel::tokio::drive()?;
+///     time::sleep(Duration::from_micros(250)).await;
+///     Ok(())
+/// }
+/// ```
+///
+/// # Errors
+/// Outside a tokio runtime, or if the system has no descriptor to give. Futures still work then.
+///
+/// # Panics
+/// On Linux, if the runtime was built without `enable_io`.
+#[track_caller]
+pub fn drive() -> io::Result<()> {
+    let outside =
+        |_| io::Error::other("shardwheel::tokio::drive must be called inside a tokio runtime");
+    let _runtime = Handle::try_current().map_err(outside)?;
+    #[cfg(target_os = "linux")]
+    crate::driver::runtime::start(&_runtime, &crate::global().shared)?;
+    Ok(())
+}
 
 /// Makes the [current](Scheduler::current) scheduler one that keeps the time of this tokio runtime,
 /// until the guard is dropped. Its wall clock starts at `wall_start`.
+///
+/// With the `test-util` feature a paused runtime gets such a scheduler by itself, so call this only
+/// to set the wall clock.
 ///
 /// While tokio's clock is paused, it then jumps to the next deadline of either kind whenever the
 /// runtime is idle, and `tokio::time::advance` moves both. The scheduler is current on the calling
 /// thread and wherever this runtime is, so in spawned tasks and in `spawn_blocking` too.
 ///
-/// It belongs to a [`VirtualEngine`], whose tasks run on the runtime's thread. They must not block
+/// Its tasks run on the runtime's thread. They must not block
 /// on anything that the runtime has to do. Timers fire on tokio's steps of a millisecond.
 ///
 /// ```
@@ -45,32 +81,22 @@ use tokio::time;
 /// Outside a tokio runtime, or if that has no time driver.
 #[track_caller]
 pub fn follow_clock(wall_start: SystemTime) -> ClockGuard {
-    let handle = Handle::current();
-    // Made here, so that a missing time driver is the caller's panic and not the spawned task's.
-    let sleep = Box::pin(time::sleep(Duration::ZERO));
-    let runtime = handle.id();
-    let source = move || {
-        let _entered = handle.enter();
-        time::Instant::now().into_std()
-    };
-    let engine = Engine::builder()
-        .build_simulated(Simulated::following(Box::new(source), wall_start))
-        .expect("the default settings are in range");
-
-    let driver = tokio::spawn(drive(engine.scheduler(), sleep));
-    followers().push(Follower { runtime, driver: driver.id(), scheduler: engine.scheduler() });
-    api::set_runtime_lookup(follower_of_current_runtime);
-    ClockGuard { _entered: engine.enter(), engine, driver }
+    let runtime = Handle::current();
+    // So that a missing time driver is the caller's panic, and not the spawned task's.
+    drop(tokio::time::sleep(Duration::ZERO));
+    let follower = Follower::new(&runtime, wall_start);
+    let (scheduler, task) = (Scheduler::new(Arc::clone(&follower.engine)), follower.spawn());
+    ClockGuard { _follower: follower, _entered: scheduler.enter(), scheduler, task }
 }
 
 /// Keeps a scheduler on tokio's clock, and derefs to it. Made by [`follow_clock`].
 ///
-/// Dropping it drops the [`VirtualEngine`], which cancels the tasks that are not due.
-#[derive(Debug)]
+/// Dropping it cancels the tasks that are not due.
 #[must_use = "the clock is followed only until the guard is dropped"]
 pub struct ClockGuard {
-    engine: VirtualEngine,
-    driver: JoinHandle<()>,
+    _follower: Follower,
+    scheduler: Scheduler,
+    task: JoinHandle<()>,
     _entered: EnterGuard,
 }
 
@@ -78,7 +104,7 @@ impl ClockGuard {
     /// Steps the wall clock, and leaves the monotonic clock alone. What has become due runs once the
     /// caller awaits something.
     pub fn set_wall_clock(&self, time: SystemTime) {
-        self.engine.set_wall_clock(time);
+        simulation::set_wall_clock(&self.scheduler.shared, time);
     }
 }
 
@@ -86,49 +112,18 @@ impl Deref for ClockGuard {
     type Target = Scheduler;
 
     fn deref(&self) -> &Scheduler {
-        &self.engine
+        &self.scheduler
     }
 }
 
 impl Drop for ClockGuard {
     fn drop(&mut self) {
-        self.driver.abort();
-        followers().retain(|follower| follower.driver != self.driver.id());
+        self.task.abort();
     }
 }
 
-/// Runs what is due, and keeps one tokio timer set for what comes next. Never ends.
-async fn drive(scheduler: Scheduler, mut sleep: Pin<Box<time::Sleep>>) {
-    poll_fn(|context| {
-        loop {
-            simulation::advance(&scheduler.shared, Duration::ZERO, || false);
-            let Some(next) = simulation::next_wake(&scheduler.shared, context.waker()) else {
-                // A timer that is left set would draw the paused clock to it.
-                sleep.set(time::sleep(Duration::ZERO));
-                return Poll::Pending;
-            };
-            sleep.as_mut().reset(next.into());
-            std::task::ready!(sleep.as_mut().poll(context));
-        }
-    })
-    .await
-}
-
-/// An entry for each live guard, so that a runtime's other threads find its scheduler.
-struct Follower {
-    runtime: runtime::Id,
-    driver: task::Id,
-    scheduler: Scheduler,
-}
-
-fn followers() -> MutexGuard<'static, Vec<Follower>> {
-    static FOLLOWERS: Mutex<Vec<Follower>> = Mutex::new(Vec::new());
-    FOLLOWERS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn follower_of_current_runtime() -> Option<Scheduler> {
-    let runtime = Handle::try_current().ok()?.id();
-    let followers = followers();
-    let newest = followers.iter().rfind(|follower| follower.runtime == runtime)?;
-    Some(newest.scheduler.clone())
+impl fmt::Debug for ClockGuard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ClockGuard").field(&self.scheduler).finish()
+    }
 }

@@ -27,6 +27,8 @@ pub enum BuildErrorKind {
     Pinning,
     /// The system would not start a thread.
     Spawn,
+    /// The system would not give a [`Driver`](crate::Driver) its descriptor.
+    Descriptor,
     /// [`global`](crate::global) has already started.
     GlobalStarted,
 }
@@ -44,6 +46,7 @@ impl BuildError {
         match self.0 {
             Cause::Start(StartError::Pin { .. }) => BuildErrorKind::Pinning,
             Cause::Start(StartError::Spawn(_)) => BuildErrorKind::Spawn,
+            Cause::Descriptor(_) => BuildErrorKind::Descriptor,
             Cause::GlobalStarted => BuildErrorKind::GlobalStarted,
             _ => BuildErrorKind::InvalidSetting,
         }
@@ -61,6 +64,7 @@ pub(super) enum Cause {
     NoCores,
     GlobalStarted,
     Start(StartError),
+    Descriptor(io::Error),
 }
 
 impl fmt::Display for BuildError {
@@ -92,6 +96,7 @@ impl fmt::Display for BuildError {
                 _ => write!(f, "the system refused to pin a worker to core {core}"),
             },
             Cause::Start(StartError::Spawn(_)) => f.write_str("could not start an engine thread"),
+            Cause::Descriptor(_) => f.write_str("could not open a timerfd for the driver"),
         }
     }
 }
@@ -99,9 +104,8 @@ impl fmt::Display for BuildError {
 impl Error for BuildError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match &self.0 {
-            Cause::Start(StartError::Pin { source, .. } | StartError::Spawn(source)) => {
-                Some(source)
-            }
+            Cause::Start(StartError::Pin { source, .. } | StartError::Spawn(source))
+            | Cause::Descriptor(source) => Some(source),
             _ => None,
         }
     }

@@ -1,12 +1,15 @@
 use super::build_error::{BuildError, Cause, MAX_RESOLUTION, MAX_WORKERS, MIN_STACK};
+use super::driver::Driver;
 use super::engine::Engine;
 use super::scheduler::Scheduler;
 use super::virtual_engine::VirtualEngine;
 use crate::clock::{Clock, Moment, Resolution, Simulated};
+use crate::driver::{OnEarlierTimer, Polled};
 use crate::os;
-use crate::panics::{Panic, PanicHandler, PanicHook};
-use crate::pool::{AroundTask, Placement, Pool, Settings, Shared, unpinned};
+use crate::panics::Panic;
+use crate::pool::{Placement, PoolHandle, unpinned};
 use crate::shard::{Common, Order};
+use crate::state::{Hooks, Mode, Precision, Settings, Shared};
 use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -36,7 +39,7 @@ pub enum Pinning {
     Cores(Vec<usize>),
 }
 
-/// Sets up an [`Engine`] or a [`VirtualEngine`].
+/// Sets up an [`Engine`], a [`Driver`] or a [`VirtualEngine`].
 ///
 /// ```
 /// use shardwheel::{Engine, Pinning};
@@ -44,17 +47,18 @@ pub enum Pinning {
 /// let engine = Engine::builder().workers(2).pinning(Pinning::Auto).capacity(100_000).build()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[derive(Default)]
 #[must_use]
 pub struct Builder {
     workers: Option<usize>,
     max_threads: Option<usize>,
     capacity: Option<usize>,
     pinning: Pinning,
-    resolution: Duration,
+    resolution: Option<Duration>,
     /// What has a field above is filled in when the engine is built.
     settings: Settings,
-    around_task: Option<AroundTask>,
-    on_panic: Option<PanicHook>,
+    hooks: Hooks,
+    on_earlier_timer: Option<OnEarlierTimer>,
 }
 
 impl Engine {
@@ -69,32 +73,6 @@ impl Engine {
     /// The default settings, to be changed.
     pub fn builder() -> Builder {
         Builder::default()
-    }
-}
-
-impl Default for Builder {
-    fn default() -> Self {
-        Self {
-            workers: None,
-            max_threads: None,
-            capacity: None,
-            pinning: Pinning::default(),
-            resolution: Moment::UNIT,
-            settings: Settings {
-                workers: 1,
-                max_threads: 1,
-                keep_alive: Duration::from_secs(60),
-                spin: Duration::ZERO,
-                resolution: Resolution::FINEST,
-                tune_wakeups: None,
-                thread_name_prefix: "shardwheel".into(),
-                stack_size: None,
-                run_delayed_after_shutdown: true,
-                continue_periodic_after_shutdown: false,
-            },
-            around_task: None,
-            on_panic: None,
-        }
     }
 }
 
@@ -133,8 +111,8 @@ impl Builder {
         self
     }
 
-    /// Threads are named `prefix-0`, `prefix-1`, …, `prefix-extra` (stand-ins), `prefix-waker`
-    /// and `prefix-watch`. By default `shardwheel`.
+    /// Threads are named `prefix-0`, `prefix-1`, …, `prefix-extra` (stand-ins), `prefix-timer`
+    /// (futures) and `prefix-watch`. By default `shardwheel`.
     pub fn thread_name_prefix(mut self, prefix: &str) -> Self {
         self.settings.thread_name_prefix = prefix.into();
         self
@@ -152,7 +130,7 @@ impl Builder {
         self
     }
 
-    /// Wakes workers at least this much before each deadline, and has them spin until it.
+    /// Wakes threads at least this much before each deadline, and has them spin until it.
     ///
     /// By default a worker wakes early only by the system's median delay in waking it, so half of its
     /// wake-ups are on time. 200 µs puts nearly all on time, and costs up to that much CPU for each.
@@ -175,12 +153,13 @@ impl Builder {
         self
     }
 
-    /// Rounds deadlines up to multiples of `step`, at most a minute. By default 1 µs, the finest.
+    /// Rounds deadlines up to multiples of `step`, at most a minute. By default tasks are exact to a
+    /// microsecond, and so are futures while their deadlines are sparse.
     ///
     /// It is the resolution of the engine's own scheduler. [`Scheduler::with_resolution`] explains it,
     /// and makes schedulers with another.
     pub fn resolution(mut self, step: Duration) -> Self {
-        self.resolution = step;
+        self.resolution = Some(step);
         self
     }
 
@@ -212,7 +191,7 @@ impl Builder {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn around_task(mut self, hook: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static) -> Self {
-        self.around_task = Some(Box::new(hook));
+        self.hooks.around_task = Some(Box::new(hook));
         self
     }
 
@@ -224,7 +203,33 @@ impl Builder {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn on_panic(mut self, hook: impl Fn(&Panic) + Send + Sync + 'static) -> Self {
-        self.on_panic = Some(Box::new(hook));
+        self.hooks.on_panic = Some(Box::new(hook));
+        self
+    }
+
+    /// Called first on each thread that the engine starts: to set a priority, say, or a signal mask.
+    ///
+    /// It runs after the engine has tuned the thread, and before it pins it. The thread's
+    /// [name](Self::thread_name_prefix) tells which one it is.
+    ///
+    /// ```
+    /// let announce = || println!("{:?} has started", std::thread::current().name());
+    /// let engine = shardwheel::Engine::builder().on_thread_start(announce).build()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.hooks.on_thread_start = Some(Box::new(hook));
+        self
+    }
+
+    /// For a [`Driver`]: called when a timer needs a turn before the time that
+    /// [`next_wake`](Driver::next_wake) last told, so that you can end your loop's sleep.
+    ///
+    /// It runs inside the call that sets the timer, on that thread, and must not block. It may be
+    /// called when there is no need, and just before the loop falls asleep. So use a signal that is
+    /// remembered, such as `Thread::unpark` or mio's `Waker`.
+    pub fn on_earlier_timer(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.on_earlier_timer = Some(Box::new(hook));
         self
     }
 
@@ -232,21 +237,24 @@ impl Builder {
     ///
     /// # Errors
     /// If a setting is out of range, a core is not allowed, or a thread cannot be started.
-    pub fn build(mut self) -> Result<Engine, BuildError> {
-        // Inside another engine's task we would see, and pass on, only that worker's core.
-        unpinned(|| {
-            self.check()?;
-            let placement = self.placement();
-            // Strict order and spinning both need deadlines without the cached clock's margin.
-            let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
-            let shared =
-                self.assemble(&placement, if is_exact { Clock::Exact } else { Clock::cached() });
-            let pool = Pool::start(&shared, placement).map_err(Cause::Start)?;
-            // This thread is likely to set timers, and so its first call need not allocate.
-            shared.shards.handle();
-            Ok(Engine { scheduler: Scheduler::new(shared), pool })
-        })
-        .map_err(BuildError)
+    pub fn build(self) -> Result<Engine, BuildError> {
+        self.start(Mode::Threads)
+    }
+
+    /// Builds an engine with no threads, whose turns your own loop takes.
+    ///
+    /// The capacity, the resolution and the hooks apply, and `max_threads(1)` gives strict order. The
+    /// settings for threads have no effect.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or the system has no descriptor to give.
+    pub fn build_driver(mut self) -> Result<Driver, BuildError> {
+        self.check().map_err(BuildError)?;
+        let hook = self.on_earlier_timer.take();
+        let shared = self.assemble(Mode::Turns, &Placement::default(), Clock::Exact);
+        let turns = Polled::new(Arc::clone(&shared), hook);
+        let turns = turns.map_err(|source| BuildError(Cause::Descriptor(source)))?;
+        Ok(Driver { scheduler: Scheduler::new(shared), turns })
     }
 
     /// Builds an engine with no threads, whose wall clock starts at `wall_start`.
@@ -255,16 +263,35 @@ impl Builder {
     ///
     /// # Errors
     /// If a setting is out of range.
-    pub fn build_virtual(self, wall_start: SystemTime) -> Result<VirtualEngine, BuildError> {
-        self.build_simulated(Simulated::new(Moment::ceil(Instant::now()), wall_start))
+    pub fn build_virtual(mut self, wall_start: SystemTime) -> Result<VirtualEngine, BuildError> {
+        self.check().map_err(BuildError)?;
+        (self.settings.max_threads, self.settings.resolution) = (1, Resolution::FINEST);
+        let clock = Clock::Simulated(Simulated::new(Moment::ceil(Instant::now()), wall_start));
+        let shared = self.assemble(Mode::Turns, &Placement::default(), clock);
+        Ok(VirtualEngine { scheduler: Scheduler::new(shared) })
     }
 
-    pub(crate) fn build_simulated(mut self, clock: Simulated) -> Result<VirtualEngine, BuildError> {
-        self.check().map_err(BuildError)?;
-        (self.settings.workers, self.settings.max_threads, self.settings.resolution) =
-            (1, 1, Resolution::FINEST);
-        let shared = self.assemble(&Placement::default(), Clock::Simulated(clock));
-        Ok(VirtualEngine { scheduler: Scheduler::new(shared) })
+    pub(super) fn start(self, mode: Mode) -> Result<Engine, BuildError> {
+        // Inside another engine's task we would see, and pass on, only that worker's core.
+        unpinned(|| {
+            let (scheduler, placement) = self.prepare(mode)?;
+            let pool = PoolHandle::start(&scheduler.shared, placement).map_err(Cause::Start)?;
+            // This thread is likely to set timers, and so its first calls need not allocate.
+            scheduler.shared.alarms.get(scheduler.precision).handle();
+            scheduler.shared.shards.handle();
+            Ok(Engine { scheduler, pool })
+        })
+        .map_err(BuildError)
+    }
+
+    /// An engine that is to have threads, before they start.
+    pub(super) fn prepare(mut self, mode: Mode) -> Result<(Scheduler, Placement), Cause> {
+        self.check()?;
+        let placement = self.placement();
+        // Strict order and spinning both need deadlines without the cached clock's margin.
+        let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
+        let clock = if is_exact { Clock::Exact } else { Clock::cached() };
+        Ok((Scheduler::new(self.assemble(mode, &placement, clock)), placement))
     }
 
     fn check(&mut self) -> Result<(), Cause> {
@@ -277,7 +304,11 @@ impl Builder {
         let workers = self.workers.unwrap_or(cores.min(most));
         let max_threads = self.max_threads.unwrap_or(DEFAULT_MAX_THREADS.max(workers));
         (self.settings.workers, self.settings.max_threads) = (workers, max_threads);
-        self.settings.resolution = Resolution::new(self.resolution);
+        let step = self.resolution.unwrap_or(Moment::UNIT);
+        self.settings.resolution = Resolution::new(step);
+        if self.resolution.is_some() || !self.settings.spin.is_zero() {
+            self.settings.precision = Precision::Exact;
+        }
 
         if !(1..=MAX_WORKERS).contains(&workers) {
             Err(Cause::Workers(workers))
@@ -285,8 +316,8 @@ impl Builder {
             Err(Cause::TooFewThreads { max_threads, workers })
         } else if self.capacity == Some(0) {
             Err(Cause::ZeroCapacity)
-        } else if self.resolution.is_zero() || self.resolution > MAX_RESOLUTION {
-            Err(Cause::Resolution(self.resolution))
+        } else if step.is_zero() || step > MAX_RESOLUTION {
+            Err(Cause::Resolution(step))
         } else if let Some(bytes @ ..MIN_STACK) = self.settings.stack_size {
             Err(Cause::StackSize(bytes))
         } else if self.settings.thread_name_prefix.contains('\0') {
@@ -307,10 +338,10 @@ impl Builder {
         Placement { pins, insist: self.pinning != Pinning::Auto }
     }
 
-    fn assemble(self, placement: &Placement, clock: Clock) -> Arc<Shared> {
+    fn assemble(self, mode: Mode, placement: &Placement, clock: Clock) -> Arc<Shared> {
         let order = if self.settings.max_threads == 1 { Order::Strict } else { Order::Loose };
         let common = Common::new(clock, order, self.capacity, placement.routes());
-        Shared::new(self.settings, common, PanicHandler::new(self.on_panic), self.around_task)
+        Shared::new(mode, self.settings, common, self.hooks)
     }
 }
 

@@ -2,30 +2,28 @@
 
 use super::global::global;
 use super::scheduler::Scheduler;
-use crate::pool::{self, Shared};
+use crate::clock::Simulated;
+#[cfg(feature = "tokio")]
+use crate::driver::paused;
+use crate::state::{self, Shared};
 use std::cell::{OnceCell, RefCell};
 use std::marker::PhantomData;
-use std::sync::OnceLock;
+use std::mem::ManuallyDrop;
+use std::time::Instant;
 
 thread_local! {
     /// One place for each guard, innermost last. A guard that is dropped out of turn leaves a gap,
-    /// and the last place is never one.
-    static ENTERED: RefCell<Vec<Option<Scheduler>>> = const { RefCell::new(Vec::new()) };
+    /// and the last place is never one. The last guard frees the list, which has no destructor so
+    /// that the destructors of other thread-locals can use it.
+    static ENTERED: ManuallyDrop<RefCell<Vec<Option<Scheduler>>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
     /// On an engine's thread, that engine, so that its tasks borrow it and need not count it.
     static OWN_ENGINE: OnceCell<Scheduler> = const { OnceCell::new() };
 }
 
-/// Finds the scheduler that follows the clock of the caller's async runtime. Only tests set it.
-static RUNTIME_LOOKUP: OnceLock<fn() -> Option<Scheduler>> = OnceLock::new();
-
-#[cfg(feature = "tokio")]
-pub(crate) fn set_runtime_lookup(lookup: fn() -> Option<Scheduler>) {
-    RUNTIME_LOOKUP.get_or_init(|| lookup);
-}
-
 impl Scheduler {
     /// The scheduler that was [entered](Self::enter) on this thread, else that of the task that is
-    /// running on it, else [`global`].
+    /// running on it, else the one on the paused clock of a test's tokio runtime, else [`global`].
     ///
     /// The functions of [`time`](crate::time) use it, and so can a library that would rather not ask
     /// its callers for a scheduler.
@@ -38,9 +36,6 @@ impl Scheduler {
     /// assert_eq!((inner.join()?, engine.stats().completed), (7, 2));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    ///
-    /// # Panics
-    /// If it has to start [`global`], and that panics.
     pub fn current() -> Self {
         with_current(Self::clone)
     }
@@ -59,13 +54,12 @@ impl Scheduler {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn enter(&self) -> EnterGuard {
-        // While the thread's locals are being destroyed there may be nothing left to enter.
-        let place = ENTERED.try_with(|entered| {
+        let place = ENTERED.with(|entered| {
             let mut entered = entered.borrow_mut();
             entered.push(Some(self.clone()));
             entered.len() - 1
         });
-        EnterGuard { place: place.ok(), not_send: PhantomData }
+        EnterGuard { place, not_send: PhantomData }
     }
 }
 
@@ -76,19 +70,19 @@ impl Scheduler {
 #[derive(Debug)]
 #[must_use = "the scheduler is current only until the guard is dropped"]
 pub struct EnterGuard {
-    place: Option<usize>,
+    place: usize,
     not_send: PhantomData<*const ()>,
 }
 
 impl Drop for EnterGuard {
     fn drop(&mut self) {
-        let Some(place) = self.place else { return };
         // Dropped after the borrow has ended: the last scheduler takes the engine's hooks with it.
-        let _left = ENTERED.try_with(|entered| {
+        let _left = ENTERED.with(|entered| {
             let mut entered = entered.borrow_mut();
-            let left = entered[place].take();
+            let left = entered[self.place].take();
             let in_use = entered.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
             entered.truncate(in_use);
+            entered.shrink_to(2 * in_use);
             left
         });
     }
@@ -97,11 +91,39 @@ impl Drop for EnterGuard {
 /// Lends the current scheduler to `borrower`, which must run no user code.
 #[inline]
 pub(crate) fn with_current<R>(borrower: impl Fn(&Scheduler) -> R) -> R {
-    let entered = ENTERED.try_with(|entered| entered.borrow().last()?.as_ref().map(&borrower));
-    (entered.ok().flatten())
-        .or_else(|| pool::with_task_engine(|shared| with_scheduler_of(shared, &borrower)))
-        .or_else(|| RUNTIME_LOOKUP.get()?().as_ref().map(&borrower))
+    with_chosen(&borrower)
+        .or_else(|| on_paused_clock().as_ref().map(&borrower))
         .unwrap_or_else(|| borrower(global()))
+}
+
+/// The present on the current scheduler. It never starts or builds one.
+#[inline]
+pub(crate) fn now() -> Instant {
+    #[cold]
+    fn perhaps_simulated() -> Instant {
+        #[cfg(feature = "tokio")]
+        return with_chosen(Scheduler::now).unwrap_or_else(paused::now);
+        #[cfg(not(feature = "tokio"))]
+        with_chosen(Scheduler::now).unwrap_or_else(Instant::now)
+    }
+    let is_real = !Simulated::exists() && !cfg!(feature = "test-util");
+    if is_real { Instant::now() } else { perhaps_simulated() }
+}
+
+/// The scheduler that follows the clock of the caller's tokio runtime.
+#[inline]
+pub(crate) fn on_paused_clock() -> Option<Scheduler> {
+    #[cfg(feature = "tokio")]
+    return paused::engine().map(Scheduler::new);
+    #[cfg(not(feature = "tokio"))]
+    None
+}
+
+/// Lends the scheduler that was entered, or else that of the running task.
+#[inline]
+fn with_chosen<R>(borrower: impl Fn(&Scheduler) -> R) -> Option<R> {
+    let entered = ENTERED.with(|entered| entered.borrow().last()?.as_ref().map(&borrower));
+    entered.or_else(|| state::with_task_engine(|shared| with_scheduler_of(shared, &borrower)))
 }
 
 fn with_scheduler_of<R>(shared: &Shared, borrower: impl Fn(&Scheduler) -> R) -> R {

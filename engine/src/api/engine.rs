@@ -1,6 +1,7 @@
 use super::scheduler::Scheduler;
 use super::unstarted::Unstarted;
-use crate::pool::{self, Pool};
+use crate::pool::PoolHandle;
+use crate::state;
 use std::fmt;
 use std::ops::Deref;
 use std::time::Duration;
@@ -31,7 +32,7 @@ use std::time::Duration;
 #[must_use = "dropping the engine cancels its timers"]
 pub struct Engine {
     pub(super) scheduler: Scheduler,
-    pub(super) pool: Pool,
+    pub(super) pool: PoolHandle,
 }
 
 impl Engine {
@@ -59,7 +60,7 @@ impl Engine {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shutdown(&self) {
-        pool::shutdown(&self.scheduler.shared);
+        state::shutdown(&self.scheduler.shared);
     }
 
     /// Refuses new tasks, interrupts the running ones, cancels the repeating ones, and hands back the
@@ -77,7 +78,7 @@ impl Engine {
     /// ```
     #[must_use = "the one-shots that are handed back are lost unless you run them"]
     pub fn shutdown_now(&self) -> Vec<Unstarted> {
-        pool::shutdown_now(&self.scheduler.shared).into_iter().map(Unstarted).collect()
+        state::shutdown_now(&self.scheduler.shared).into_iter().map(Unstarted).collect()
     }
 
     /// Drops the engine, but waits at most `timeout` for its threads. False if some have not

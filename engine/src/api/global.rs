@@ -2,62 +2,105 @@ use super::build_error::{BuildError, Cause};
 use super::builder::Builder;
 use super::engine::Engine;
 use super::scheduler::Scheduler;
+use crate::driver::DriverThread;
 use crate::os;
-use crate::pool::on_process_cores;
-use std::error::Error;
-use std::sync::OnceLock;
+use crate::pool::{Placement, PoolHandle, on_process_cores};
+use crate::shard::Handle;
+use crate::state::{Latch, Mode, Precision, Shared};
+use crate::sync::lock;
+use std::mem;
+use std::sync::{Mutex, OnceLock};
 
 /// The global engine of one process, and the place for that of its child. A child of `fork` inherits
 /// its parent's engine without the threads, and so needs another.
+#[derive(Default)]
 struct Slot {
-    engine: OnceLock<Engine>,
+    scheduler: OnceLock<Scheduler>,
+    /// Held while threads are started.
+    starting: Mutex<()>,
+    has_driver: Latch,
     child: OnceLock<Box<Slot>>,
 }
 
-impl Slot {
-    const fn new() -> Self {
-        Self { engine: OnceLock::new(), child: OnceLock::new() }
-    }
-}
-
 #[inline]
-fn engine_of_this_process() -> &'static OnceLock<Engine> {
-    static FIRST: Slot = Slot::new();
-    &(0..os::forks())
-        .fold(&FIRST, |slot, _| slot.child.get_or_init(|| Box::new(Slot::new())))
-        .engine
+fn slot_of_this_process() -> &'static Slot {
+    static FIRST: OnceLock<Box<Slot>> = OnceLock::new();
+    (0..os::forks())
+        .fold(FIRST.get_or_init(Box::default), |slot, _| slot.child.get_or_init(Box::default))
 }
 
-/// The process's shared scheduler: started on first use, and never stopped.
+/// The process's shared scheduler, which is never stopped.
 ///
-/// Its workers may run on all of the process's cores, whichever thread is the first to use it. Only
-/// under a seccomp filter do they get the cores of that thread.
-/// [`Builder::build_global`] starts it with other settings. A child of `fork` gets one of its own.
+/// It starts its pool with its first task, and one thread for futures with its first future. A tokio
+/// runtime that has called `shardwheel::tokio::drive` needs no such thread: it fires the futures that are made
+/// inside it.
+///
+/// These threads may run on all of the process's cores, whichever thread starts them. Only under a
+/// seccomp filter do they get the cores of that thread. [`Builder::build_global`] gives the engine
+/// other settings. A child of `fork` gets one of its own.
 ///
 /// ```
 /// shardwheel::global().submit(|| println!("hello"))?.join()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// # Panics
-/// If the system cannot start its threads. The next call tries again.
+/// If the system has no thread to give, the first task is refused with
+/// [`NoThreads`](crate::ScheduleErrorKind::NoThreads), and making the first future panics. The next
+/// call tries again.
 #[inline]
 pub fn global() -> &'static Scheduler {
-    engine_of_this_process().get().unwrap_or_else(start_global)
+    slot_of_this_process().scheduler.get().unwrap_or_else(prepare_global)
 }
 
 #[cold]
-fn start_global() -> &'static Engine {
-    // First, or a child that is forked during the start would wait for that to end.
+fn prepare_global() -> &'static Scheduler {
+    // First, or a child that is forked meanwhile would wait for this to end.
     os::count_forks();
-    engine_of_this_process().get_or_init(|| {
-        let built = on_process_cores(|| Engine::builder().thread_name_prefix("sw-global").build());
-        built.unwrap_or_else(|error| panic!("shardwheel::global(): {error}: {:?}", error.source()))
+    slot_of_this_process().scheduler.get_or_init(|| {
+        let builder = Engine::builder().thread_name_prefix("sw-global");
+        let prepared = on_process_cores(|| builder.prepare(Mode::Global));
+        prepared.expect("the default settings are in range").0
     })
 }
 
+/// Starts the pool of the global `engine`, unless it has one. False if the system refuses.
+#[cold]
+pub(super) fn start_pool(engine: &Shared) -> bool {
+    // The parent's engine refuses the task by itself.
+    engine.is_inherited() || {
+        let _starting = lock(&slot_of_this_process().starting);
+        let start = || PoolHandle::start(engine, Placement::default());
+        engine.executor.get().is_some() || on_process_cores(start).map(mem::forget).is_ok()
+    }
+}
+
+/// The shard for a future of the global `engine`: its runtime's, or else that of our thread.
+#[inline]
+pub(super) fn alarm_shard(engine: &Shared, precision: Precision) -> Handle {
+    #[cfg(all(feature = "tokio", target_os = "linux"))]
+    if let Some(shard) = crate::driver::runtime::shards(precision) {
+        return shard;
+    }
+    if !slot_of_this_process().has_driver.is_set() {
+        start_driver();
+    }
+    engine.alarms.get(precision).handle()
+}
+
+#[cold]
+fn start_driver() {
+    let slot = slot_of_this_process();
+    let (engine, _starting) = (&global().shared, lock(&slot.starting));
+    if !slot.has_driver.is_set() {
+        if let Err(error) = on_process_cores(|| DriverThread::start(engine)) {
+            panic!("shardwheel could not start its thread for futures: {error}");
+        }
+        slot.has_driver.set();
+    }
+}
+
 impl Builder {
-    /// Starts the engine behind [`global`] with these settings. Call it early in `main`.
+    /// Gives the engine behind [`global`] these settings, and starts its pool. Call it early in `main`.
     ///
     /// ```standalone_crate
     /// use shardwheel::Engine;
@@ -72,11 +115,14 @@ impl Builder {
     /// If the global engine has already started, by this call or by its first use. Also for the
     /// reasons of [`build`](Self::build), and then it can still be started later.
     pub fn build_global(self) -> Result<(), BuildError> {
-        let global = engine_of_this_process();
+        let global = &slot_of_this_process().scheduler;
         if global.get().is_some() {
             return Err(BuildError(Cause::GlobalStarted));
         }
+        let engine = on_process_cores(|| self.start(Mode::Global))?;
         // If another thread was quicker after all, our engine is dropped.
-        global.set(on_process_cores(|| self.build())?).map_err(|_| BuildError(Cause::GlobalStarted))
+        global.set(engine.scheduler()).map_err(|_| BuildError(Cause::GlobalStarted))?;
+        mem::forget(engine);
+        Ok(())
     }
 }

@@ -3,12 +3,13 @@
 mod build_error;
 mod builder;
 mod current;
+mod driver;
 mod engine;
 mod global;
 mod join_error;
 mod repeater;
 mod scheduler;
-mod stats;
+pub mod stats;
 mod timer;
 mod unstarted;
 mod virtual_engine;
@@ -17,9 +18,10 @@ mod wait;
 pub use build_error::{BuildError, BuildErrorKind};
 pub use builder::{Builder, Pinning};
 pub use current::EnterGuard;
-#[cfg(feature = "tokio")]
-pub(crate) use current::set_runtime_lookup;
-pub(crate) use current::with_current;
+#[cfg(feature = "test-util")]
+pub(crate) use current::on_paused_clock;
+pub(crate) use current::{now, with_current};
+pub use driver::Driver;
 pub use engine::Engine;
 pub use global::global;
 pub use join_error::JoinError;

@@ -1,9 +1,11 @@
+use super::global;
 use super::repeater::Repeater;
 use super::stats::Stats;
 use super::timer::Timer;
 use crate::clock::{Deadline, Resolution};
-use crate::pool::Shared;
 use crate::schedule_error::{ScheduleError, ScheduleErrorKind};
+use crate::shard::Handle;
+use crate::state::{Mode, Precision, Shared};
 use crate::trigger::Tick;
 use crate::trigger::{FixedDelay, FixedRate};
 use crate::trigger::{Plan, Trigger};
@@ -24,16 +26,32 @@ use std::time::{Duration, Instant, SystemTime};
 pub struct Scheduler {
     pub(crate) shared: Arc<Shared>,
     pub(crate) resolution: Resolution,
+    pub(crate) precision: Precision,
 }
 
 impl Scheduler {
     /// With the engine's own resolution.
     pub(crate) fn new(shared: Arc<Shared>) -> Self {
-        Self { resolution: shared.settings.resolution, shared }
+        Self {
+            resolution: shared.settings.resolution,
+            precision: shared.settings.precision,
+            shared,
+        }
     }
 
+    #[cfg(feature = "collections")]
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.shared, &other.shared) && self.resolution == other.resolution
+        Arc::ptr_eq(&self.shared, &other.shared)
+            && (self.resolution, self.precision) == (other.resolution, other.precision)
+    }
+
+    /// The shard for a future that is made here and now.
+    #[inline]
+    pub(crate) fn alarm_shard(&self, precision: Precision) -> Handle {
+        match self.shared.mode {
+            Mode::Global => global::alarm_shard(&self.shared, precision),
+            Mode::Threads | Mode::Turns => self.shared.alarms.get(precision).handle(),
+        }
     }
 
     /// A scheduler for the same engine whose deadlines are rounded up to multiples of `step`.
@@ -42,6 +60,9 @@ impl Scheduler {
     /// dense deadlines. So one engine can pace packets and also expire a million sessions. The
     /// rounding also applies to later runs and to resets, but not to a deadline that has passed. Any
     /// step is valid, and one under a microsecond means a microsecond.
+    ///
+    /// Its futures keep to that step however dense they are, while those of a scheduler with no
+    /// resolution then share wake-ups by themselves. So a step of a microsecond keeps futures exact.
     ///
     /// ```
     /// use std::time::Duration;
@@ -53,7 +74,8 @@ impl Scheduler {
     /// ```
     #[must_use = "it returns a new scheduler, and leaves this one as it is"]
     pub fn with_resolution(&self, step: Duration) -> Self {
-        Self { shared: Arc::clone(&self.shared), resolution: Resolution::new(step) }
+        let (resolution, precision) = (Resolution::new(step), Precision::Exact);
+        Self { shared: Arc::clone(&self.shared), resolution, precision }
     }
 
     /// Runs `task` as soon as a thread is free.
@@ -103,14 +125,14 @@ impl Scheduler {
     #[inline]
     pub fn schedule_at<F, T>(
         &self,
-        deadline: Instant,
+        deadline: impl Into<Instant>,
         task: F,
     ) -> Result<Timer<T>, ScheduleError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.shared.clock().at(deadline).into(), task)
+        self.once(self.shared.clock().at(deadline.into()).into(), task)
     }
 
     /// Runs `task` once, when the wall clock shows `time`.
@@ -162,6 +184,9 @@ impl Scheduler {
             Ok(due) => Repeater::new(plan, task, due, self.resolution, self.shared.clock()),
             Err(kind) => return Err(self.refuse(kind, task)),
         };
+        if !self.has_threads() {
+            return Err(self.refuse(ScheduleErrorKind::NoThreads, body.task));
+        }
         let scheduled = self.shared.shards.schedule_repeating(deadline, self.resolution, body);
         scheduled.map(Timer).map_err(|(refusal, body)| self.refuse(refusal.into(), body.task))
     }
@@ -246,9 +271,19 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
+        if !self.has_threads() {
+            return Err(self.refuse(ScheduleErrorKind::NoThreads, task));
+        }
         let deadline = self.resolution.round_either(deadline, self.shared.clock());
         let scheduled = self.shared.shards.schedule_once(deadline, self.resolution, task);
         scheduled.map(Timer).map_err(|(refusal, task)| self.refuse(refusal.into(), task))
+    }
+
+    /// Whether the engine has the threads that its tasks need. The global one starts them now.
+    #[inline]
+    fn has_threads(&self) -> bool {
+        let shared = &*self.shared;
+        shared.mode != Mode::Global || shared.executor.get().is_some() || global::start_pool(shared)
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 use super::join_error::JoinError;
 use crate::clock::{Moment, saturating_add};
 use crate::entry::{Joiner, Outcome, Reference};
-use crate::{pool, shard};
+use crate::{shard, state};
 use std::fmt;
 use std::ops::Deref;
 use std::pin::Pin;
@@ -62,7 +62,7 @@ macro_rules! controls {
         /// Returns what [`cancel`](Self::cancel) would, so false for a one-shot that has started.
         pub fn interrupt(&self) -> bool {
             let cancellation = shard::cancel(&self.0);
-            pool::interrupt(&self.0);
+            state::interrupt(&self.0);
             cancellation
         }
 
@@ -78,7 +78,8 @@ macro_rules! controls {
 
         /// Like [`reset`](Self::reset), to an instant.
         #[inline]
-        pub fn reset_at(&self, deadline: Instant) -> bool {
+        pub fn reset_at(&self, deadline: impl Into<Instant>) -> bool {
+            let deadline = deadline.into();
             shard::reset(&self.0, |clock| clock.at(deadline))
         }
 

@@ -1,6 +1,7 @@
 use super::scheduler::Scheduler;
 use super::unstarted::Unstarted;
-use crate::{pool, simulation};
+use crate::driver::simulation;
+use crate::state;
 use std::ops::Deref;
 use std::pin::pin;
 use std::sync::Arc;
@@ -120,13 +121,13 @@ impl VirtualEngine {
 
     /// As [`Engine::shutdown`](crate::Engine::shutdown). What is kept runs as time advances.
     pub fn shutdown(&self) {
-        pool::shutdown(&self.scheduler.shared);
+        state::shutdown(&self.scheduler.shared);
     }
 
     /// As [`Engine::shutdown_now`](crate::Engine::shutdown_now).
     #[must_use = "the one-shots that are handed back are lost unless you run them"]
     pub fn shutdown_now(&self) -> Vec<Unstarted> {
-        pool::shutdown_now(&self.scheduler.shared).into_iter().map(Unstarted).collect()
+        state::shutdown_now(&self.scheduler.shared).into_iter().map(Unstarted).collect()
     }
 
     /// Whether the engine has been shut down and has no task left.
@@ -145,7 +146,6 @@ impl Deref for VirtualEngine {
 
 impl Drop for VirtualEngine {
     fn drop(&mut self) {
-        pool::stop(&self.scheduler.shared);
         simulation::finish(&self.scheduler.shared);
     }
 }

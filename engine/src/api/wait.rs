@@ -1,6 +1,6 @@
 use crate::clock::Clock;
-use crate::pool::{self, interrupted};
-use crate::simulation;
+use crate::driver::simulation;
+use crate::state::{self, interrupted};
 use std::thread;
 use std::time::Duration;
 
@@ -26,9 +26,9 @@ use std::time::Duration;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn wait_interrupted(timeout: Duration) -> bool {
-    let waited = pool::with_task_engine(|shared| match shared.clock() {
+    let waited = state::with_task_engine(|shared| match shared.clock() {
         Clock::Simulated(_) => simulation::advance(shared, timeout, interrupted),
-        clock => pool::park_task_until(shared, clock.after(timeout)),
+        clock => state::park_task_until(shared, clock.after(timeout)),
     });
     waited.unwrap_or_else(|| thread::sleep(timeout));
     interrupted()

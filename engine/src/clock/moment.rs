@@ -66,6 +66,12 @@ impl Moment {
         Duration::from_micros(self.0.saturating_sub(earlier.0))
     }
 
+    /// The real time until this moment. `None` if it never comes.
+    #[allow(dead_code, reason = "only a timerfd is set by it")]
+    pub(crate) fn time_left(self) -> Option<Duration> {
+        (self < Self::LAST).then(|| self.instant().saturating_duration_since(Instant::now()))
+    }
+
     pub(crate) fn instant(self) -> Instant {
         *ORIGIN + Duration::from_micros(self.0)
     }

@@ -3,16 +3,19 @@
 use super::Moment;
 use std::collections::BTreeSet;
 use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 use std::time::{Duration, Instant, SystemTime};
 
-type Source = Box<dyn Fn() -> Instant + Send + Sync>;
+/// Whether the process has ever had such a clock. Relaxed: a thread that can reach one has heard of it.
+static EXISTS: AtomicBool = AtomicBool::new(false);
 
 pub(crate) struct Simulated {
     hands: Mutex<Hands>,
-    /// A clock that this one is never behind.
-    source: Option<Source>,
+    /// This clock is never behind that of the runtime.
+    #[cfg(feature = "tokio")]
+    runtime: Option<tokio::runtime::Handle>,
     /// How long after its own instant each moment comes on this clock: under a microsecond. It puts
     /// the start on a whole moment, so that a delay of whole microseconds is not rounded.
     offset: Duration,
@@ -41,19 +44,38 @@ impl Hands {
 
 impl Simulated {
     pub(crate) fn new(start: Moment, wall: SystemTime) -> Self {
-        Self::starting_at(start.instant(), wall, None)
+        Self::starting_at(start.instant(), wall)
     }
 
-    /// Shows what `source` shows, unless it has been moved ahead of that.
-    #[allow(dead_code, reason = "only the tokio feature uses it, and the models have no features")]
-    pub(crate) fn following(source: Source, wall: SystemTime) -> Self {
-        Self::starting_at(source(), wall, Some(source))
+    /// Shows what the clock of `runtime` shows, unless it has been moved ahead of that.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn following(runtime: tokio::runtime::Handle, wall: SystemTime) -> Self {
+        let clock = Self::starting_at(time_of(&runtime), wall);
+        Self { runtime: Some(runtime), ..clock }
     }
 
-    fn starting_at(now: Instant, wall: SystemTime, source: Option<Source>) -> Self {
-        let hands = Mutex::new(Hands { now, wall, rounded: BTreeSet::new() });
-        let offset = now.saturating_duration_since(Moment::floor(now).instant());
-        Self { hands, source, offset, start: Moment::floor(now), drivers: Mutex::default() }
+    fn starting_at(now: Instant, wall: SystemTime) -> Self {
+        EXISTS.store(true, Relaxed);
+        Self {
+            hands: Mutex::new(Hands { now, wall, rounded: BTreeSet::new() }),
+            #[cfg(feature = "tokio")]
+            runtime: None,
+            offset: now.saturating_duration_since(Moment::floor(now).instant()),
+            start: Moment::floor(now),
+            drivers: Mutex::default(),
+        }
+    }
+
+    /// False in a program that has only real clocks.
+    #[inline]
+    pub(crate) fn exists() -> bool {
+        EXISTS.load(Relaxed)
+    }
+
+    /// The runtime whose clock this one follows.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn runtime(&self) -> Option<&tokio::runtime::Handle> {
+        self.runtime.as_ref()
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -123,13 +145,18 @@ impl Simulated {
     }
 
     fn hands(&self) -> MutexGuard<'_, Hands> {
-        let shown = self.source.as_ref().map(|source| source());
-        let mut hands = lock(&self.hands);
-        if let Some(shown) = shown {
-            hands.move_to(shown);
+        #[cfg(feature = "tokio")]
+        if let Some(shown) = self.runtime.as_ref().map(time_of) {
+            lock(&self.hands).move_to(shown);
         }
-        hands
+        lock(&self.hands)
     }
+}
+
+#[cfg(feature = "tokio")]
+fn time_of(runtime: &tokio::runtime::Handle) -> Instant {
+    let _entered = runtime.enter();
+    tokio::time::Instant::now().into_std()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

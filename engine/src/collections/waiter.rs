@@ -36,7 +36,7 @@ impl Waiter {
         let current = Scheduler::current();
         let mut sleep = match kept {
             Some((scheduler, mut sleep)) if scheduler.is_same_as(&current) => {
-                if sleep.deadline() != deadline {
+                if sleep.deadline().into_std() != deadline {
                     sleep.reset_at(deadline);
                 }
                 sleep
@@ -53,7 +53,8 @@ impl Waiter {
 
     /// Wakes the task if it would sleep past `deadline`.
     pub(super) fn notify(&mut self, deadline: Instant) {
-        let is_late = self.sleep.as_ref().is_none_or(|(_, sleep)| deadline < sleep.deadline());
+        let is_late =
+            self.sleep.as_ref().is_none_or(|(_, sleep)| deadline < sleep.deadline().into_std());
         if let Some(waker) = self.waker.take_if(|_| is_late) {
             waker.wake();
         }

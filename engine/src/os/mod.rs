@@ -8,6 +8,8 @@ mod fork;
 mod probe;
 #[cfg(test)]
 mod tests;
+#[cfg(target_os = "linux")]
+mod timer_fd;
 mod tuning;
 
 #[cfg_attr(
@@ -25,4 +27,6 @@ pub(crate) use cpu_time::process_cpu_time;
 pub(crate) use fork::{count_forks, forks};
 pub(crate) use platform::*;
 pub(crate) use probe::ThreadProbe;
+#[cfg(target_os = "linux")]
+pub(crate) use timer_fd::TimerFd;
 pub(crate) use tuning::Tuning;

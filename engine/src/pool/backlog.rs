@@ -6,8 +6,9 @@
 
 use super::policy::{self, Load};
 use crate::clock::Moment;
-use crate::entry::{Held, Kind};
+use crate::entry::Kind;
 use crate::shard::Keep;
+use crate::state::DueTask;
 use crate::sync::lock;
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -27,12 +28,6 @@ const FILTER_BITS: u32 = 9;
 
 /// A queue this short is not worth purging or shrinking.
 const SHORT: usize = 64;
-
-/// A due task, and the index of its shard.
-pub(super) struct DueTask {
-    pub(super) entry: Held,
-    pub(super) shard: usize,
-}
 
 /// The atomics are relaxed hints that save taking the lock, under which they are written.
 pub(super) struct Backlog {

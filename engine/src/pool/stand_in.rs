@@ -1,7 +1,7 @@
 //! A stand-in: a thread with no shard, which works while the workers are in slow tasks.
 
 use super::run_loop::RunLoop;
-use super::shared::Shared;
+use super::state::Pool;
 use super::thread_state::ThreadState;
 use crate::clock::Moment;
 use crate::shard::Parker;
@@ -24,40 +24,39 @@ impl StandIn {
 }
 
 /// Puts up to `wanted` stand-ins to work, idle ones first, and returns how many.
-pub(super) fn call(shared: &Arc<Shared>, wanted: usize) -> usize {
+pub(super) fn call(pool: &Arc<Pool>, wanted: usize) -> usize {
     // Always the same few first, so that the rest reach their `keep_alive`.
-    let notified =
-        shared.stand_ins.iter().filter(|stand_in| stand_in.notify()).take(wanted).count();
-    let room = shared.settings.max_threads - shared.threads.count();
+    let notified = pool.stand_ins.iter().filter(|stand_in| stand_in.notify()).take(wanted).count();
+    let room = pool.settings.max_threads - pool.threads.count();
     // If the system has no thread to give, the work waits, and the watchdog asks again.
-    notified + (0..room.min(wanted - notified)).take_while(|_| start(shared)).count()
+    notified + (0..room.min(wanted - notified)).take_while(|_| start(pool)).count()
 }
 
-fn start(shared: &Arc<Shared>) -> bool {
+fn start(pool: &Arc<Pool>) -> bool {
     let new = || StandIn { thread: ThreadState::new(), parker: Parker::new() };
-    let stand_in = Arc::new(shared.stand_ins.register(new));
+    let stand_in = Arc::new(pool.stand_ins.register(new));
     stand_in.thread.idle.set_started(true);
     let own = Arc::clone(&stand_in);
-    let is_started = shared.spawn_runner("extra", move |shared| work(shared, &own)).is_ok();
+    let is_started = pool.spawn_runner("extra", move |pool| work(pool, &own)).is_ok();
     if !is_started {
         stand_in.thread.idle.set_started(false);
     }
     is_started
 }
 
-fn work(shared: &Shared, StandIn { thread, parker }: &StandIn) {
+fn work(pool: &Pool, StandIn { thread, parker }: &StandIn) {
     thread.adopt();
-    let (clock, mut run_loop) = (shared.clock(), RunLoop::new(shared, thread, None));
+    let (clock, mut run_loop) = (pool.clock(), RunLoop::new(pool, thread, None));
     loop {
         while run_loop.round() {}
 
-        let stop_at = clock.after(shared.settings.keep_alive);
+        let stop_at = clock.after(pool.settings.keep_alive);
         thread.idle.enter();
-        while !thread.idle.is_notified() && !shared.wants_any_thread() && clock.moment() < stop_at {
+        while !thread.idle.is_notified() && !pool.wants_any_thread() && clock.moment() < stop_at {
             let timeout = stop_at.since(clock.moment());
-            thread.idle.park(parker, Moment::NEVER, Some(timeout), || shared.wants_any_thread());
+            thread.idle.park(parker, Moment::NEVER, Some(timeout), || pool.wants_any_thread());
         }
-        let may_stop = shared.stopping.is_set() || clock.moment() >= stop_at;
+        let may_stop = pool.stopping.is_set() || clock.moment() >= stop_at;
         if may_stop && thread.idle.stop() {
             return;
         }

@@ -1,9 +1,15 @@
-//! An engine's threads from their start to their end.
+//! A pool's threads from their start to their end.
+//!
+//! The watchdog starts the others. When the engine is shut down and no task is pending any more, it
+//! seals the shards, stops the others, joins them, and ends.
 
 use super::placement::Placement;
-use super::shared::Shared;
-use super::{waker_thread, watchdog, worker};
+use super::state::Pool;
+use super::threads::join;
+use super::{watchdog, worker};
+use crate::driver::DriverThread;
 use crate::os::ThreadProbe;
+use crate::state::Mode;
 use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -14,63 +20,52 @@ pub(crate) enum StartError {
     Pin { core: usize, source: io::Error },
 }
 
-/// Starts every thread, and returns the watchdog, which is the last to end. After an error, none is
-/// left.
-pub(super) fn start(
-    shared: &Arc<Shared>,
-    placement: Placement,
-) -> Result<JoinHandle<()>, StartError> {
-    let (report, reports) = mpsc::channel();
-    let waker_thread = shared.spawn("waker", move |shared| {
-        let _ = report.send(ThreadProbe::current());
-        waker_thread::work(shared);
+/// Starts every thread, and returns the watchdog. After an error, none is left.
+pub(super) fn start(pool: &Arc<Pool>, placement: Placement) -> Result<JoinHandle<()>, StartError> {
+    let (own, (report, reports)) = (Arc::clone(pool), mpsc::channel());
+    let watchdog = pool.spawn("watch", move || {
+        let driver = match start_others(&own, placement) {
+            Ok(driver) => driver,
+            Err(error) => {
+                stop_others(&own, None);
+                return drop(report.send(error));
+            }
+        };
+        drop(report);
+        watchdog::watch(&own);
+        own.shards.iter().for_each(|shard| shard.seal(&own.panics));
+        stop_others(&own, driver);
     });
-    let waker_thread = waker_thread.map_err(StartError::Spawn)?;
-    let never_pinned = reports.recv().expect("it reports first");
-
-    // With no buffer, so that the watchdog is running when this returns.
-    let (hand_over, handed_over) = mpsc::sync_channel(0);
-    let watchdog = start_workers(shared, placement, never_pinned).and_then(|()| {
-        let watchdog = shared.spawn("watch", move |shared| {
-            let waker_thread = handed_over.recv().ok();
-            watchdog::watch(shared);
-            shared.shards.iter().for_each(|shard| shard.seal(&shared.panics));
-            stop_threads(shared, waker_thread);
-        });
-        watchdog.map_err(StartError::Spawn)
-    });
-    match watchdog {
-        Ok(_) => _ = hand_over.send(waker_thread),
-        Err(_) => stop_threads(shared, Some(waker_thread)),
-    }
-    watchdog
+    let watchdog = watchdog.map_err(StartError::Spawn)?;
+    let Ok(error) = reports.recv() else { return Ok(watchdog) };
+    join(watchdog);
+    Err(error)
 }
 
-fn start_workers(
-    shared: &Arc<Shared>,
+fn start_others(
+    pool: &Arc<Pool>,
     placement: Placement,
-    never_pinned: ThreadProbe,
-) -> Result<(), StartError> {
-    let placement = Arc::new(placement);
+) -> Result<Option<DriverThread>, StartError> {
+    let (placement, never_pinned) = (Arc::new(placement), ThreadProbe::current());
     let (report, reports) = mpsc::channel();
-    for (index, thread) in shared.workers.iter().enumerate() {
+    for (index, thread) in pool.workers.iter().enumerate() {
         let (placement, report) = (Arc::clone(&placement), report.clone());
         thread.idle.set_started(true);
-        let spawned = shared.spawn_runner(&index.to_string(), move |shared| {
-            shared.workers[index].adopt();
+        let spawned = pool.spawn_runner(&index.to_string(), move |pool| {
+            pool.workers[index].adopt();
             let _ = report.send(placement.apply(index, never_pinned));
-            worker::work(shared, index);
+            worker::work(pool, index);
         });
         spawned.map_err(StartError::Spawn)?;
         reports.recv().expect("we hold a sender")?;
     }
-    Ok(())
+    let driver = (pool.mode == Mode::Threads).then(|| DriverThread::start(pool));
+    driver.transpose().map_err(StartError::Spawn)
 }
 
-fn stop_threads(shared: &Shared, waker_thread: Option<JoinHandle<()>>) {
-    shared.stopping.set();
-    shared.shards.iter().for_each(|shard| shard.parker().unpark());
-    shared.stand_ins.iter().for_each(|stand_in| stand_in.unpark());
-    shared.waker_thread.unpark();
-    shared.threads.join_all(waker_thread);
+fn stop_others(pool: &Pool, driver: Option<DriverThread>) {
+    pool.stopping.set();
+    pool.shards.iter().for_each(|shard| shard.parker().unpark());
+    pool.stand_ins.iter().for_each(|stand_in| stand_in.unpark());
+    pool.threads.join_all(driver.map(DriverThread::stop));
 }

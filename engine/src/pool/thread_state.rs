@@ -1,10 +1,10 @@
 //! What the other threads can see of a thread that runs tasks.
 
+use super::GRACE;
 use super::idle::Idle;
 use crate::clock::Moment;
 use crate::entry::Kind;
 use crate::os::ThreadProbe;
-use crate::shard::GRACE;
 use crate::sync::lock;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;

@@ -3,36 +3,39 @@
 //! It also follows steps of the wall clock, and ends the engine after a shutdown. With no deadline in
 //! sight it does not wake at all.
 
+use super::GRACE;
 use super::backlog::Waiting;
 use super::idle::Status;
 use super::policy::{self, Observation, SlowKind};
-use super::shared::Shared;
-use super::sleeper::Sleeper;
 use super::stand_in;
+use super::state::Pool;
 use super::thread_state::{Run, ThreadState};
-use super::wall_check::WallCheck;
 use crate::clock::Moment;
-use crate::shard::GRACE;
+use crate::driver::Pacer;
+use crate::driver::WallCheck;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 struct Watchdog<'a> {
-    shared: &'a Arc<Shared>,
+    pool: &'a Arc<Pool>,
     /// For each shard, whether it was overdue at the last look.
     overdue: Vec<bool>,
     limits_moved: Moment,
 }
 
 /// Returns when the engine has been shut down, and has no task left to start.
-pub(super) fn watch(shared: &Arc<Shared>) {
-    let overdue = vec![false; shared.shards.len()];
-    let mut watchdog = Watchdog { shared, overdue, limits_moved: Moment::ZERO };
+pub(super) fn watch(pool: &Arc<Pool>) {
+    let overdue = vec![false; pool.shards.len()];
+    let mut watchdog = Watchdog { pool, overdue, limits_moved: Moment::ZERO };
     let (mut wall_check, mut sleeper, mut shut_down_at) =
-        (WallCheck::default(), Sleeper::default(), None);
-    while !shared.is_spent() {
-        let now = shared.clock().moment();
-        let mut plan = wall_check.run(shared, now).min(watchdog.look(now));
-        if shared.is_shut_down() {
+        (WallCheck::default(), Pacer::new(Duration::ZERO), None);
+    while !pool.is_spent() {
+        let now = pool.clock().moment();
+        let common = pool.shards.common();
+        wall_check.run(common, pool.shards.iter(), now);
+        let mut plan = wall_check.next(common).min(watchdog.look(now));
+        if pool.is_shut_down() {
             // A call that was under way at the shutdown may end the last task without telling us. So
             // look again, ever less often. That spares every `cancel` a fence.
             let waited = now.since(*shut_down_at.get_or_insert(now));
@@ -40,32 +43,27 @@ pub(super) fn watch(shared: &Arc<Shared>) {
         }
         let is_wanted = |until| {
             watchdog.has_news_before(until, now)
-                || wall_check.needs_starting(shared)
-                || shared.is_shut_down() != shut_down_at.is_some()
-                || shared.is_spent()
+                || wall_check.next(common) < until
+                || pool.is_shut_down() != shut_down_at.is_some()
+                || pool.is_spent()
         };
-        let parker = &shared.shards.common().watchdog;
-        sleeper.sleep(
-            plan,
-            |until, timeout| parker.park(until, timeout, || is_wanted(until)),
-            || false,
-        );
+        let parker = &pool.shards.common().supervisor;
+        sleeper.sleep(plan, |until, timeout| parker.park(until, timeout, || is_wanted(until)));
     }
 }
 
 impl Watchdog<'_> {
     /// Finds threads for the work that has waited, and returns when to look next.
     fn look(&mut self, now: Moment) -> Moment {
-        let (shared, mut plan) = (self.shared, Moment::NEVER);
-        for (shard, is_overdue) in shared.shards.iter().zip(&mut self.overdue) {
+        let (pool, mut plan) = (self.pool, Moment::NEVER);
+        for (shard, is_overdue) in pool.shards.iter().zip(&mut self.overdue) {
             let overdue_at = shard.overdue_at();
             *is_overdue = overdue_at <= now;
             plan = plan.min(if *is_overdue { now.after(GRACE) } else { overdue_at });
         }
-        let (any_overdue, any_waiting) =
-            (self.overdue.contains(&true), shared.backlog.has_waiting());
-        if shared.has_overdue_shards.load(Relaxed) != any_overdue {
-            shared.has_overdue_shards.store(any_overdue, Relaxed);
+        let (any_overdue, any_waiting) = (self.overdue.contains(&true), pool.backlog.has_waiting());
+        if pool.has_overdue_shards.load(Relaxed) != any_overdue {
+            pool.has_overdue_shards.store(any_overdue, Relaxed);
         }
         if any_overdue || any_waiting {
             self.find_threads(now);
@@ -76,41 +74,37 @@ impl Watchdog<'_> {
 
     /// Whether something has happened since the look at `looked` that cannot wait for `until`.
     fn has_news_before(&self, until: Moment, looked: Moment) -> bool {
-        let mut shards = self.shared.shards.iter().zip(&self.overdue);
+        let mut shards = self.pool.shards.iter().zip(&self.overdue);
         shards.any(|(shard, was_overdue)| !was_overdue && shard.overdue_at() < until)
-            || (self.shared.backlog.has_waiting() && looked.after(GRACE) < until)
+            || (self.pool.backlog.has_waiting() && looked.after(GRACE) < until)
     }
 
     fn find_threads(&mut self, now: Moment) {
-        let (shared, mut is_unattended, mut kept_from_core) = (self.shared, false, 0);
-        for index in (0..shared.shards.len()).filter(|&index| self.overdue[index]) {
-            let worker = &shared.workers[index];
+        let (pool, mut kept_from_core) = (self.pool, 0);
+        for index in (0..pool.shards.len()).filter(|&index| self.overdue[index]) {
+            let worker = &pool.workers[index];
             let is_in_slow_run = worker.run().is_some_and(|run| run.is_slow(now));
-            shared.shards[index].set_unattended(is_in_slow_run);
+            pool.shards[index].set_grace(if is_in_slow_run { Duration::ZERO } else { GRACE });
             // A worker that sleeps past its time is called like any other. If it has still not come
             // at the next look, it cannot be counted on.
             let has_not_come = worker.idle.is_notified();
-            shared.notify_worker(index);
+            pool.notify_worker(index);
             kept_from_core += usize::from(has_not_come);
-            is_unattended |= is_in_slow_run || has_not_come;
         }
 
         let (mut seen, waiting) = self.observe(now);
         seen.free_threads = seen.free_threads.saturating_sub(kept_from_core);
         let decision = policy::decide(&seen);
-        shared.backlog.set_limits(waiting.iter().map(|waiting| waiting.kind).zip(decision.limits));
-        let workers = (0..seen.workers).filter(|&index| shared.notify_worker(index));
-        let called =
-            workers.take(decision.workers).count() + stand_in::call(shared, decision.stand_ins);
-        if is_unattended && called + seen.free_threads == 0 {
-            shared.waker_thread.notify();
-        }
+        pool.backlog.set_limits(waiting.iter().map(|waiting| waiting.kind).zip(decision.limits));
+        let workers = (0..seen.workers).filter(|&index| pool.notify_worker(index));
+        workers.take(decision.workers).count();
+        stand_in::call(pool, decision.stand_ins);
     }
 
     fn observe(&mut self, now: Moment) -> (Observation, Vec<Waiting>) {
-        let shared = self.shared;
+        let pool = self.pool;
         let (mut slow_runs, mut free_threads) = (Vec::<(&ThreadState, Run)>::new(), 0);
-        for thread in shared.thread_states() {
+        for thread in pool.thread_states() {
             match (thread.run().filter(|run| run.is_slow(now)), thread.idle.status()) {
                 (Some(run), _) => slow_runs.push((thread, run)),
                 (None, Status::Active | Status::Notified) => free_threads += 1,
@@ -118,9 +112,9 @@ impl Watchdog<'_> {
             }
         }
         let unexpected = || slow_runs.iter().map(|(_, run)| run).filter(|run| !run.from_backlog);
-        unexpected().filter_map(|run| run.kind).for_each(|kind| shared.mark_slow(kind));
+        unexpected().filter_map(|run| run.kind).for_each(|kind| pool.mark_slow(kind));
 
-        let (waiting, room) = shared.backlog.survey(unexpected().map(|run| run.kind).collect());
+        let (waiting, room) = pool.backlog.survey(unexpected().map(|run| run.kind).collect());
         let may_move = room > 0 && self.limits_moved.after(GRACE) <= now;
         let describe = |&Waiting { kind, load, since }| {
             let is_overdue = may_move && since.after(GRACE) <= now;
@@ -136,8 +130,8 @@ impl Watchdog<'_> {
         }
 
         let seen = Observation {
-            workers: shared.workers.len(),
-            idle_workers: shared
+            workers: pool.workers.len(),
+            idle_workers: pool
                 .workers
                 .iter()
                 .filter(|worker| worker.idle.status() == Status::Idle)

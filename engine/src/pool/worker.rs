@@ -1,25 +1,26 @@
 //! A worker: a permanent thread, which sleeps until its own shard needs it.
 
+use super::GRACE;
 use super::run_loop::RunLoop;
-use super::shared::Shared;
-use super::sleeper::Sleeper;
+use super::state::Pool;
+use crate::driver::Pacer;
 
-pub(super) fn work(shared: &Shared, index: usize) {
-    let (thread, shard) = (&*shared.workers[index], &shared.shards[index]);
-    let mut run_loop = RunLoop::new(shared, thread, Some(index));
-    let mut sleeper = Sleeper::punctual(shared.settings.spin);
-    while !shared.stopping.is_set() {
+pub(super) fn work(pool: &Pool, index: usize) {
+    let (thread, shard) = (&*pool.workers[index], &pool.shards[index]);
+    let mut run_loop = RunLoop::new(pool, thread, Some(index));
+    let mut pacer = Pacer::new(pool.settings.spin);
+    while !pool.stopping.is_set() {
         let was_busy = run_loop.round();
         // The watchdog sets this when it finds us in a run that nobody expected to be slow.
-        shard.set_unattended(false);
+        shard.set_grace(GRACE);
         if was_busy {
-            sleeper.found_work();
+            pacer.found_work();
             continue;
         }
         let due = shard.needed_at();
-        let is_wanted = || shard.needed_at() < due || shared.wants_any_thread();
+        let is_wanted = || shard.needed_at() < due || pool.wants_any_thread();
         thread.idle.enter();
-        sleeper.sleep(
+        pacer.sleep_exactly(
             due,
             |until, timeout| thread.idle.park(shard.parker(), until, timeout, is_wanted),
             || thread.idle.is_notified() || is_wanted(),

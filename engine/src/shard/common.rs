@@ -1,12 +1,12 @@
-//! What the shards of one engine share. Producers only read it, unless a capacity is set.
+//! What the shards under one supervisor share. Producers only read it, unless a capacity is set.
 
-use super::counters::{Counters, Totals};
-use super::wake::Parker;
+use super::counters::{Counters, Histogram, Totals};
+use super::parker::Parker;
 use super::wall::WallWatch;
 use crate::clock::Clock;
 use crate::entry::Sequence;
 use crate::os;
-use crate::sync::{AtomicBool, AtomicU64, Registry};
+use crate::sync::{Arc, AtomicBool, AtomicU64, Registry};
 use crossbeam_utils::CachePadded;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -18,12 +18,23 @@ pub(crate) enum Order {
     Loose,
 }
 
+/// Whether the executor has seen the I/O that was ready before an alarm's deadline, when that fires.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IoOrder {
+    #[allow(dead_code, reason = "only a driver inside a tokio runtime knows that")]
+    IoFirst,
+    Unknown,
+}
+
 pub(crate) struct Common {
     pub(crate) clock: Clock,
     pub(crate) order: Order,
-    pub(crate) watchdog: CachePadded<Parker>,
+    pub(crate) io_order: IoOrder,
+    /// Where the pool's watchdog sleeps, or else the driver.
+    pub(crate) supervisor: CachePadded<Parker>,
     pub(crate) wall: WallWatch,
-    pub(super) counters: Registry<Counters>,
+    /// Shared with the other shards of the same engine.
+    pub(super) counters: Arc<Registry<Counters>>,
     /// For each core with a pinned worker, the index of that worker's shard.
     routes: BTreeMap<usize, usize>,
     /// How many threads have been given a shard.
@@ -48,9 +59,10 @@ impl Common {
         Self {
             clock,
             order,
-            watchdog: CachePadded::new(Parker::new()),
+            io_order: IoOrder::Unknown,
+            supervisor: CachePadded::new(Parker::new()),
             wall: WallWatch::new(),
-            counters: Registry::new(),
+            counters: Arc::new(Registry::new()),
             routes,
             producers: AtomicUsize::new(0),
             closed: AtomicBool::new(false),
@@ -58,6 +70,13 @@ impl Common {
             capacity: capacity.map(|free| CachePadded::new(AtomicU64::new(free as u64))),
             last_sequence: CachePadded::new(AtomicU64::new(0)),
         }
+    }
+
+    /// For further shards of the same engine, which hold only alarms and have a driver of their own.
+    pub(crate) fn for_alarms(&self, io_order: IoOrder) -> Self {
+        let clock = if matches!(self.clock, Clock::Cached) { Clock::Cached } else { Clock::Exact };
+        let counters = Arc::clone(&self.counters);
+        Self { counters, io_order, ..Self::new(clock, Order::Loose, None, BTreeMap::new()) }
     }
 
     /// The index of the shard for a thread's next segment: that of the worker that is pinned to its
@@ -88,6 +107,14 @@ impl Common {
 
     pub(crate) fn totals(&self) -> Totals {
         Totals::sum(&self.counters)
+    }
+
+    pub(crate) fn task_lateness(&self) -> Histogram {
+        Counters::histogram(&self.counters, |thread| &thread.task_lateness)
+    }
+
+    pub(crate) fn future_lateness(&self) -> Histogram {
+        Counters::histogram(&self.counters, |thread| &thread.future_lateness)
     }
 
     /// `None` if the engine promises no order.

@@ -1,8 +1,9 @@
 //! Counts of timers. Each thread has its own, so counting takes no read-modify-write.
 
 use crate::entry::EntryType;
-use crate::sync::{AtomicU64, Registry};
+use crate::sync::{AtomicU64, MODEL, Registry};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
 
 /// Only the thread that has registered it writes it.
 pub(super) struct Counter(AtomicU64);
@@ -20,6 +21,21 @@ impl Counter {
     }
 }
 
+/// Bucket `n` of a [`Histogram`] counts what was under `2^n` µs, and the last one all the rest.
+const BUCKETS: usize = if MODEL { 1 } else { 25 };
+
+pub(crate) type Histogram = [u64; BUCKETS];
+
+pub(super) struct Buckets([Counter; BUCKETS]);
+
+impl Buckets {
+    #[inline]
+    pub(super) fn record(&self, lateness: Duration) {
+        let bits = u64::BITS - (lateness.as_micros() as u64).leading_zeros();
+        self.0[(bits as usize).min(BUCKETS - 1)].add(1);
+    }
+}
+
 /// The arrays have one counter for each [`EntryType`].
 pub(super) struct Counters {
     /// Counted before any other thread can reach the timer, and taken back if it is refused.
@@ -29,13 +45,29 @@ pub(super) struct Counters {
     pub(super) expired: [Counter; 3],
     /// Runs that returned.
     pub(super) completed: Counter,
+    pub(super) task_lateness: Buckets,
+    pub(super) future_lateness: Buckets,
 }
 
 impl Counters {
     pub(super) fn new() -> Self {
         let zero = || Counter(AtomicU64::new(0));
         let zeros = || std::array::from_fn(|_| zero());
-        Self { added: zeros(), cancelled: zeros(), expired: zeros(), completed: zero() }
+        let buckets = || Buckets(std::array::from_fn(|_| zero()));
+        Self {
+            added: zeros(),
+            cancelled: zeros(),
+            expired: zeros(),
+            completed: zero(),
+            task_lateness: buckets(),
+            future_lateness: buckets(),
+        }
+    }
+
+    pub(super) fn histogram(threads: &Registry<Self>, of: fn(&Self) -> &Buckets) -> Histogram {
+        threads.iter().map(of).fold([0; BUCKETS], |sums, Buckets(counts)| {
+            std::array::from_fn(|bucket| sums[bucket] + counts[bucket].get())
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the engine's threads do to a shard: advance it, and run the tasks that are due.
+//! What a pool or a driver does to a shard: advance it, and run the tasks that are due.
 
 use super::common::Order;
 use super::inbox::{Batch, Gate, Inbox};
@@ -13,98 +13,70 @@ use crate::panics::PanicHandler;
 use crate::sync::{MutexGuard, lock};
 use crate::wheel::Budget;
 use std::mem;
+use std::time::Duration;
 
-/// How many of each thing one turn deals with. They keep a turn to some tens of microseconds.
-const NOTICES: usize = 256;
-const SEGMENTS: usize = 8;
-const MOVES: usize = 1_024;
-const ALARMS: usize = 128;
-
-/// Whether the thread that advances a shard is going to run its tasks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    Runner,
-    WakersOnly,
-}
+/// How many timers each step of a turn deals with. It keeps a turn to some tens of microseconds.
+pub(crate) const BATCH: usize = 256;
 
 /// What came of [`Shard::advance`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Turn {
     pub(crate) woken: usize,
-    /// No alarm is due before this, going by what has reached the shard.
-    pub(crate) next_alarm: Moment,
+    /// When the shard next has work, as far as it knew before it called any waker.
+    pub(crate) next_work: Moment,
 }
 
 impl Shard {
     /// Takes one turn: reads the inboxes, sorts the segments whose time has come, makes due tasks
     /// ready and wakes due alarms, each within a budget. The wake time stays in the past while there
     /// is more to do.
-    pub(crate) fn advance(&self, now: Moment, role: Role, panics: &PanicHandler) -> Turn {
-        self.turn(lock(&self.locked), now, role, panics)
+    pub(crate) fn advance(&self, now: Moment, panics: &PanicHandler) -> Turn {
+        self.turn(lock(&self.locked), now, panics)
     }
 
     /// The same, unless another thread is at it.
-    pub(crate) fn try_advance(
-        &self,
-        now: Moment,
-        role: Role,
-        panics: &PanicHandler,
-    ) -> Option<Turn> {
-        Some(self.turn(self.locked.try_lock().ok()?, now, role, panics))
+    pub(crate) fn try_advance(&self, now: Moment, panics: &PanicHandler) -> Option<Turn> {
+        Some(self.turn(self.locked.try_lock().ok()?, now, panics))
     }
 
-    fn turn(
-        &self,
-        mut guard: MutexGuard<'_, Locked>,
-        now: Moment,
-        role: Role,
-        panics: &PanicHandler,
-    ) -> Turn {
+    fn turn(&self, mut guard: MutexGuard<'_, Locked>, now: Moment, panics: &PanicHandler) -> Turn {
         let (locked, order) = (&mut *guard, self.common.order);
         // The first task can only be told from the rest when all that might be first are sorted.
         let is_strict = order == Order::Strict;
-        self.read_inboxes(locked, if is_strict { usize::MAX } else { NOTICES }, NOTICES);
-        locked.sort(now, Moment::NEVER, SEGMENTS);
+        self.read_inboxes(locked, if is_strict { usize::MAX } else { BATCH }, BATCH);
+        locked.sort(now, Moment::NEVER, BATCH);
         if is_strict {
             locked.sort(now, now, usize::MAX);
         }
 
-        let mut wakers = Vec::new();
-        let fired =
-            locked.timers.expire_alarms(now, Budget { due: ALARMS, moves: MOVES }, &mut wakers);
-        if role == Role::Runner && (!is_strict || self.ready.is_empty()) {
+        let mut fired = Vec::new();
+        if !is_strict || self.ready.is_empty() {
             let Locked { timers, filler, .. } = locked;
-            let budget = Budget { due: self.ready.room(filler, now), moves: MOVES };
-            timers.expire_tasks(now, order, budget, |task| self.ready.push(filler, task));
+            let budget = Budget { due: self.ready.room(filler, now), moves: BATCH };
+            timers.expire(now, order, budget, &mut fired, |task| self.ready.push(filler, task));
         }
-        // Not along with wakers, or either would wait for the other's user code.
-        let evicted =
-            if wakers.is_empty() { mem::take(&mut locked.timers.evicted) } else { Vec::new() };
+        let evicted = mem::take(&mut locked.timers.evicted);
 
         let mut next_work = locked.next_work();
         let is_done = next_work > now;
         // Raising it to now tells the watchdog that the shard is attended to.
-        if is_done || role == Role::Runner {
-            self.raise_wake_time(next_work.max(now));
-        }
-        if is_done && self.read_inboxes(locked, NOTICES, NOTICES) {
+        self.raise_wake_time(next_work.max(now));
+        if is_done && self.read_inboxes(locked, BATCH, BATCH) {
             next_work = locked.next_work();
         }
-        let next_alarm = locked.timers.next_alarm().min(locked.next_intake());
         drop(guard);
         if is_done {
             self.request(next_work.max(now));
         }
 
-        if fired > 0 {
-            self.with_producer(|producer| {
-                producer.counters.expired[EntryType::Alarm as usize].add(fired)
-            });
+        let woken = fired.len();
+        if woken > 0 {
+            let alarms = EntryType::Alarm as usize;
+            self.with_producer(|producer| producer.counters.expired[alarms].add(woken as i64));
         }
-        let woken = wakers.len();
-        wakers.into_iter().for_each(|waker| panics.contain(|| waker.wake()));
+        fired.into_iter().flatten().for_each(|waker| panics.contain(|| waker.wake()));
         Evicted::new(self, evicted).cancel(panics);
-        Turn { woken, next_alarm }
+        Turn { woken, next_work }
     }
 
     /// Takes in all the segments, and so many notices of each sort. Returns whether it found any.
@@ -181,17 +153,18 @@ impl Shard {
     #[inline]
     pub(crate) fn run(&self, task: Held, now: Moment, host: &impl Host) -> bool {
         let (clock, panics) = (&self.common.clock, host.panics());
+        let lateness = now.since(task.deadline_hint());
         match task.start(now, clock) {
             Start::Once(run) => {
                 self.count_expired(EntryType::Once);
                 let ending = run.call(clock, host);
-                self.count_run(ending.returned());
+                self.count_run(ending.returned(), lateness);
                 ending.publish(panics);
                 return true;
             }
             Start::Repeating(mut run) => {
                 let result = run.call(clock, host);
-                self.count_run(result.returned);
+                self.count_run(result.returned, lateness);
                 self.conclude(run, result.next, panics);
                 return true;
             }
@@ -234,8 +207,11 @@ impl Shard {
 
     /// This comes before the outcome, so that `join` implies it.
     #[inline]
-    fn count_run(&self, returned: bool) {
-        self.with_producer(|producer| producer.counters.completed.add(returned.into()));
+    fn count_run(&self, returned: bool, lateness: Duration) {
+        self.with_producer(|producer| {
+            producer.counters.completed.add(returned.into());
+            producer.counters.task_lateness.record(lateness);
+        });
     }
 }
 
@@ -257,11 +233,17 @@ fn read_notices(
 }
 
 impl Locked {
-    /// Sorts up to `count` of the segments whose sort time is `now` or before, and that have a
-    /// deadline by `limit`.
-    fn sort(&mut self, now: Moment, limit: Moment, count: usize) {
-        for segment in std::iter::from_fn(|| self.unsorted.pop(now, limit)).take(count) {
-            segment.take(|entry| self.timers.insert(entry));
+    /// Sorts the segments whose sort time is `now` or before, and that have a deadline by `limit`,
+    /// until about `budget` timers have been taken.
+    fn sort(&mut self, now: Moment, limit: Moment, budget: usize) {
+        let mut spent = 0;
+        while spent < budget {
+            let Some(segment) = self.unsorted.pop(now, limit) else { return };
+            spent += 1;
+            segment.take(|entry| {
+                spent += 1;
+                self.timers.insert(entry);
+            });
         }
     }
 

@@ -1,7 +1,7 @@
-//! How timers get from any thread to the engine's threads, and from there to their run.
+//! How timers get from any thread to a pool or a driver, and from there to their run.
 //!
 //! ```text
-//! each thread                    one shard for each worker, behind a lock that no producer takes
+//! each thread                    a shard, behind a lock that no producer takes
 //! schedule ─▶ its own segment ─▶ inbox ─▶ unsorted segments ─▶ timers ─▶ ready queue ─▶ run
 //! cancel   ─▶ empties its cell                                   ▲                      │
 //! cancel or reset of a sorted timer ─▶ inbox ────────────────────┴── a repeating task ◀─┘
@@ -19,6 +19,7 @@ mod counters;
 mod expire;
 mod inbox;
 mod local;
+mod parker;
 mod producer;
 mod ready;
 mod segment;
@@ -28,13 +29,13 @@ mod unsorted;
 mod wake;
 mod wall;
 
-pub(crate) use common::{Common, Order};
-pub(crate) use counters::Totals;
-pub(crate) use expire::Role;
+pub(crate) use common::{Common, IoOrder, Order};
+pub(crate) use counters::{Histogram, Totals};
+pub(crate) use expire::BATCH;
 pub(crate) use local::{Handle, cancel, reset, retire};
+pub(crate) use parker::{Parker, Wakeup};
 pub(crate) use producer::Refusal;
 pub(crate) use shutdown::{Evicted, Keep};
-pub(crate) use wake::{GRACE, Parker, Wakeup};
 pub(crate) use wall::WallWatch;
 
 use crate::clock::Moment;
@@ -50,7 +51,7 @@ use timers::Timers;
 use unsorted::UnsortedSegments;
 use wake::WakeState;
 
-/// The shards of one engine.
+/// The shards among which producers spread their timers.
 pub(crate) struct Shards {
     list: Box<[Shard]>,
     common: Arc<Common>,
@@ -89,8 +90,7 @@ struct Locked {
 }
 
 impl Shards {
-    pub(crate) fn new(count: usize, common: Common) -> Arc<Self> {
-        let common = Arc::new(common);
+    pub(crate) fn new(count: usize, common: Arc<Common>) -> Arc<Self> {
         Arc::new_cyclic(|shards| {
             let list = (0..count).map(|_| Shard::new(Arc::clone(&common), shards.clone()));
             Self { list: list.collect(), common: Arc::clone(&common) }

@@ -111,7 +111,7 @@ impl Shards {
             self.common.unreserve();
             producer.counters.added[entry_type as usize].add(-1);
         });
-        self.common.watchdog.unpark();
+        self.common.supervisor.unpark();
         Ok(body)
     }
 
@@ -150,6 +150,12 @@ impl Shards {
             let cancellation = self[0].with_producer(|producer| producer.cancel(&alarm));
             drop(cancellation.map(|mut cancellation| cancellation.take_waker()));
         }
+    }
+
+    /// Counts a future that has waited, and is ready now.
+    #[inline]
+    pub(crate) fn count_ready(&self, lateness: Duration) {
+        self[0].with_producer(|producer| producer.counters.future_lateness.record(lateness));
     }
 
     /// False if the alarm has fired or has been cancelled, and so has woken its task.
@@ -221,7 +227,7 @@ impl Producer {
         how(&self.counters)[entry_type as usize].add(1);
         // Without a fence this can miss a shutdown that begins just now. The watchdog allows for that.
         if is_task && common.is_closed() {
-            common.watchdog.unpark();
+            common.supervisor.unpark();
         }
     }
 

@@ -35,9 +35,7 @@ fn removed(entry: Held) -> Held {
 
 pub(super) struct Timers {
     /// Due tasks that do not fit into the ready queue stay here, where a cancel still removes them.
-    tasks: Wheel<Held>,
-    /// Apart from the tasks, so that a waker never waits behind closures.
-    alarms: Wheel<Held>,
+    wheel: Wheel<Held>,
     /// Under [`Order::Strict`], due tasks pass through here to be put in order. Notices do not reach
     /// them, so no key is ever in the future.
     in_order: BTreeMap<(Moment, Sequence), Held>,
@@ -51,8 +49,7 @@ pub(super) struct Timers {
 impl Timers {
     pub(super) fn new(now: Moment) -> Self {
         Self {
-            tasks: Wheel::new(now),
-            alarms: Wheel::new(now),
+            wheel: Wheel::new(now),
             in_order: BTreeMap::new(),
             keep: None,
             evicted: Vec::new(),
@@ -64,7 +61,7 @@ impl Timers {
     pub(super) fn insert(&mut self, entry: Held) {
         match self.keep {
             Some(keep) if !keep.allows(&entry) => self.evict(keep, entry),
-            _ => self.wheel(&entry).insert(entry),
+            _ => self.wheel.insert(entry),
         }
     }
 
@@ -72,58 +69,61 @@ impl Timers {
     #[inline]
     pub(super) fn receive(&mut self, notice: Queued) {
         let place = Some(notice.place()).filter(|&place| place != Entry::NOWHERE);
-        let sorted = place.map(|place| self.wheel(&notice).remove(Place(place)));
+        let sorted = place.map(|place| self.wheel.remove(Place(place)));
         if let Some(entry) = notice.arrive(sorted) {
             self.insert(entry);
         }
     }
 
-    /// Fires due alarms and collects their wakers. Returns how many it has fired.
-    pub(super) fn expire_alarms(
-        &mut self,
-        now: Moment,
-        budget: Budget,
-        wakers: &mut Vec<Waker>,
-    ) -> i64 {
-        let (mut fired, mut postponed) = (0, Vec::new());
-        self.alarms.expire(now, budget, |alarm| match removed(alarm).fire(now) {
-            Firing::Fired(waker) => {
-                fired += 1;
-                wakers.extend(waker);
-            }
-            Firing::Postponed(alarm) => postponed.push(alarm),
-            Firing::Cancelled => {}
-        });
-        postponed.into_iter().for_each(|alarm| self.insert(alarm));
-        fired
-    }
-
-    /// Hands out due tasks: under [`Order::Strict`], only the very first.
+    /// Fires the due alarms, and hands out the due tasks: under [`Order::Strict`], only the very first.
     #[inline]
-    pub(super) fn expire_tasks(
+    pub(super) fn expire(
         &mut self,
         now: Moment,
         order: Order,
         budget: Budget,
+        fired: &mut Vec<Option<Waker>>,
         mut due: impl FnMut(Held),
     ) {
         match order {
-            Order::Loose => self.tasks.expire(now, budget, |task| due(removed(task))),
-            Order::Strict => self.first_due(now).into_iter().for_each(due),
+            Order::Loose => self.turn_wheel(now, budget, fired, due),
+            Order::Strict => self.first_due(now, fired).into_iter().for_each(&mut due),
         }
     }
 
-    fn first_due(&mut self, now: Moment) -> Option<Held> {
+    #[inline]
+    fn turn_wheel(
+        &mut self,
+        now: Moment,
+        budget: Budget,
+        fired: &mut Vec<Option<Waker>>,
+        mut due: impl FnMut(Held),
+    ) {
+        let mut postponed = Vec::new();
+        self.wheel.expire(now, budget, |entry| match entry.entry_type() {
+            EntryType::Alarm => match removed(entry).fire(now) {
+                Firing::Fired(waker) => fired.push(waker),
+                Firing::Postponed(alarm) => postponed.push(alarm),
+                Firing::Cancelled => {}
+            },
+            EntryType::Once | EntryType::Repeating => due(removed(entry)),
+        });
+        postponed.into_iter().for_each(|alarm| self.insert(alarm));
+    }
+
+    fn first_due(&mut self, now: Moment, fired: &mut Vec<Option<Waker>>) -> Option<Held> {
         // In virtual time, a task that waits may have turned the wheel past `now`.
-        let latest = now.max(self.tasks.cursor());
+        let latest = now.max(self.wheel.cursor());
         loop {
-            self.tasks.expire(now, Budget::UNLIMITED, |task| {
+            let mut in_order = mem::take(&mut self.in_order);
+            self.turn_wheel(now, Budget::UNLIMITED, fired, |task| {
                 // A reset may have postponed the task since the wheel looked, and another may bring
                 // it back.
                 let key = (task.deadline_hint().min(latest), task.sequence());
-                let replaced = self.in_order.insert(key, removed(task));
+                let replaced = in_order.insert(key, task);
                 debug_assert!(replaced.is_none(), "no two tasks have one sequence number");
             });
+            self.in_order = in_order;
             let first = self.in_order.first_entry().filter(|first| first.key().0 <= now)?;
             let ((deadline, _), task) = first.remove_entry();
             if task.deadline_hint() <= deadline {
@@ -133,17 +133,13 @@ impl Timers {
         }
     }
 
-    pub(super) fn next_alarm(&self) -> Moment {
-        self.alarms.next_work()
-    }
-
     /// When there is next something to expire, to cascade or to evict.
     pub(super) fn next_work(&self) -> Moment {
         if !self.evicted.is_empty() {
             return Moment::ZERO;
         }
         let in_order = self.in_order.first_key_value().map_or(Moment::NEVER, |(key, _)| key.0);
-        self.tasks.next_work().min(self.next_alarm()).min(in_order)
+        self.wheel.next_work().min(in_order)
     }
 
     /// Evicts what `keep` does not allow, now and from now on. Earlier limits stay in force.
@@ -151,23 +147,22 @@ impl Timers {
         let keep = self.keep.map_or(keep, |earlier| earlier.and(keep));
         self.keep = Some(keep);
         mem::take(&mut self.in_order).into_values().for_each(|task| self.insert(task));
-        let mut unwanted = self.tasks.extract(|task| !keep.allows(task));
-        unwanted.extend(self.alarms.extract(|alarm| !keep.allows(alarm)));
+        let unwanted = self.wheel.extract(|entry| !keep.allows(entry));
         unwanted.into_iter().for_each(|entry| self.evict(keep, entry));
     }
 
+    pub(super) fn take_alarms(&mut self) -> Vec<Held> {
+        let alarms = self.wheel.extract(|entry| entry.entry_type() == EntryType::Alarm);
+        alarms.into_iter().map(removed).collect()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = &Held> {
-        self.tasks.iter().chain(self.alarms.iter()).chain(self.in_order.values())
+        self.wheel.iter().chain(self.in_order.values())
     }
 
     #[cold]
     fn evict(&mut self, keep: Keep, entry: Held) {
         let list = if keep.hands_back(&entry) { &mut self.unstarted } else { &mut self.evicted };
         list.push(removed(entry));
-    }
-
-    #[inline]
-    fn wheel(&mut self, entry: &Entry) -> &mut Wheel<Held> {
-        if entry.entry_type() == EntryType::Alarm { &mut self.alarms } else { &mut self.tasks }
     }
 }

@@ -10,39 +10,34 @@
 //! of the inbox's head, so one of them comes first. If the push does, the take finds what was pushed.
 //! If the take does, the push acquires the raise, so the producer sees the raised time and lowers it.
 //!
-//! # The parker
+//! # Who is woken
 //!
-//! A sleeper announces until when it will sleep, passes a fence, looks for work once more, and parks. A
-//! producer makes its change, passes a fence, and reads the announcement. One of the fences comes
-//! first. So either the second look sees the change, or the producer sees the sleeper and unparks it.
+//! A shard may have a worker, which sleeps until the wake time. Every shard has a *supervisor*, which
+//! sleeps until the wake time plus the shard's *grace*. In a pool that is the watchdog, which steps in
+//! if the worker has not come. Elsewhere there is no worker, and the supervisor is the driver.
 //!
-//! # A producer that stops halfway
-//!
-//! No producer takes another's word for it that the sleeper is being woken. It checks the parker even
-//! if the wake time was low enough already, and it makes the system call even if another is about to.
-//! Only a call that has returned spares the others theirs. That is why this is not std's `unpark`.
+//! A producer checks both [`Parker`]s even if the wake time was low enough already, because whoever
+//! lowered it may have been preempted before its own check.
 
 use super::Shard;
+use super::parker::Parker;
 use crate::clock::Moment;
-use crate::sync::{AtomicBool, AtomicU64, Futex, fence};
+use crate::sync::{AtomicU64, fence};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
-
-/// How long due work may wait before the watchdog finds another thread for it.
-pub(crate) const GRACE: Duration = Duration::from_millis(1);
 
 pub(super) struct WakeState {
     time: AtomicU64,
     /// Where the shard's worker sleeps.
     parker: Parker,
-    /// The worker is in a slow task. Relaxed: the fences of the watchdog's parker order it.
-    unattended: AtomicBool,
+    /// In microseconds. Relaxed: the fences of the supervisor's parker order it.
+    grace: AtomicU64,
 }
 
 impl WakeState {
     pub(super) fn new() -> Self {
         let time = AtomicU64::new(Moment::NEVER.micros());
-        Self { time, parker: Parker::new(), unattended: AtomicBool::new(false) }
+        Self { time, parker: Parker::new(), grace: AtomicU64::new(0) }
     }
 }
 
@@ -58,26 +53,28 @@ impl Shard {
         &self.wake.parker
     }
 
-    /// When the watchdog is to step in: at once if it is clear that the worker will not come.
+    /// When the supervisor is to step in.
     pub(crate) fn overdue_at(&self) -> Moment {
         self.needed_at().after(self.grace())
     }
 
-    /// Says whether the shard's worker is in a slow task.
-    pub(crate) fn set_unattended(&self, unattended: bool) {
-        if self.wake.unattended.load(Relaxed) == unattended {
-            return;
+    /// Says for how long due work may wait before the supervisor steps in. It is zero at first.
+    #[inline]
+    pub(crate) fn set_grace(&self, grace: Duration) {
+        let before = self.grace();
+        if grace != before {
+            self.wake.grace.store(grace.as_micros() as u64, Relaxed);
         }
-        self.wake.unattended.store(unattended, Relaxed);
-        if unattended {
-            // Either a producer sees the flag, or we see its wake time.
+        if grace < before {
+            // Either a producer sees the shorter grace, or we see its wake time.
             fence(SeqCst);
-            self.common.watchdog.unpark_before(self.needed_at());
+            self.common.supervisor.unpark_before(self.overdue_at());
         }
     }
 
+    #[inline]
     fn grace(&self) -> Duration {
-        if self.wake.unattended.load(Relaxed) { Duration::ZERO } else { GRACE }
+        Duration::from_micros(self.wake.grace.load(Relaxed))
     }
 
     /// Makes sure that the shard is advanced by `time`.
@@ -89,90 +86,12 @@ impl Shard {
         }
         fence(SeqCst);
         self.wake.parker.unpark_before(time);
-        self.common.watchdog.unpark_before(time.after(self.grace()));
+        self.common.supervisor.unpark_before(time.after(self.grace()));
     }
 
     /// Only under the lock, and the caller must take the inboxes afterwards.
     pub(super) fn raise_wake_time(&self, time: Moment) {
         // Not a store, which might lower it and tell nobody. Release: pairs with `wake_time`.
         self.wake.time.fetch_max(time.micros(), Release);
-    }
-}
-
-/// The low bits of a parker's word. The others count the sleeps, so that a slow producer cannot take
-/// one sleep for another.
-const STATE_MASK: u32 = 0b11;
-const AWAKE: u32 = 0;
-const PARKED: u32 = 1;
-/// The sleeper can no longer fall asleep, but may be asleep already.
-const UNPARKING: u32 = 2;
-
-/// Where one thread sleeps. All accesses are relaxed, because the two fences do the ordering.
-pub(crate) struct Parker {
-    word: Futex,
-    /// The sleeper is awake by then, without being unparked.
-    until: AtomicU64,
-}
-
-/// Why [`Parker::park`] returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wakeup {
-    /// The timeout has passed, or the system has woken the thread for no reason.
-    Timeout,
-    /// It was unparked, or its second look found a reason to stay awake.
-    Early,
-}
-
-impl Parker {
-    pub(crate) fn new() -> Self {
-        Self { word: Futex::new(AWAKE), until: AtomicU64::new(Moment::ZERO.micros()) }
-    }
-
-    /// Sleeps for `timeout`, which ends by `until`, unless `second_look` finds a reason not to.
-    /// Whoever changes what that looks at must unpark afterwards.
-    pub(crate) fn park(
-        &self,
-        until: Moment,
-        timeout: Option<Duration>,
-        second_look: impl FnOnce() -> bool,
-    ) -> Wakeup {
-        let sleep = (self.word.load(Relaxed) | STATE_MASK).wrapping_add(1);
-        self.until.store(until.micros(), Relaxed);
-        self.word.swap(sleep | PARKED, Relaxed);
-        fence(SeqCst);
-        let stays_awake = second_look();
-        if !stays_awake {
-            self.word.wait(sleep | PARKED, timeout);
-        }
-        let was_unparked = self.word.swap(sleep | AWAKE, Relaxed) != sleep | PARKED;
-        if stays_awake || was_unparked { Wakeup::Early } else { Wakeup::Timeout }
-    }
-
-    /// Wakes the sleeper if it would not be awake by `time`.
-    pub(crate) fn unpark_by(&self, time: Moment) {
-        fence(SeqCst);
-        self.unpark_before(time);
-    }
-
-    pub(crate) fn unpark(&self) {
-        self.unpark_by(Moment::ZERO);
-    }
-
-    /// For a caller that has just passed the fence.
-    #[inline]
-    fn unpark_before(&self, time: Moment) {
-        let word = self.word.load(Relaxed);
-        if word & STATE_MASK != AWAKE && time.micros() < self.until.load(Relaxed) {
-            self.wake(word & !STATE_MASK);
-        }
-    }
-
-    #[cold]
-    fn wake(&self, sleep: u32) {
-        let mark = self.word.compare_exchange(sleep | PARKED, sleep | UNPARKING, Relaxed, Relaxed);
-        if mark.is_ok() || mark == Err(sleep | UNPARKING) {
-            self.word.wake();
-            let _ = self.word.compare_exchange(sleep | UNPARKING, sleep | AWAKE, Relaxed, Relaxed);
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! Timers that follow the wall clock.
 //!
 //! Such a timer waits for an estimate on the monotonic clock, which a step of the wall clock makes
-//! wrong. No timer wakes up to check. The watchdog compares the skew between the two clocks with the
+//! wrong. No timer wakes up to check. The supervisor compares the skew between the two clocks with the
 //! skews that the estimates were made under, and has them all made anew if it has changed.
 
 use super::Shard;
@@ -20,7 +20,7 @@ pub(crate) struct WallWatch {
 }
 
 impl WallWatch {
-    /// How often the watchdog compares.
+    /// How often the supervisor compares.
     pub(crate) const PERIOD: Duration = Duration::from_secs(5);
 
     pub(super) fn new() -> Self {
@@ -64,7 +64,7 @@ impl Shard {
         let reset = entry.reestimate(reading, step);
         if self.with_producer(|producer| producer.follow_up(entry, reset)).is_ok() {
             common.wall.record(reading.skew());
-            common.watchdog.unpark_by(common.clock.after(WallWatch::PERIOD));
+            common.supervisor.unpark_by(common.clock.after(WallWatch::PERIOD));
         }
     }
 }

@@ -1,22 +1,23 @@
+use super::instant::Instant;
 use super::missed_ticks::MissedTickBehavior;
 use super::sleep::Sleep;
 use crate::api::Scheduler;
 use crate::clock::saturating_add;
-use crate::trigger::{LastRun, MissedRuns};
+use crate::trigger::When;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant as StdInstant};
 
-/// Ticks at a fixed rate. Made by [`Scheduler::interval`]. With the `stream` feature, a `Stream`.
+/// Ticks at a fixed rate. Made by [`interval`](super::interval()) and [`Scheduler::interval`]. With the
+/// `stream` feature, a `Stream`.
 ///
 /// ```
-/// use shardwheel::MissedRuns;
-/// use std::time::Duration;
+/// use shardwheel::time::{self, Duration};
 ///
 /// # futures_executor::block_on(async {
 /// let period = Duration::from_millis(2);
-/// let mut interval = shardwheel::global().interval(period).missed_runs(MissedRuns::Burst);
+/// let mut interval = time::interval(period);
 /// let first = interval.tick().await;
 /// assert_eq!(interval.tick().await, first + period);
 /// # });
@@ -26,50 +27,39 @@ use std::time::{Duration, Instant};
 pub struct Interval {
     sleep: Sleep,
     period: Duration,
-    policy: Policy,
-    /// The tick that has been handed out, until the sleep is set for the next.
-    last_tick: Option<LastRun>,
-}
-
-/// What follows a late tick.
-#[derive(Clone, Copy, Debug)]
-enum Policy {
-    Tokio(MissedTickBehavior),
-    FixedRate(MissedRuns),
+    behavior: MissedTickBehavior,
 }
 
 impl Scheduler {
-    /// Ticks now, and then every `period`. With a zero period, every tick is ready at once.
+    /// Ticks now, and then every `period`. With a zero period, every tick is due at once.
     pub fn interval(&self, period: Duration) -> Interval {
-        self.interval_at(self.now(), period)
+        Interval::starting_now(self.sleep_until(self.now()), period)
     }
 
     /// Ticks at `first`, and then every `period`.
-    pub fn interval_at(&self, first: Instant, period: Duration) -> Interval {
-        let policy = Policy::FixedRate(MissedRuns::default());
-        Interval { sleep: self.sleep_until(first), period, policy, last_tick: None }
+    pub fn interval_at(&self, first: impl Into<StdInstant>, period: Duration) -> Interval {
+        Interval::new(self.sleep_until(first), period)
     }
 }
 
 impl Interval {
-    /// Sets what happens when a tick is asked for after its time. The default is
-    /// [`MissedRuns::Burst`].
-    pub fn missed_runs(mut self, missed_runs: MissedRuns) -> Self {
-        self.policy = Policy::FixedRate(missed_runs);
-        self
+    pub(super) fn new(first: Sleep, period: Duration) -> Self {
+        Self { sleep: first, period, behavior: MissedTickBehavior::default() }
     }
 
-    /// Has late ticks treated as tokio treats them, in place of [`missed_runs`](Self::missed_runs).
+    pub(super) fn starting_now(mut first: Sleep, period: Duration) -> Self {
+        first.skip_the_wait();
+        Self::new(first, period)
+    }
+
+    /// Sets what follows a late tick. The default is [`MissedTickBehavior::Burst`].
     pub fn set_missed_tick_behavior(&mut self, behavior: MissedTickBehavior) {
-        self.policy = Policy::Tokio(behavior);
+        self.behavior = behavior;
     }
 
-    /// The behaviour that was set, or the namesake of the [`MissedRuns`] that was.
+    /// What follows a late tick.
     pub fn missed_tick_behavior(&self) -> MissedTickBehavior {
-        match self.policy {
-            Policy::Tokio(behavior) => behavior,
-            Policy::FixedRate(missed_runs) => MissedTickBehavior::nearest_to(missed_runs),
-        }
+        self.behavior
     }
 
     /// Waits for the next tick, and returns its deadline.
@@ -81,24 +71,16 @@ impl Interval {
 
     /// Polls for the next tick.
     pub fn poll_tick(&mut self, context: &mut Context<'_>) -> Poll<Instant> {
-        if self.last_tick.is_some() {
-            self.reset_at(self.deadline());
-        }
         ready!(Pin::new(&mut self.sleep).poll(context));
         let scheduled = self.sleep.deadline();
-        self.last_tick = Some(LastRun { scheduled, started: self.now() });
+        let next = self.behavior.next(scheduled.into(), self.now(), self.period);
+        self.sleep.restart(When::At(next));
         Poll::Ready(scheduled)
     }
 
-    /// The deadline of the next tick, if that were asked for now.
+    /// The deadline of the next tick.
     pub fn deadline(&self) -> Instant {
-        match (self.last_tick, self.policy) {
-            (None, _) => self.sleep.deadline(),
-            (Some(last), Policy::Tokio(behavior)) => behavior.next(last, self.period),
-            (Some(last), Policy::FixedRate(missed_runs)) => {
-                missed_runs.next(last, self.period, self.now()).deadline
-            }
-        }
+        self.sleep.deadline()
     }
 
     /// Moves the next tick to one period from now, and counts from there.
@@ -109,6 +91,7 @@ impl Interval {
     /// Makes the next tick due now, and counts from there.
     pub fn reset_immediately(&mut self) {
         self.reset_at(self.now());
+        self.sleep.skip_the_wait();
     }
 
     /// Moves the next tick to `delay` from now, and counts from there.
@@ -116,10 +99,9 @@ impl Interval {
         self.reset_at(saturating_add(self.now(), delay));
     }
 
-    /// Moves the next tick to `deadline`, which may be std's instant or tokio's, and counts from there.
-    pub fn reset_at(&mut self, deadline: impl Into<Instant>) {
-        self.sleep.reset_at(deadline.into());
-        self.last_tick = None;
+    /// Moves the next tick to `deadline`, and counts from there.
+    pub fn reset_at(&mut self, deadline: impl Into<StdInstant>) {
+        self.sleep.reset_at(deadline);
     }
 
     /// The time between two ticks.
@@ -127,7 +109,7 @@ impl Interval {
         self.period
     }
 
-    fn now(&self) -> Instant {
+    fn now(&self) -> StdInstant {
         self.sleep.clock().now()
     }
 }

@@ -1,9 +1,10 @@
 use crate::clock::saturating_add;
-use crate::trigger::{LastRun, MissedRuns, ON_TIME};
+use crate::trigger::ON_TIME;
 use std::time::{Duration, Instant};
 
 /// What an [`Interval`](crate::Interval) does after a tick that was over 5 ms late, exactly as in
-/// tokio. The late tick itself is always given, which sets this apart from [`MissedRuns`].
+/// tokio. The late tick itself is always given, which sets this apart from a task's
+/// [`MissedRuns`](crate::MissedRuns).
 ///
 /// With a period of 10 ms, if the tick due at 20 is asked for at 45, the ticks come at:
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,8 +19,8 @@ pub enum MissedTickBehavior {
 }
 
 impl MissedTickBehavior {
-    /// The deadline of the tick that follows this one.
-    pub(super) fn next(self, LastRun { scheduled, started }: LastRun, period: Duration) -> Instant {
+    /// The deadline of the tick that follows one which was due at `scheduled`, and given at `started`.
+    pub(super) fn next(self, scheduled: Instant, started: Instant, period: Duration) -> Instant {
         let lateness = started.saturating_duration_since(scheduled);
         match self {
             Self::Delay if lateness > ON_TIME => saturating_add(started, period),
@@ -29,14 +30,6 @@ impl MissedTickBehavior {
                 saturating_add(started, period - into_period)
             }
             _ => saturating_add(scheduled, period),
-        }
-    }
-
-    pub(super) fn nearest_to(missed_runs: MissedRuns) -> Self {
-        match missed_runs {
-            MissedRuns::Burst => Self::Burst,
-            MissedRuns::Delay => Self::Delay,
-            MissedRuns::Skip => Self::Skip,
         }
     }
 }

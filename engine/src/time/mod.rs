@@ -1,8 +1,8 @@
-//! Sleeps, timeouts and intervals on the [current](Scheduler::current) scheduler, under the names
-//! that `tokio::time` gives them.
+//! Sleeps, timeouts and intervals on the [current](crate::Scheduler::current) scheduler, under the
+//! names that `tokio::time` gives them.
 //!
-//! They work under any executor. Each future stays with the scheduler that was current when it was
-//! made.
+//! They need no capacity, never hold up a shutdown, and carry on on [`global`](crate::global) once
+//! their engine is gone. Each stays with the scheduler that was current when it was made.
 //!
 //! ```
 //! use shardwheel::time::{self, Duration};
@@ -13,78 +13,87 @@
 //! # });
 //! ```
 //!
-//! [`Instant`] is std's, so `Instant::now()` and `elapsed()` always read the real clock. Code that
-//! is to be tested in virtual time calls [`now`] instead.
+//! By default one thread of ours wakes them, which suits any executor whose wakers may be called from
+//! another thread. `shardwheel::tokio::drive` has a tokio runtime wake its own, and a
+//! [`Driver`](crate::Driver) does that for any other loop.
 //!
 //! # Panics
-//! Each function may be the first use of [`global`](crate::global), which panics if the system
-//! cannot start its threads.
+//! The first future of [`global`](crate::global) starts that thread, and panics if the system refuses.
 
 pub(crate) mod budget;
-mod deadline;
+mod instant;
 mod interval;
 mod missed_ticks;
+#[cfg(feature = "test-util")]
+mod paused;
+mod replies;
 mod sleep;
 mod ticks;
 mod timeout;
 
-use crate::api::{Scheduler, with_current};
+use crate::api::{self, with_current};
+use std::time::Instant as StdInstant;
 
-pub use deadline::IntoDeadline;
+pub use instant::Instant;
 pub use interval::Interval;
 pub use missed_ticks::MissedTickBehavior;
+#[cfg(feature = "test-util")]
+pub use paused::{advance, pause, resume};
 pub use sleep::Sleep;
 #[doc(no_inline)]
-pub use std::time::{Duration, Instant};
+pub use std::time::Duration;
 pub use ticks::Ticks;
 pub use timeout::Timeout;
 
-/// The error of a timeout, at the path that it has in tokio.
+/// The errors, at the paths that they have in tokio.
 pub mod error {
     pub use super::timeout::Elapsed;
+    /// tokio's own type, for code that names it. No timer of this crate returns it.
+    #[cfg(feature = "tokio")]
+    pub use tokio::time::error::Error;
 }
 
-/// The present: `Instant::now()`, or the virtual time. See [`Scheduler::now`].
+/// [`Instant::now`] as std's type, which is what a [`Scheduler`](crate::Scheduler) and the queues tell
+/// their times in.
 #[inline]
-pub fn now() -> Instant {
-    with_current(Scheduler::now)
+pub fn now() -> StdInstant {
+    api::now()
 }
 
-/// A future that is ready `delay` from now. See [`Scheduler::sleep`].
+/// A future that is ready `delay` from now. See [`Scheduler::sleep`](crate::Scheduler::sleep).
 #[inline]
 pub fn sleep(delay: Duration) -> Sleep {
-    with_current(|scheduler| scheduler.sleep(delay))
+    with_current(|current| Sleep::ambient(current, |scheduler| scheduler.sleep(delay)))
 }
 
-/// A future that is ready at `deadline`, which may be std's instant or tokio's.
+/// A future that is ready at `deadline`, which may be our instant, std's or tokio's.
 #[inline]
-pub fn sleep_until(deadline: impl Into<Instant>) -> Sleep {
+pub fn sleep_until(deadline: impl Into<StdInstant>) -> Sleep {
     let deadline = deadline.into();
-    with_current(|scheduler| scheduler.sleep_until(deadline))
+    with_current(|current| Sleep::ambient(current, |scheduler| scheduler.sleep_until(deadline)))
 }
 
-/// Gives `future` until `limit` from now to finish. See [`Scheduler::timeout`].
+/// Gives `future` until `limit` from now to finish. See [`Scheduler::timeout`](crate::Scheduler::timeout).
 #[inline]
 pub fn timeout<F: IntoFuture>(limit: Duration, future: F) -> Timeout<F::IntoFuture> {
     Timeout::new(future.into_future(), sleep(limit))
 }
 
-/// Gives `future` until `deadline` to finish, which may be std's instant or tokio's.
+/// Gives `future` until `deadline` to finish.
 #[inline]
 pub fn timeout_at<F: IntoFuture>(
-    deadline: impl Into<Instant>,
+    deadline: impl Into<StdInstant>,
     future: F,
 ) -> Timeout<F::IntoFuture> {
     Timeout::new(future.into_future(), sleep_until(deadline))
 }
 
-/// Ticks now, and then every `period`. See [`Scheduler::interval`].
+/// Ticks now, and then every `period`. See [`Scheduler::interval`](crate::Scheduler::interval).
 pub fn interval(period: Duration) -> Interval {
-    with_current(|scheduler| scheduler.interval(period))
+    Interval::starting_now(sleep_until(now()), period)
 }
 
-/// Ticks at `first`, which may be std's instant or tokio's, and then every `period`.
-pub fn interval_at(first: impl Into<Instant>, period: Duration) -> Interval {
-    let first = first.into();
-    with_current(|scheduler| scheduler.interval_at(first, period))
+/// Ticks at `first`, and then every `period`.
+pub fn interval_at(first: impl Into<StdInstant>, period: Duration) -> Interval {
+    Interval::new(sleep_until(first), period)
 }

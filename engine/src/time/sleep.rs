@@ -1,31 +1,38 @@
 use super::budget;
-use super::deadline::IntoDeadline;
+use super::instant::Instant;
+use super::replies::{CatchUp, Step};
 use crate::api::{Scheduler, global};
 use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::Alarm;
-use crate::shard::{Handle, Shards};
+use crate::shard::{Handle, IoOrder, Shards};
+use crate::state::Precision;
 use crate::trigger::When;
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::task::{Context, Poll, Waker, ready};
+use std::time::{Duration, Instant as StdInstant};
 
-/// A future that is ready at a deadline. Made by [`Scheduler::sleep`] and [`Scheduler::sleep_until`].
+#[cfg(feature = "tokio")]
+mod on_tokio;
+
+/// A future that is ready at a deadline. Made by [`sleep`](super::sleep()) and
+/// [`sleep_until`](super::sleep_until), or by the [`Scheduler`]'s methods of those names.
 ///
 /// It is owned, `Unpin`, `Send` and `Sync`. The deadline is fixed when it is made, but the engine only
 /// hears of it at the first poll. Dropping it cancels it.
 ///
-/// One that is already due is ready at once. But after 128 such on a thread, the next yields to the
-/// executor first, so that a loop over them cannot starve other tasks.
+/// Before it is ready, it may let the runtime poll its sockets, so that a reply which came in time is
+/// seen first. One with a delay of zero is ready at once. But after 128 sleeps that did not have to
+/// wait, the thread's next one yields, so that a loop over them cannot starve other tasks.
 ///
 /// ```
-/// use std::time::Duration;
+/// use shardwheel::time::{self, Duration};
 ///
 /// # futures_executor::block_on(async {
-/// let mut idle = shardwheel::global().sleep(Duration::from_secs(60));
-/// idle.reset(Duration::from_millis(1));
+/// let mut idle = time::sleep(Duration::from_secs(60));
+/// idle.reset_after(Duration::from_millis(1));
 /// (&mut idle).await;
-/// idle.reset(Duration::from_millis(1)); // It can be used again.
+/// idle.reset_after(Duration::from_millis(1)); // It can be used again.
 /// idle.await;
 /// # });
 /// ```
@@ -34,11 +41,25 @@ pub struct Sleep {
     /// Only the drop takes it.
     shards: Option<Handle>,
     resolution: Resolution,
+    precision: Precision,
     deadline: Moment,
     /// The deadline as the caller gave it, unless that was as a delay.
     asked: Option<When>,
     alarm: Option<Alarm>,
-    elapsed: bool,
+    stage: Stage,
+    /// It was made on the global engine for want of another, and so moves to a clock that is paused.
+    #[cfg(feature = "test-util")]
+    is_ambient: bool,
+}
+
+enum Stage {
+    Waiting,
+    /// It is due, and the alarm is only there to end this stage.
+    CatchingUp(CatchUp),
+    /// On tokio's paused clock, one of tokio's timers does the waiting.
+    #[cfg(feature = "tokio")]
+    OnTokio(on_tokio::Timer),
+    Ready,
 }
 
 /// How a sleep came to be ready.
@@ -52,31 +73,68 @@ impl Scheduler {
     /// A future that is ready `delay` from now. A zero delay is ready at once.
     #[inline]
     pub fn sleep(&self, delay: Duration) -> Sleep {
-        Sleep::new(self, self.shared.clock().after(delay), None)
+        let mut sleep = Sleep::new(self);
+        sleep.reset_after(delay);
+        sleep
     }
 
     /// A future that is ready at `deadline`.
     #[inline]
-    pub fn sleep_until(&self, deadline: Instant) -> Sleep {
-        Sleep::new(self, self.shared.clock().at(deadline), Some(When::At(deadline)))
+    pub fn sleep_until(&self, deadline: impl Into<StdInstant>) -> Sleep {
+        let mut sleep = Sleep::new(self);
+        sleep.reset_at(deadline);
+        sleep
     }
 }
 
 impl Sleep {
     #[inline]
-    fn new(scheduler: &Scheduler, deadline: Moment, asked: Option<When>) -> Self {
-        let (shards, resolution) = (scheduler.shared.shards.handle(), scheduler.resolution);
-        let deadline = resolution.round(deadline, scheduler.shared.clock());
-        Self { shards: Some(shards), resolution, deadline, asked, alarm: None, elapsed: false }
+    fn new(scheduler: &Scheduler) -> Self {
+        Self {
+            shards: Some(scheduler.alarm_shard(scheduler.precision)),
+            resolution: scheduler.resolution,
+            precision: scheduler.precision,
+            deadline: Moment::NEVER,
+            asked: None,
+            alarm: None,
+            stage: Stage::Waiting,
+            #[cfg(feature = "test-util")]
+            is_ambient: false,
+        }
+    }
+
+    /// Makes a sleep for code that has not chosen `scheduler`, or has chosen the global one for a
+    /// library. In a test, that stands for the runtime's own clock.
+    #[inline]
+    pub(crate) fn ambient(scheduler: &Scheduler, make: impl FnOnce(&Scheduler) -> Self) -> Self {
+        #[cfg(feature = "test-util")]
+        if scheduler.shared.mode == crate::state::Mode::Global {
+            let paused = crate::api::on_paused_clock();
+            let mut sleep = make(paused.as_ref().unwrap_or(scheduler));
+            sleep.is_ambient = paused.is_none();
+            return sleep;
+        }
+        make(scheduler)
+    }
+
+    /// The present on the clock of such a sleep.
+    #[cfg(any(feature = "hyper", feature = "quinn"))]
+    #[inline]
+    pub(crate) fn ambient_now(scheduler: &Scheduler) -> StdInstant {
+        #[cfg(feature = "test-util")]
+        if scheduler.shared.mode == crate::state::Mode::Global {
+            return crate::driver::paused::now();
+        }
+        scheduler.now()
     }
 
     /// When it is ready.
     pub fn deadline(&self) -> Instant {
-        match self.asked {
+        Instant::from_std(match self.asked {
             Some(When::At(instant)) => instant,
             Some(when @ When::AtWall(_)) => self.clock().instant(when.deadline(self.clock()).at),
             None => self.clock().instant(self.deadline),
-        }
+        })
     }
 
     /// Whether the deadline has passed.
@@ -84,7 +142,7 @@ impl Sleep {
     pub fn is_elapsed(&self) -> bool {
         let clock = self.clock();
         match self.asked {
-            _ if self.elapsed => true,
+            _ if matches!(self.stage, Stage::Ready) => true,
             Some(When::AtWall(time)) => time <= clock.wall_now(),
             // Within the microsecond that the deadline was rounded by, ask the instant itself.
             Some(When::At(instant)) => {
@@ -94,33 +152,48 @@ impl Sleep {
         }
     }
 
-    /// Moves the deadline, to a `Duration` from now or to an `Instant`: earlier or later, also after
-    /// it was ready.
+    /// Moves the deadline: earlier or later, also after it was ready.
     ///
     /// A task that is waiting stays so, and is woken at the new deadline. It keeps its allocation.
     #[inline]
-    pub fn reset(&mut self, deadline: impl IntoDeadline) {
-        deadline.apply_to(self);
+    pub fn reset(self: Pin<&mut Self>, deadline: impl Into<StdInstant>) {
+        self.get_mut().reset_at(deadline);
     }
 
-    /// Like [`reset`](Self::reset), to `delay` from now.
+    /// Like [`reset`](Self::reset), to `delay` from now and without a pin.
     #[inline]
     pub fn reset_after(&mut self, delay: Duration) {
+        #[cfg(feature = "tokio")]
+        if self.is_on_tokio() {
+            return self.reset_at(saturating_add(self.clock().now(), delay));
+        }
         self.retarget(self.clock().after(delay), None);
-        self.elapsed = delay.is_zero();
+        if delay.is_zero() {
+            self.skip_the_wait();
+        }
     }
 
-    /// Like [`reset`](Self::reset), to an instant.
+    /// Like [`reset`](Self::reset), without a pin.
     #[inline]
-    pub fn reset_at(&mut self, deadline: Instant) {
+    pub fn reset_at(&mut self, deadline: impl Into<StdInstant>) {
+        let deadline = deadline.into();
         self.retarget(self.clock().at(deadline), Some(When::At(deadline)));
-        self.elapsed = self.is_elapsed();
     }
 
     /// Starts over with no waiter.
     pub(super) fn restart(&mut self, when: When) {
         self.disarm();
+        self.stage = Stage::Waiting;
         self.retarget(when.deadline(self.clock()).at, Some(when));
+    }
+
+    /// For a deadline that is the present by definition, so that no reply can have come before it.
+    pub(super) fn skip_the_wait(&mut self) {
+        #[cfg(feature = "tokio")]
+        if self.is_on_tokio() {
+            return;
+        }
+        self.stage = Stage::Ready;
     }
 
     #[inline]
@@ -136,7 +209,12 @@ impl Sleep {
     #[inline]
     fn retarget(&mut self, deadline: Moment, asked: Option<When>) {
         let deadline = self.resolution.round(deadline, self.clock());
-        (self.deadline, self.asked, self.elapsed) = (deadline, asked, false);
+        (self.deadline, self.asked) = (deadline, asked);
+        #[cfg(feature = "tokio")]
+        if self.reset_on_tokio() {
+            return;
+        }
+        self.stage = Stage::Waiting;
         // An alarm that refuses has woken its task, whose next poll sets a new one.
         if self.alarm.as_ref().is_some_and(|alarm| !self.shards().reset_alarm(alarm, deadline)) {
             self.disarm();
@@ -150,6 +228,50 @@ impl Sleep {
         }
     }
 
+    /// Polls without regard to the thread's [`budget`].
+    #[inline]
+    pub(super) fn poll_deadline(&mut self, context: &mut Context<'_>) -> Poll<Ending> {
+        #[cfg(feature = "tokio")]
+        if let Some(poll) = self.poll_on_tokio(context) {
+            return poll.map(|()| Ending::Waited);
+        }
+        match self.stage {
+            Stage::Waiting => {
+                let has_waited = self.alarm.is_some();
+                let has_fired = ready!(self.poll_alarm(context.waker()));
+                self.finish(has_waited, has_fired, context)
+            }
+            Stage::CatchingUp(_) => self.catch_up(self.clock().moment(), context),
+            _ => {
+                self.disarm();
+                Poll::Ready(Ending::AlreadyDue)
+            }
+        }
+    }
+
+    /// Ready at the deadline, with whether it is the alarm that says so and not just the clock.
+    #[inline]
+    fn poll_alarm(&mut self, waker: &Waker) -> Poll<bool> {
+        match self.alarm.as_mut().map(|alarm| alarm.poll(waker)) {
+            // The wall clock may have been stepped back since the alarm was set.
+            Some(Poll::Ready(true)) if !matches!(self.asked, Some(When::AtWall(_))) => {
+                self.disarm();
+                return Poll::Ready(true);
+            }
+            // The driver may be unable to run, and in a child of `fork` there is none.
+            Some(Poll::Pending) if !self.is_elapsed() && !self.shards().common().is_inherited() => {
+                return Poll::Pending;
+            }
+            _ => self.disarm(),
+        }
+        while !self.is_elapsed() {
+            if self.arm(self.alarm_deadline(), waker) {
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(false)
+    }
+
     #[inline]
     fn alarm_deadline(&self) -> Deadline {
         match self.asked {
@@ -160,51 +282,74 @@ impl Sleep {
         }
     }
 
-    /// Polls without regard to the thread's [`budget`].
+    /// False if its engine has stopped. It has then moved to the global one.
     #[inline]
-    pub(super) fn poll_deadline(&mut self, context: &mut Context<'_>) -> Poll<Ending> {
-        let mut ending = Ending::AlreadyDue;
-        if let (Some(alarm), false) = (&mut self.alarm, self.elapsed) {
-            match alarm.poll(context.waker()) {
-                // The wall clock may have been stepped back since the alarm was set.
-                Poll::Ready(fired) => {
-                    self.elapsed = fired && !matches!(self.asked, Some(When::AtWall(_)));
-                }
-                // A tie in virtual time must not depend on whether the engine has had its turn.
-                Poll::Pending if self.is_virtual() && self.is_elapsed() => {}
-                // In a child of `fork`, no thread would ever fire it.
-                Poll::Pending if self.shards().common().is_inherited() => {}
-                Poll::Pending => return Poll::Pending,
-            }
-            ending = Ending::Waited;
-        }
-        self.disarm();
-        while !self.is_elapsed() {
-            self.alarm = self.shards().arm(self.alarm_deadline(), context.waker().clone());
-            if self.alarm.is_some() {
-                return Poll::Pending;
-            }
+    fn arm(&mut self, deadline: Deadline, waker: &Waker) -> bool {
+        self.alarm = self.shards().arm(deadline, waker.clone());
+        if self.alarm.is_none() {
             self.move_to_global();
         }
-        self.elapsed = true;
-        Poll::Ready(ending)
+        self.alarm.is_some()
     }
 
-    #[inline]
-    fn is_virtual(&self) -> bool {
-        matches!(self.clock(), Clock::Simulated(_))
+    /// The deadline has come. See [`replies`](super::replies) for why that may not be the end.
+    fn finish(&mut self, has_waited: bool, has_fired: bool, context: &Context<'_>) -> Poll<Ending> {
+        let (common, now) = (self.shards().common(), self.clock().moment());
+        let catch_up = match (&common.clock, common.io_order) {
+            (Clock::Simulated(_), _) => None,
+            (_, IoOrder::IoFirst) if has_fired => None,
+            _ if has_waited => CatchUp::after_waiting(self.due_since(), now, context),
+            _ => CatchUp::already_due(self.due_since(), now, context),
+        };
+        match catch_up {
+            Some(catch_up) => {
+                self.stage = Stage::CatchingUp(catch_up);
+                self.catch_up(now, context)
+            }
+            None if has_waited => Poll::Ready(self.end_the_wait(now)),
+            None => {
+                self.stage = Stage::Ready;
+                Poll::Ready(Ending::AlreadyDue)
+            }
+        }
     }
 
-    /// Leaves an engine that has stopped.
+    fn catch_up(&mut self, now: Moment, context: &Context<'_>) -> Poll<Ending> {
+        let deadline = self.due_since();
+        let Stage::CatchingUp(catch_up) = &mut self.stage else {
+            unreachable!("the callers' stage")
+        };
+        let step = catch_up.step(deadline, now, context);
+        self.disarm();
+        let Step::WakeAt(until) = step else { return Poll::Ready(self.end_the_wait(now)) };
+        while !self.arm(until.into(), context.waker()) {}
+        Poll::Pending
+    }
+
+    fn end_the_wait(&mut self, now: Moment) -> Ending {
+        self.shards().count_ready(now.since(self.due_since()));
+        self.stage = Stage::Ready;
+        Ending::Waited
+    }
+
+    /// The deadline. Unlike the field, it is not brought forward to when it was set.
+    fn due_since(&self) -> Moment {
+        match self.asked {
+            Some(When::At(instant)) if self.resolution == Resolution::FINEST => {
+                self.deadline.min(Moment::floor(instant))
+            }
+            _ => self.deadline,
+        }
+    }
+
     #[cold]
     fn move_to_global(&mut self) {
         // Virtual time means nothing there, so carry over what is left of it.
-        let left = self
-            .is_virtual()
-            .then(|| self.deadline().saturating_duration_since(self.clock().now()));
-        self.shards = Some(global().shared.shards.handle());
+        let left = matches!(self.clock(), Clock::Simulated(_))
+            .then(|| self.deadline().into_std().saturating_duration_since(self.clock().now()));
+        self.shards = Some(global().alarm_shard(self.precision));
         if let Some(left) = left {
-            self.restart(When::At(saturating_add(Instant::now(), left)));
+            self.restart(When::At(saturating_add(StdInstant::now(), left)));
         }
     }
 }

@@ -77,7 +77,7 @@ impl<T: Trigger> Ticks<T> {
     pub fn poll_tick(&mut self, context: &mut Context<'_>) -> Poll<Option<Instant>> {
         let Some(due) = self.next_run() else { return Poll::Ready(None) };
         ready!(Pin::new(&mut self.sleep).poll(context));
-        let scheduled = self.sleep.deadline();
+        let scheduled = self.sleep.deadline().into_std();
         self.plan.record(due.when, scheduled, self.sleep.clock().now());
         (self.stage, self.skipped) = (Stage::Working, due.skipped);
         Poll::Ready(Some(scheduled))
@@ -105,7 +105,7 @@ impl<T: Trigger> Ticks<T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn next_deadline(&mut self) -> Option<Instant> {
-        self.next_run().map(|_| self.sleep.deadline())
+        self.next_run().map(|_| self.sleep.deadline().into_std())
     }
 
     /// How many runs were left out just before the last tick, as

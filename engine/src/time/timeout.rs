@@ -42,7 +42,7 @@ impl Scheduler {
     #[inline]
     pub fn timeout_at<F: IntoFuture>(
         &self,
-        deadline: Instant,
+        deadline: impl Into<Instant>,
         future: F,
     ) -> Timeout<F::IntoFuture> {
         Timeout::new(future.into_future(), self.sleep_until(deadline))
@@ -89,6 +89,10 @@ impl<F: Future> Future for Timeout<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
+        #[cfg(feature = "tokio")]
+        if this.sleep.is_on_tokio() {
+            return poll_on_tokio(this.future, this.sleep, context);
+        }
         if let Poll::Ready(output) = this.future.poll(context) {
             return Poll::Ready(Ok(output));
         }
@@ -102,13 +106,34 @@ impl<F: Future> Future for Timeout<F> {
     }
 }
 
+/// On the paused clock the timer shares the task's budget, and a future that spends it all each time
+/// must not hide the deadline.
+#[cfg(feature = "tokio")]
+fn poll_on_tokio<F: Future>(
+    future: Pin<&mut F>,
+    sleep: &mut Sleep,
+    context: &mut Context<'_>,
+) -> Poll<Result<F::Output, Elapsed>> {
+    use tokio::task::coop;
+
+    let had_budget = coop::has_budget_remaining();
+    if let Poll::Ready(output) = future.poll(context) {
+        return Poll::Ready(Ok(output));
+    }
+    let deadline = match had_budget {
+        true => Pin::new(&mut coop::unconstrained(sleep)).poll(context),
+        false => Pin::new(sleep).poll(context),
+    };
+    deadline.map(|()| Err(Elapsed(())))
+}
+
 /// The deadline of a [`Timeout`] came first. Converts to an [`io::Error`] of kind `TimedOut`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Elapsed(());
 
 impl fmt::Display for Elapsed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the deadline has passed")
+        f.write_str("deadline has elapsed")
     }
 }
 

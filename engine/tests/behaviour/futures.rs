@@ -2,6 +2,7 @@ use crate::support::*;
 use futures_executor::block_on;
 use futures_util::future::{Either, select};
 use futures_util::stream::{FuturesUnordered, StreamExt};
+use shardwheel::MissedTickBehavior::{Burst, Delay, Skip};
 use shardwheel::{Due, Engine, FixedRate, MissedRuns, Scheduler, Trigger, TriggerContext};
 use std::future::{pending, ready};
 use std::pin::pin;
@@ -48,11 +49,11 @@ fn a_sleep_resets_in_both_directions_and_after_it_has_fired() {
     let (engine, poller) = (simulated(), Poller::default());
     let (line, mut sleep) = (Timeline::new(&engine), engine.sleep(ms(100)));
     for (round, delays) in [[200, 5], [1, 300], [7, 7]].into_iter().enumerate() {
-        sleep.reset(ms(100));
+        sleep.reset_after(ms(100));
         assert!(poller.poll(&mut sleep).is_pending());
         engine.advance(Duration::ZERO);
-        delays.into_iter().for_each(|delay| sleep.reset(ms(delay)));
-        assert_eq!(engine.advance_to_next(), Some(sleep.deadline()));
+        delays.into_iter().for_each(|delay| sleep.reset_after(ms(delay)));
+        assert_eq!(engine.advance_to_next(), Some(sleep.deadline().into()));
         assert_eq!(poller.wakes(), round + 1);
         assert!(sleep.is_elapsed() && poller.poll(&mut sleep).is_ready());
     }
@@ -97,15 +98,13 @@ fn a_sleep_registers_at_its_first_poll_and_a_drop_cancels_it() {
 
 #[test]
 fn an_interval_follows_its_policy_and_loses_no_tick_to_a_dropped_future() {
-    let cases: [(_, &[u64]); 3] = [
-        (MissedRuns::Burst, &[0, 10, 45, 45, 45, 50]),
-        (MissedRuns::Skip, &[0, 10, 50]),
-        (MissedRuns::Delay, &[0, 10, 45, 55]),
-    ];
+    let cases: [(_, &[u64]); 3] =
+        [(Burst, &[0, 10, 45, 45, 45, 50]), (Skip, &[0, 10, 45, 50]), (Delay, &[0, 10, 45, 55])];
     for (policy, expected) in cases {
         let (engine, poller) = (simulated(), Poller::default());
         let line = Timeline::new(&engine);
-        let mut interval = engine.interval(ms(10)).missed_runs(policy);
+        let mut interval = engine.interval(ms(10));
+        interval.set_missed_tick_behavior(policy);
         while line.now() < 56 {
             if poller.poll(&mut pin!(interval.tick())).is_pending() {
                 engine.advance(ms(1));
@@ -246,7 +245,8 @@ fn delay_counts_from_a_tick_that_was_taken_late() {
     for (busy_until, next) in [(380, 580), (206, 406), (205, 400)] {
         let (engine, poller) = (simulated(), Poller::default());
         let line = Timeline::new(&engine);
-        let mut interval = engine.interval(ms(200)).missed_runs(MissedRuns::Delay);
+        let mut interval = engine.interval(ms(200));
+        interval.set_missed_tick_behavior(Delay);
         let rate = FixedRate::new(Duration::ZERO, ms(200)).missed_runs(MissedRuns::Delay);
         let mut ticks = engine.ticks(rate).unwrap();
         let mut both = || {
@@ -296,7 +296,6 @@ fn ticks_that_have_ended_have_no_next_deadline() {
 
 #[test]
 fn an_interval_takes_any_period_and_any_reset() {
-    use shardwheel::MissedTickBehavior::{Burst, Delay, Skip};
     for behavior in [Burst, Delay, Skip] {
         let engine = simulated();
         let mut intervals = [Duration::ZERO, Duration::MAX].map(|period| engine.interval(period));
@@ -306,7 +305,8 @@ fn an_interval_takes_any_period_and_any_reset() {
             engine.block_on(interval.tick());
         }
         let [always, never] = &mut intervals;
-        assert!(always.deadline() <= engine.now() && never.deadline() > engine.now() + 500 * YEAR);
+        let now = engine.now().into();
+        assert!(always.deadline() <= now && never.deadline() - now > 500 * YEAR);
         always.reset_after(Duration::MAX);
         assert_eq!(always.deadline(), never.deadline());
     }

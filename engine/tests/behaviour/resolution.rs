@@ -37,7 +37,7 @@ fn futures_are_rounded_too() {
     let mut sleep = coarse.sleep(ms(1));
     engine.block_on(&mut sleep);
     assert_eq!(engine.now(), start + STEP);
-    sleep.reset(ms(101));
+    sleep.reset_after(ms(101));
     engine.block_on(sleep);
     assert_eq!(engine.now(), start + 3 * STEP);
 }

@@ -139,7 +139,7 @@ fn a_waker_that_blocks_does_not_keep_stand_ins_from_starting() {
     let (stuck, mut sleep) = (Arc::new(Stuck(Barrier::new(2))), engine.sleep(HOUR));
     let waker = Waker::from(Arc::clone(&stuck));
     assert!(Pin::new(&mut sleep).poll(&mut Context::from_waker(&waker)).is_pending());
-    sleep.reset(ms(1));
+    sleep.reset_after(ms(1));
     stuck.0.wait();
     let ran = engine.submit(|| ()).unwrap().join_timeout(PATIENCE);
     stuck.0.wait();

@@ -3,13 +3,15 @@
 use super::control::reset;
 use crate::clock::Moment;
 use crate::rig::{FAR, NOW, Probe, Rig, SOON, Stage, big_model, model, model_each};
-use crate::shard::GRACE;
+use std::time::Duration;
+
+const GRACE: Duration = Duration::from_millis(1);
 
 /// The watchdog's sleep, with no plan before `until`.
 fn watch_until(rig: &Rig, until: Moment) {
     let is_wanted = || rig.overdue_at() < until;
     while !is_wanted() {
-        rig.shards.common().watchdog.park(until, None, is_wanted);
+        rig.shards.common().supervisor.park(until, None, is_wanted);
     }
 }
 
@@ -61,6 +63,7 @@ fn a_turn_between_two_resets() {
 #[test]
 fn the_watchdog_against_a_schedule() {
     model(|rig| {
+        rig.set_grace(GRACE);
         let producer = rig.spawn(|rig| drop(rig.task(SOON)));
         watch_until(rig, Moment::NEVER);
         assert_eq!(rig.overdue_at(), SOON.after(GRACE));
@@ -72,8 +75,9 @@ fn the_watchdog_against_a_schedule() {
 #[test]
 fn the_watchdog_against_a_schedule_and_a_worker_that_starts_a_slow_task() {
     big_model(|rig| {
+        rig.set_grace(GRACE);
         let producer = rig.spawn(|rig| drop(rig.task(SOON)));
-        let worker = rig.spawn(|rig| rig.set_unattended(true));
+        let worker = rig.spawn(|rig| rig.set_grace(Duration::ZERO));
         watch_until(rig, SOON.after(GRACE));
         producer.join();
         worker.join();

@@ -1,7 +1,6 @@
 //! The ready queue, which holds two tasks here.
 
 use crate::rig::{NOW, Rig, Stage, model};
-use crate::shard::Role;
 
 #[test]
 fn two_stealers_against_a_refill() {
@@ -35,7 +34,7 @@ fn two_workers_against_one_shard() {
     model(|rig| {
         let probes = [(); 3].map(|()| rig.task(NOW).1);
         let other = rig.spawn(|rig| {
-            rig.try_advance(NOW, Role::Runner, &rig.panics);
+            rig.try_advance(NOW, &rig.panics);
             rig.run_ready();
         });
         rig.serve();

@@ -1,6 +1,7 @@
 //! Asking a running task to stop, and hearing of it from inside.
 
-use super::shared::{Shared, TASK, TASK_ENGINE};
+use super::Shared;
+use super::task::{TASK, TASK_ENGINE};
 use crate::clock::Moment;
 use crate::entry::Entry;
 use std::ptr;
@@ -8,34 +9,34 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 
 /// A thread in [`park_task_until`], with the addresses of its engine and its task.
-struct Sleeper {
+struct Waiter {
     engine: usize,
     task: usize,
     thread: Thread,
 }
 
-/// A sleeper signs in before it looks at the flags, and an interrupter sets one before it looks here.
-static SLEEPERS: Mutex<Vec<Sleeper>> = Mutex::new(Vec::new());
+/// A waiter signs in before it looks at the flags, and an interrupter sets one before it looks here.
+static WAITERS: Mutex<Vec<Waiter>> = Mutex::new(Vec::new());
 
-fn sleepers() -> MutexGuard<'static, Vec<Sleeper>> {
-    SLEEPERS.lock().unwrap_or_else(PoisonError::into_inner)
+fn waiters() -> MutexGuard<'static, Vec<Waiter>> {
+    WAITERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn wake(is_meant: impl Fn(&&Sleeper) -> bool) {
-    sleepers().iter().filter(is_meant).for_each(|sleeper| sleeper.thread.unpark());
+fn wake(is_meant: impl Fn(&&Waiter) -> bool) {
+    waiters().iter().filter(is_meant).for_each(|waiter| waiter.thread.unpark());
 }
 
 /// Flags the run of `task` that is in progress, if any.
 pub(crate) fn interrupt(task: &Entry) {
     if task.interrupt() {
-        wake(|sleeper| sleeper.task == task.address());
+        wake(|waiter| waiter.task == task.address());
     }
 }
 
 /// Flags every run of this engine, present and future.
 pub(super) fn interrupt_all(shared: &Shared) {
     shared.interrupted.set();
-    wake(|sleeper| sleeper.engine == ptr::from_ref(shared).addr());
+    wake(|waiter| waiter.engine == ptr::from_ref(shared).addr());
 }
 
 /// Whether the task that is running on this thread has been asked to stop.
@@ -63,9 +64,9 @@ pub fn interrupted() -> bool {
 /// Parks the running task until `deadline`, or until it is interrupted.
 pub(crate) fn park_task_until(shared: &Shared, deadline: Moment) {
     let (engine, task) = (ptr::from_ref(shared).addr(), TASK.with(Entry::address));
-    sleepers().push(Sleeper { engine, task, thread: thread::current() });
+    waiters().push(Waiter { engine, task, thread: thread::current() });
     while !interrupted() && shared.clock().moment() < deadline {
         thread::park_timeout(deadline.since(shared.clock().moment()));
     }
-    sleepers().retain(|sleeper| sleeper.task != task);
+    waiters().retain(|waiter| waiter.task != task);
 }

@@ -1,8 +1,9 @@
 //! Drives an engine's one shard from the calling thread, on a simulated clock.
 
+use super::wall_check::step_since_estimates;
 use crate::clock::{Clock, Moment, Simulated, WallStep, saturating_add};
-use crate::pool::{self, Shared};
-use crate::shard::{Role, Shard};
+use crate::shard::Shard;
+use crate::state::{self, Shared};
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::panic::resume_unwind;
@@ -74,12 +75,13 @@ pub(crate) fn advance_to_next(shared: &Shared) -> Option<Instant> {
 pub(crate) fn set_wall_clock(shared: &Shared, time: SystemTime) {
     let (clock, shard) = parts(shared);
     clock.set_wall(time);
-    let step = pool::step_since_estimates(shared).unwrap_or(WallStep::Ordinary);
+    let step = step_since_estimates(shared.shards.common()).unwrap_or(WallStep::Ordinary);
     shard.reestimate(step);
 }
 
-/// Runs what a stop has left, and sends the futures away.
+/// Stops the engine, runs what is due, and sends the futures away.
 pub(crate) fn finish(shared: &Shared) {
+    state::stop(shared);
     while !shared.is_spent() {
         advance(shared, Moment::UNIT, || false);
     }
@@ -97,7 +99,7 @@ fn step(shared: &Shared, target: Instant) -> ControlFlow<(), Step> {
             return Break(());
         }
         clock.move_to(shared.clock().instant(due));
-        let turn = shard.advance(shared.clock().moment().min(limit), Role::Runner, &shared.panics);
+        let turn = shard.advance(shared.clock().moment().min(limit), &shared.panics);
         fired = turn.woken > 0;
     }
     fired |=

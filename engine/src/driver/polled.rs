@@ -1,0 +1,141 @@
+//! The driver whose turns the user's own loop takes.
+
+use super::announcement::announce;
+use super::wall_check::WallCheck;
+use crate::clock::Moment;
+#[cfg(target_os = "linux")]
+use crate::os::TimerFd;
+use crate::shard::{BATCH, Shard};
+use crate::state::{self, Latch, Shared};
+use crate::sync::lock;
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+pub(crate) type OnEarlierTimer = Box<dyn Fn() + Send + Sync>;
+
+pub(crate) struct Polled {
+    engine: Arc<Shared>,
+    /// Also locked while a sleep is announced, so that two threads do not mix their announcements.
+    wall_check: Mutex<WallCheck>,
+    descriptor: Arc<Descriptor>,
+}
+
+/// It stays unset until the user asks for it, so that a busy loop makes no system call.
+struct Descriptor {
+    #[cfg(target_os = "linux")]
+    timer: TimerFd,
+    in_use: Latch,
+}
+
+impl Descriptor {
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    fn set(&self, until: Moment) {
+        #[cfg(target_os = "linux")]
+        if self.in_use.is_set() {
+            self.timer.set(until.time_left());
+        }
+    }
+}
+
+impl Polled {
+    pub(crate) fn new(engine: Arc<Shared>, hook: Option<OnEarlierTimer>) -> io::Result<Self> {
+        let descriptor = Arc::new(Descriptor {
+            #[cfg(target_os = "linux")]
+            timer: TimerFd::new()?,
+            in_use: Latch::default(),
+        });
+        // Weak, because threads that have set timers keep the shards for a while after the drop.
+        let (weak_engine, weak_descriptor) = (Arc::downgrade(&engine), Arc::downgrade(&descriptor));
+        engine.shards.common().supervisor.set_notifier(move || {
+            weak_descriptor.upgrade().inspect(|descriptor| descriptor.set(Moment::ZERO));
+            if let Some((hook, engine)) = hook.as_ref().zip(weak_engine.upgrade()) {
+                engine.panics.contain(hook);
+            }
+        });
+        Ok(Self { engine, wall_check: Mutex::default(), descriptor })
+    }
+
+    /// Returns how many tasks it has run and futures it has woken.
+    #[inline]
+    pub(crate) fn turn(&self) -> usize {
+        let (common, now) = (self.engine.shards.common(), self.engine.clock().moment());
+        if common.is_inherited() {
+            return 0;
+        }
+        if common.wall.skews().is_some() {
+            self.check_wall_clock(now);
+        }
+        let count = if self.shard().needed_at() <= now { self.serve(now) } else { 0 };
+        if self.descriptor.in_use.is_set() {
+            self.next_wake();
+        }
+        count
+    }
+
+    /// When a turn is needed next. The descriptor and the hook tell of any timer that changes that.
+    pub(crate) fn next_wake(&self) -> Moment {
+        let common = self.engine.shards.common();
+        if common.is_inherited() {
+            return Moment::NEVER; // The descriptor is still the parent's.
+        }
+        let wall_check = lock(&self.wall_check);
+        let due = || self.shard().needed_at().min(wall_check.next(common));
+        announce(&common.supervisor, due, |until| self.descriptor.set(until))
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn descriptor(&self) -> &TimerFd {
+        if !self.descriptor.in_use.is_set() {
+            self.descriptor.in_use.set();
+            self.next_wake();
+        }
+        &self.descriptor.timer
+    }
+
+    fn shard(&self) -> &Shard {
+        &self.engine.shards[0]
+    }
+
+    #[cold]
+    fn check_wall_clock(&self, now: Moment) {
+        let shards = &self.engine.shards;
+        // Out of the lock, because a new estimate may call the user's hook.
+        let mut check = lock(&self.wall_check).clone();
+        check.run(shards.common(), shards.iter(), now);
+        *lock(&self.wall_check) = check;
+    }
+
+    fn serve(&self, now: Moment) -> usize {
+        let (engine, shard) = (&*self.engine, self.shard());
+        engine.shards.common().supervisor.retract();
+        let mut count = 0;
+        loop {
+            let before = count;
+            count += shard.advance(now, &engine.panics).woken;
+            while let Some(task) = shard.pop() {
+                count += usize::from(shard.run(task, engine.clock().moment(), engine));
+            }
+            if count == before || count >= BATCH || shard.needed_at() > now {
+                return count;
+            }
+        }
+    }
+}
+
+impl Drop for Polled {
+    fn drop(&mut self) {
+        if self.engine.is_inherited() {
+            return;
+        }
+        self.engine.shards.common().supervisor.retract();
+        state::stop(&self.engine);
+        while !self.engine.is_spent() {
+            // Another thread may be in the middle of a call that ends the last task.
+            if self.serve(self.engine.clock().moment()) == 0 {
+                thread::yield_now();
+            }
+        }
+        self.shard().seal(&self.engine.panics);
+    }
+}
