@@ -7,7 +7,7 @@
 /// Mounts modules of the engine, of which the models use only a part.
 macro_rules! mount {
     ($($name:ident = $path:literal),* $(,)?) => {$(
-        #[allow(dead_code, unused_imports)]
+        #[allow(dead_code, unexpected_cfgs, unused_imports)]
         #[path = $path]
         mod $name;
     )*};
@@ -20,6 +20,7 @@ mount! {
     entry = "../../engine/src/entry/mod.rs",
     wheel = "../../engine/src/wheel/mod.rs",
     shard = "../../engine/src/shard/mod.rs",
+    announcement = "../../engine/src/driver/announcement.rs",
     idle = "../../engine/src/pool/idle.rs",
     registry = "../../engine/src/sync/registry.rs",
 }

@@ -2,6 +2,7 @@
 
 mod alarms;
 mod control;
+mod descriptor;
 mod handles;
 mod idling;
 mod repeating;

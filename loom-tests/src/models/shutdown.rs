@@ -35,7 +35,7 @@ fn work_until_evicted(rig: &Rig, probe: &Probe) {
 fn wait_until_spent(rig: &Rig) {
     let is_spent = || rig.totals().pending == 0;
     while !is_spent() {
-        rig.shards.common().watchdog.park(NOW, None, is_spent);
+        rig.shards.common().supervisor.park(NOW, None, is_spent);
     }
 }
 

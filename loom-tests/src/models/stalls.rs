@@ -2,18 +2,34 @@
 //!
 //! The stopped thread has a timer of its own that is due, and another thread sets one after the stop.
 //! Only when the worker has run both does the stopped thread go on, so that the model can end.
-//! The call begins either while the worker is asleep, or while it is about to run the first timer.
+//! The call begins either while the worker is asleep, or while it is about to run the first timer. Each
+//! model runs with a worker on its parker, and with an event loop on a descriptor.
 
 use super::control::reset;
-use crate::rig::{FAR, NOW, Probe, Rig, Stage, Wakes, scripted_model};
+use crate::rig::{EventLoop, FAR, NOW, Probe, Rig, Stage, Wakes, scripted_model};
 use crate::shard::cancel;
 use crate::sync::stall;
 use loom::sync::Notify;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sleeper {
+    Worker,
+    EventLoop,
+}
+
 /// `prepare` runs on the producer's thread, and returns the call that is stopped.
 fn stop_at_each_step<Call: FnOnce(&Rig)>(
+    prepare: impl Fn(&Rig) -> Call + Copy + Send + Sync + 'static,
+) {
+    for sleeper in [Sleeper::Worker, Sleeper::EventLoop] {
+        stop_beside(sleeper, prepare);
+    }
+}
+
+fn stop_beside<Call: FnOnce(&Rig)>(
+    sleeper: Sleeper,
     prepare: impl Fn(&Rig) -> Call + Copy + Send + Sync + 'static,
 ) {
     for (steps, worker_sleeps) in (0..).flat_map(|steps| [(steps, true), (steps, false)]) {
@@ -23,6 +39,7 @@ fn stop_at_each_step<Call: FnOnce(&Rig)>(
             let (own, other, all_ran) = (Probe::new(), Probe::new(), Arc::new(Notify::new()));
             let (probes, go_on) = ([own.clone(), other.clone()], Arc::clone(&all_ran));
             let (seen, for_other) = (Arc::clone(&seen), rig.clone());
+            let event_loop = (sleeper == Sleeper::EventLoop).then(|| EventLoop::new(rig));
             let producer = rig.spawn(move |rig| {
                 let call = prepare(rig);
                 rig.try_task(NOW.into(), &own);
@@ -43,7 +60,11 @@ fn stop_at_each_step<Call: FnOnce(&Rig)>(
                     None => seen.store(true, Relaxed),
                 }
             });
-            rig.work_until(|| probes.iter().all(|probe| probe.runs() == 1));
+            let done = || probes.iter().all(|probe| probe.runs() == 1);
+            match event_loop {
+                Some(event_loop) => event_loop.run_until(done),
+                None => rig.work_until(done),
+            }
             all_ran.notify();
             producer.join();
         });

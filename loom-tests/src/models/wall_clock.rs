@@ -40,7 +40,7 @@ fn the_first_timer_starts_the_checks() {
         let producer = rig.spawn(|rig| in_an_hour(rig, &Probe::new()));
         let is_wanted = || rig.shards.common().wall.skews().is_some();
         while !is_wanted() {
-            rig.shards.common().watchdog.park(FAR, None, is_wanted);
+            rig.shards.common().supervisor.park(FAR, None, is_wanted);
         }
         assert!(producer.join().follows_wall_clock());
     });

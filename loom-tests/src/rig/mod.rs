@@ -1,13 +1,15 @@
 //! What the models are built from: one shard, on a clock that stands still at [`NOW`].
 
+mod event_loop;
 mod probe;
 
+pub(crate) use event_loop::EventLoop;
 pub(crate) use probe::{Probe, Wakes};
 
 use crate::clock::{Clock, Deadline, Moment, Resolution, Simulated};
 use crate::entry::{Entry, Host, Joiner};
 use crate::panics::PanicHandler;
-use crate::shard::{Common, Evicted, Keep, Order, Role, Shard, Shards, Totals};
+use crate::shard::{Common, Evicted, Keep, Order, Shard, Shards, Totals};
 use crate::sync::{self, alloc, epoch, local, stall};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -102,7 +104,7 @@ pub(crate) struct Rig {
 impl Rig {
     pub(crate) fn new(order: Order, capacity: Option<usize>) -> Self {
         let clock = Clock::Simulated(Simulated::new(NOW, UNIX_EPOCH + Duration::from_secs(1)));
-        let shards = Shards::new(1, Common::new(clock, order, capacity, [].into()));
+        let shards = Shards::new(1, sync::Arc::new(Common::new(clock, order, capacity, [].into())));
         Self { shards, panics: Arc::default() }
     }
 
@@ -146,7 +148,7 @@ impl Rig {
     }
 
     pub(crate) fn turn(&self) {
-        self.advance(NOW, Role::Runner, &self.panics);
+        self.advance(NOW, &self.panics);
     }
 
     /// Runs the next ready task. `None` if there is none.

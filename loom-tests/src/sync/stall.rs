@@ -25,7 +25,7 @@ pub(crate) fn disarm() -> Option<Box<dyn FnOnce()>> {
     STALL.take().map(|stall| stall.meanwhile)
 }
 
-pub(super) fn step() {
+pub(crate) fn step() {
     let reached = STALL.with_borrow_mut(|stall| {
         stall.take_if(|stall| {
             let is_ours = stall.thread == loom::thread::current().id();
