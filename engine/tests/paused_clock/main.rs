@@ -1,6 +1,8 @@
-//! `follow_clock`, held against what tokio does alone.
+//! tokio's paused clock, held against what tokio does alone.
 #![cfg(feature = "tokio")]
 
+#[cfg(feature = "test-util")]
+mod drop_in;
 mod programs;
 mod same_source;
 mod tasks;

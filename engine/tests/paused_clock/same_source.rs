@@ -24,6 +24,12 @@ macro_rules! same {
                 ($body, $start.elapsed())
             });
             assert_eq!(ours, theirs);
+            #[cfg(feature = "test-util")]
+            alone(async {
+                use shardwheel::time as $time;
+                let $start = Instant::now();
+                assert_eq!(($body, $start.elapsed()), theirs, "with no added line");
+            });
         }
     )*};
 }
