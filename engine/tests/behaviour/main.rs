@@ -7,6 +7,7 @@ mod building;
 mod capacity;
 #[cfg(feature = "cron")]
 mod cron_jobs;
+mod driver;
 mod futures;
 #[cfg(feature = "hyper")]
 mod hyper_server;
