@@ -4,8 +4,9 @@
 //! cargo run --example unpaid_orders -- orders.db 10s
 //! ```
 //!
-//! Type `order 1`, `pay 1` or `show 1`. Timers die with the process, so the table is the truth and
-//! the timers are set again from it at each start. Try `kill -9`.
+//! Type `order 1`, `pay 1` or `show 1`. Timers die with the process, so the table is the truth.
+//! Each process reads it at its start and every few seconds, and sets timers for the orders that are
+//! due soon. Try `kill -9`, also with a second process on the same file.
 
 mod shop;
 #[cfg(test)]

@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const RETRY: Duration = Duration::from_secs(1);
+/// How often the table is read for orders that have no timer in this process.
+const SCAN_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct OrderId(pub u32);
@@ -31,23 +33,23 @@ struct Books {
 }
 
 impl Shop {
-    /// Sets a timer for each unpaid order. Those that are overdue fire at once.
+    /// Any number of processes may open the same file, and each expires the orders of all.
     pub fn open(path: &Path, scheduler: Scheduler, timeout: Duration) -> Result<Self> {
         let database = Connection::open(path)?;
         database.execute_batch(
             "CREATE TABLE IF NOT EXISTS orders (
-                id INTEGER PRIMARY KEY, state TEXT NOT NULL, due_ms INTEGER NOT NULL)",
+                id INTEGER PRIMARY KEY, state TEXT NOT NULL, due_ms INTEGER NOT NULL);
+             CREATE INDEX IF NOT EXISTS unpaid ON orders (due_ms) WHERE state = 'unpaid'",
         )?;
-        let unpaid: Vec<(u32, i64)> = database
-            .prepare("SELECT id, due_ms FROM orders WHERE state = 'unpaid'")?
-            .query_map([], |row| row.try_into())?
-            .collect::<Result<_, _>>()?;
-
         let books = Arc::new(Mutex::new(Books { database, timers: HashMap::new() }));
         let shop = Self { books, scheduler, timeout };
-        for (id, due) in unpaid {
-            shop.arm(&mut shop.books(), OrderId(id), from_millis(due))?;
-        }
+        shop.scan()?;
+
+        let scanner = shop.clone();
+        let scans = shop.scheduler.schedule_with_fixed_delay(SCAN_EVERY, SCAN_EVERY, move |_| {
+            scanner.scan().unwrap_or_else(|error| eprintln!("cannot read the orders: {error}"));
+        });
+        scans?.detach();
         Ok(shop)
     }
 
@@ -74,6 +76,25 @@ impl Shop {
         let select = "SELECT state FROM orders WHERE id = ?";
         let state = self.books().database.query_row(select, [id.0], |row| row.get(0));
         state.optional()?.with_context(|| format!("there is no {id}"))
+    }
+
+    /// Sets a timer for each order that is due soon and has none here, since the process that took
+    /// it may have died. Those that are overdue fire at once.
+    fn scan(&self) -> Result<()> {
+        // Two periods ahead, so that a late scan makes no order late.
+        let soon = to_millis(self.scheduler.wall_now() + 2 * SCAN_EVERY)?;
+        let mut books = self.books();
+        let unpaid: Vec<(u32, i64)> = books
+            .database
+            .prepare_cached("SELECT id, due_ms FROM orders WHERE state = 'unpaid' AND due_ms <= ?")?
+            .query_map([soon], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
+        for (id, due) in unpaid {
+            if !books.timers.contains_key(&OrderId(id)) {
+                self.arm(&mut books, OrderId(id), from_millis(due))?;
+            }
+        }
+        Ok(())
     }
 
     /// By the wall clock, since that is what the table holds.

@@ -26,7 +26,7 @@ fn an_order_is_cancelled_after_exactly_48_hours_unless_it_is_paid() {
     engine.advance(48 * HOUR - Duration::from_millis(1));
     obey(&shop, "pay 1").unwrap();
     assert_eq!(states(&shop, [1, 2]), ["paid", "unpaid"]);
-    assert_eq!(engine.stats().pending, 1);
+    assert_eq!(engine.stats().pending, 2, "the unpaid order and the scan");
 
     engine.advance(Duration::from_millis(1));
     assert_eq!(states(&shop, [1, 2]), ["paid", "cancelled"]);
@@ -50,12 +50,28 @@ fn a_restart_keeps_each_deadline() {
 }
 
 #[test]
+fn an_order_expires_on_time_after_the_process_that_took_it_has_died() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (engine, survivor) = open_at(file.path(), 0);
+    {
+        let (_engine, other) = open_at(file.path(), 1);
+        ["order 1", "order 2", "pay 2"].into_iter().for_each(|line| obey(&other, line).unwrap());
+    }
+    engine.advance(49 * HOUR - Duration::from_millis(1));
+    assert_eq!(states(&survivor, [1, 2]), ["unpaid", "paid"]);
+    engine.advance(Duration::from_millis(1));
+    assert_eq!(states(&survivor, [1, 2]), ["cancelled", "paid"]);
+}
+
+#[test]
 fn a_payment_that_races_the_timer_has_one_winner() {
-    let (engine, shop) = open_at(Path::new(":memory:"), 0);
+    let timeout = Duration::from_secs(1);
+    let engine = Engine::builder().build_virtual(UNIX_EPOCH).unwrap();
+    let shop = Shop::open(Path::new(":memory:"), engine.scheduler(), timeout).unwrap();
     for id in (0..200).map(OrderId) {
         shop.order(id).unwrap();
         let paid = thread::scope(|scope| {
-            scope.spawn(|| engine.advance(48 * HOUR));
+            scope.spawn(|| engine.advance(timeout));
             (0..id.0).for_each(|_| thread::yield_now());
             shop.pay(id).is_ok()
         });
