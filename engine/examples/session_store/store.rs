@@ -61,12 +61,15 @@ async fn keep(
     let mut sessions = TimerMap::new();
     loop {
         tokio::select! {
-            // Expiry first, so that no request finds a session that is overdue.
-            biased;
             (id, data) = sessions.expired() => on_expiry(id, data),
             request = requests.recv() => {
                 let Some(Request { id, action, reply }) = request else { return };
-                let deadline = time::now() + lifetime;
+                // Expiry first, so that no request finds a session that is overdue.
+                let now = time::now();
+                while let Some((id, data)) = sessions.pop_expired(now) {
+                    on_expiry(id, data);
+                }
+                let deadline = now + lifetime;
                 let before = match action {
                     Action::Get => {
                         sessions.reset(&id, deadline);

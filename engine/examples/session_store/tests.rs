@@ -46,6 +46,18 @@ fn a_write_at_the_very_deadline_starts_a_new_session() {
     assert_eq!(expired, ["id=old at 30"]);
 }
 
+#[test]
+fn no_request_finds_a_session_while_many_expire() {
+    let expired = expiries(async |store| {
+        for id in 0..1_000 {
+            store.put(id.to_string(), "old".into()).await;
+        }
+        time::sleep(30 * MINUTE).await;
+        assert_eq!(store.get("999".into()).await, None);
+    });
+    assert_eq!(expired.len(), 1_000);
+}
+
 #[tokio::test]
 async fn a_session_expires_under_tokio() {
     let (sender, mut expired) = tokio::sync::mpsc::unbounded_channel();
