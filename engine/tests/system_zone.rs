@@ -27,6 +27,13 @@ fn a_zone_that_the_system_lacks_still_works() {
     assert!(jiff::tz::TimeZone::get("Asia/Tokyo").is_err());
     let cron = Cron::parse("0 12 * * *").unwrap().in_zone("Asia/Tokyo").unwrap();
     assert_eq!(cron.next_after(UNIX_EPOCH), Some(UNIX_EPOCH + 3 * HOUR));
+
+    let cron = Cron::parse("0 12 * * *").unwrap();
+    for value in ["US/Eastern", ":US/Eastern", "/nowhere/zoneinfo/US/Eastern"] {
+        set_system_zone(value);
+        assert_eq!(cron.next_after(UNIX_EPOCH), Some(UNIX_EPOCH + 17 * HOUR), "{value}");
+        assert!(simulated().schedule_cron(cron.clone(), |_| ()).is_ok(), "{value}");
+    }
 }
 
 fn a_mistyped_system_zone_does_not_pass_for_utc() {

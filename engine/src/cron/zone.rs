@@ -78,7 +78,13 @@ fn system() -> Option<TimeZone> {
     let is_unset =
         || cfg!(unix) && env::var_os("TZ").is_none() && is_absent(Path::new("/etc/localtime"));
     let zone = TimeZone::try_system().ok().filter(|zone| !zone.is_unknown());
-    zone.or_else(|| is_unset().then_some(TimeZone::UTC))
+    zone.or_else(named_by_variable).or_else(|| is_unset().then_some(TimeZone::UTC))
+}
+
+/// jiff looks the `TZ` variable up in the system's database alone, which may lack the name.
+fn named_by_variable() -> Option<TimeZone> {
+    let value = env::var("TZ").ok()?;
+    look_up(value.trim_start_matches(':').rsplit("zoneinfo/").next()?)
 }
 
 fn is_absent(path: &Path) -> bool {
