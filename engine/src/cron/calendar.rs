@@ -1,4 +1,4 @@
-//! The next match on the calendar, with no time zone in sight.
+//! The next match on the calendar, in civil time.
 
 use super::expression::Expression;
 use super::field::{Item, Items};

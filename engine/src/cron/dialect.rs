@@ -13,11 +13,11 @@ pub enum Dialect {
     /// Spring's six fields and an optional year. Sunday is 1 and Saturday is 7. The `cron` crate
     /// numbers the days in the same way.
     Quartz,
-    /// Five fields, from the minute to the day of the week. Monday is 1, and Sunday is 0 or 7.
+    /// cronie's five fields, from the minute to the day of the week. Monday is 1, and Sunday is 0 or 7.
     /// One matching day field is enough, unless one of the two starts with `*`.
     Crontab,
-    /// A crontab's five fields, but the week ends at Saturday, and a day field such as `*/2`
-    /// does not count as a `*`.
+    /// A crontab's five fields, but the week ends at Saturday, and one matching day field is
+    /// enough unless one of the two is a plain `*` or `?`.
     Kubernetes,
 }
 
@@ -30,7 +30,8 @@ pub(super) struct Rules {
     pub(super) has_special_days: bool,
     /// Whether `?` stands for `*` outside the day fields too.
     pub(super) question_mark_anywhere: bool,
-    /// What the system itself refuses. We read it all the same, but see `Expression::infer`.
+    /// What the system itself refuses. It is still read if the dialect is named, but it counts against
+    /// the dialect when `Expression::infer` has to choose one.
     pub(super) refuses: &'static [Form],
 }
 
@@ -71,6 +72,8 @@ pub(super) enum Form {
     ListOfSpecialDays,
     /// 7 as a day of the week.
     WeekdaySeven,
+    /// `1/2`
+    StepFromValue,
 }
 
 const SPRING: Rules = Rules {
@@ -97,7 +100,7 @@ const CRONTAB: Rules = Rules {
     follows_clock: FollowsClock::LeadingStar,
     has_special_days: false,
     question_mark_anywhere: true,
-    refuses: &[Form::WrappingRange, Form::QuestionMark],
+    refuses: &[Form::WrappingRange, Form::QuestionMark, Form::StepFromValue],
 };
 
 const KUBERNETES: Rules = Rules {

@@ -35,6 +35,10 @@ pub(super) enum Cause {
     Comment(String),
     Command(String),
     NotAscii(char),
+    /// With the step, such as `/5`.
+    SplitStep(String),
+    /// With how many there are. At least one is outside the day fields.
+    QuestionMarks(usize),
     Aws,
 }
 
@@ -100,6 +104,17 @@ impl fmt::Display for CronError {
                 let code = u32::from(*character);
                 write!(f, "the cron expression has {what}, {character:?} (U+{code:04X}): {advice}")
             }
+            Cause::SplitStep(step) => write!(
+                f,
+                "the space in \"* {step}\" makes two cron fields of it: write \"*{step}\" for one \
+                 field, or \"* *{step}\" for two"
+            ),
+            Cause::QuestionMarks(count) => write!(
+                f,
+                "the cron expression has {} ?, but ? belongs only in the day-of-month or \
+                 day-of-week field, which are the fourth and the sixth: write * in the others",
+                if *count == 2 { "two" } else { "several" }
+            ),
             Cause::Aws => f.write_str(
                 "this looks like an AWS schedule, which has no seconds field and ends in a year: \
                  write cron(0 12 * * ? *) as \"0 0 12 * * ? *\", and rate(5 minutes) as \

@@ -24,8 +24,17 @@ pub(super) struct Expression {
 struct Reading {
     dialect: Dialect,
     expression: Expression,
-    /// Whether the dialect's own system accepts the text.
-    is_native: bool,
+    fit: Fit,
+}
+
+/// What the dialect's own system makes of a text.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Refused,
+    /// Refused only for a step such as `1/2`. Stored texts rely on this outranking `Refused`:
+    /// `5/10 0 */2 * 7` fits neither system with five fields, and is stored as a crontab's.
+    RefusedForStep,
+    Accepted,
 }
 
 impl Expression {
@@ -47,12 +56,12 @@ impl Expression {
                 }
             }
         }
-        if readings.iter().any(|reading| reading.is_native) {
-            readings.retain(|reading| reading.is_native);
-        }
+        let best = readings.iter().map(|reading| reading.fit).max();
+        readings.retain(|reading| Some(reading.fit) == best);
         let mut readings = readings.into_iter();
         let Some(first) = readings.next() else {
-            return Err(first_error.unwrap_or(Cause::FieldCount(fields.len(), None)));
+            let error = split_step(fields).map(Cause::SplitStep).or(first_error);
+            return Err(error.unwrap_or(Cause::FieldCount(fields.len(), None)));
         };
         match readings.find(|other| other.expression != first.expression) {
             Some(other) => Err(Cause::Ambiguous {
@@ -87,7 +96,8 @@ impl Reading {
     fn new(fields: &[&str], dialect: Dialect) -> Result<Self, Cause> {
         let rules = dialect.rules();
         if !rules.field_counts.contains(&fields.len()) {
-            return Err(Cause::FieldCount(fields.len(), Some(dialect)));
+            let count = Cause::FieldCount(fields.len(), Some(dialect));
+            return Err(split_step(fields).map_or(count, Cause::SplitStep));
         }
         let mut texts = ["0", "", "", "", "", "", "*"];
         let first = usize::from(fields.len() == 5);
@@ -121,9 +131,19 @@ impl Reading {
         if expression.either_day && (expression.days == days || expression.weekdays == weekdays) {
             expression = Expression { days, weekdays, either_day: false, ..expression };
         }
-        let is_native = !forms.iter().any(|form| rules.refuses.contains(form));
-        Ok(Self { dialect, expression, is_native })
+        let fits =
+            forms.iter().filter(|form| rules.refuses.contains(form)).map(|form| match form {
+                Form::StepFromValue => Fit::RefusedForStep,
+                _ => Fit::Refused,
+            });
+        Ok(Self { dialect, expression, fit: fits.min().unwrap_or(Fit::Accepted) })
     }
+}
+
+/// The `/5` of `* /5`. People put that space in because `*/` would end a block comment.
+fn split_step(fields: &[&str]) -> Option<String> {
+    let pair = fields.windows(2).find(|pair| pair[0] == "*" && pair[1].starts_with('/'))?;
+    Some(pair[1].to_owned())
 }
 
 const STARS: [char; 2] = ['*', '?'];

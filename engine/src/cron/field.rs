@@ -1,6 +1,6 @@
 //! Reads one field by a dialect's rules, into items that mean the same in every dialect.
 //!
-//! croner has its own view of steps and weekday numbers. Plain lists leave it nothing to interpret.
+//! Steps and ranges become plain lists here, because croner would read some of them differently.
 
 use super::dialect::{Form, Rules};
 use super::error::Cause;
@@ -115,6 +115,11 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn item(&mut self, text: &str) -> Result<Vec<Item>, String> {
+        if text.contains('~') {
+            return Err("cronie's random range, with ~, is not supported: choose one value, and \
+                        add jitter to spread the runs"
+                .into());
+        }
         let special = match self.field {
             Field::Day => self.special_day(text),
             Field::Weekday => self.special_weekday(text),
@@ -132,11 +137,11 @@ impl Reader<'_> {
 
     fn special_day(&mut self, text: &str) -> Option<Result<Item, String>> {
         Some(match (text.strip_prefix("L-"), text) {
-            (_, "L") => Ok(Item::LastDay),
-            (_, "LW") => Ok(Item::LastWeekday),
+            (_, "L" | "L-0") => Ok(Item::LastDay),
+            (_, "LW" | "L-0W") => Ok(Item::LastWeekday),
             (Some(days), _) => match days.strip_suffix('W') {
-                Some(days) => number(days, 1, 30).map(Item::NearestWeekdayBeforeLast),
-                None => number(days, 1, 30).map(Item::BeforeLast),
+                Some(days) => number(days, 0, 30).map(Item::NearestWeekdayBeforeLast),
+                None => number(days, 0, 30).map(Item::BeforeLast),
             },
             (None, _) => self.value(text.strip_suffix('W')?).map(Item::NearestWeekday),
         })
@@ -161,6 +166,9 @@ impl Reader<'_> {
         };
         if step == Some(0) {
             return Err("the step must not be zero".into());
+        }
+        if let (Field::Year, "0" | "1", Some(step)) = (self.field, span, step) {
+            return years_from(number(span, 0, 1)?, step);
         }
         let (first, mut last) = self.span(span, step.is_some())?;
         if first > last {
@@ -192,17 +200,21 @@ impl Reader<'_> {
                 self.forms.push(Form::QuestionMark);
                 Ok(whole)
             }
+            ("?", _) => Err("? belongs only in the two day fields: write * here".into()),
             (_, Some((first, last))) => match (self.value(first)?, self.value(last)?) {
                 // Where Sunday ends the week it still opens a range, so SUN-SUN is all seven days.
                 (7, last) if is_weekday && week.sunday == 7 => Ok((0, last)),
                 span => Ok(span),
             },
-            (_, None) => match self.value(text)? {
-                // Where Sunday starts the week, 7/2 is SUN/2.
-                7 if has_step && is_weekday && week.sunday == 0 => Ok(whole),
-                first if has_step => Ok((first, whole.1)),
-                only => Ok((only, only)),
-            },
+            (_, None) if has_step => {
+                self.forms.push(Form::StepFromValue);
+                match self.value(text)? {
+                    // Where Sunday starts the week, 7/2 is SUN/2.
+                    7 if is_weekday && week.sunday == 0 => Ok(whole),
+                    first => Ok((first, whole.1)),
+                }
+            }
+            (_, None) => self.value(text).map(|only| (only, only)),
         }
     }
 
@@ -234,6 +246,18 @@ impl Reader<'_> {
         let (min, max) = self.field.bounds();
         let origin = if self.field == Field::Weekday { self.rules.week.monday - 1 } else { min };
         min + (value - origin) % (max - min + 1)
+    }
+}
+
+/// `0/4` or `1/1` as a year. Quartz counts these steps from the year 0 or 1, not from 1970.
+fn years_from(start: u16, step: u16) -> Result<Vec<Item>, String> {
+    let (min, max) = Field::Year.bounds();
+    let years = (start..=max).step_by(step.into()).filter(|&year| year >= min);
+    let years: Vec<_> = years.map(Item::Value).collect();
+    if years.is_empty() {
+        Err(format!("the step reaches no year in {min}-{max}"))
+    } else {
+        Ok(years)
     }
 }
 

@@ -103,7 +103,7 @@ fn read_period(text: &str) -> Result<Duration, Cause> {
     period.ok_or_else(|| Cause::Period(text.into()))
 }
 
-/// Catches the mistakes that would otherwise show as a complaint about some innocent field.
+/// Catches the mistakes that would otherwise be reported as an error in the wrong field.
 fn check_fields(words: &[&str]) -> Result<(), Cause> {
     let opening = words.first().and_then(|word| word.split_once('('));
     if opening
@@ -117,12 +117,20 @@ fn check_fields(words: &[&str]) -> Result<(), Cause> {
     if let Some(character) = fields.iter().flat_map(|word| word.chars()).find(|c| !c.is_ascii()) {
         return Err(Cause::NotAscii(character));
     }
-    match (fields, command) {
-        // AWS needs a `?` in a day field, and those come one place earlier than in Quartz.
-        ([_, _, "?", _, _, _] | [_, _, _, _, "?", _], _) => Err(Cause::Aws),
-        (_, []) => Ok(()),
+    let marks: Vec<_> = (0..fields.len()).filter(|&index| fields[index] == "?").collect();
+    match (fields, &marks[..]) {
+        // AWS needs one `?` in a day field, and those come one place earlier than in Quartz.
+        ([_, _, _, _, _, year], [2 | 4]) if could_be_year(year) => Err(Cause::Aws),
+        ([_, _, _, _, _, _, ..], [_, _, ..]) if marks != [3, 5] => {
+            Err(Cause::QuestionMarks(marks.len()))
+        }
+        _ if command.is_empty() => Ok(()),
         _ => Err(Cause::Command(command.join(" "))),
     }
+}
+
+fn could_be_year(word: &str) -> bool {
+    word.starts_with('*') || word.bytes().take_while(u8::is_ascii_digit).count() == 4
 }
 
 fn has_other_letters_than_weekdays(word: &str) -> bool {

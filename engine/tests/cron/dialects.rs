@@ -80,7 +80,6 @@ fn two_meanings_are_refused_and_parse_as_gives_each() {
         ("0 0 0 ? * */2", [(Spring, "01-03 01-05 01-06 01-08"), (Quartz, "01-02 01-04 01-05 01-07")]),
         ("0 0 0 * * 6-1", [(Spring, "01-04 01-05 01-06 01-11"), (Quartz, "01-03 01-04 01-05 01-10")]),
         ("0 0 */2 * 3", [(Crontab, "01-15 01-29 02-05 02-19"), (Kubernetes, "01-03 01-05 01-07 01-08")]),
-        ("0 0 * * 1/2", [(Crontab, "01-03 01-05 01-06 01-08"), (Kubernetes, "01-03 01-06 01-08 01-10")]),
     ];
     for (expression, meanings) in cases {
         let error = Cron::parse(expression).unwrap_err().to_string();
@@ -127,6 +126,7 @@ fn a_system_that_refuses_an_expression_has_no_say_in_its_meaning() {
         ("0 0 0 ? * 2-6 *", Quartz),
         ("0 0 */2 * 7", Crontab),
         ("0 0 ? * 1/2", Kubernetes),
+        ("0 0 * * 1/2", Kubernetes), // cronie has no step after a single value.
     ];
     for (expression, dialect) in cases {
         let expected = days(Cron::parse_as(expression, dialect).unwrap());
@@ -150,6 +150,20 @@ fn the_stored_text_is_stable() {
     ];
     for (expression, dialect, expected) in cases {
         assert_eq!(Cron::parse_as(expression, dialect).unwrap().to_string(), expected);
+    }
+}
+
+#[test]
+fn stored_texts_that_their_own_system_would_refuse_keep_their_meaning() {
+    let cases = [
+        ("CRON_DIALECT=Crontab 0 0 * * 1/2", "0 0 * * MON,WED,FRI,SUN"),
+        ("CRON_DIALECT=Kubernetes 0 0 * * 1/2", "0 0 * * MON,WED,FRI"),
+        ("5/30 0 */2 * 7", "0 5,35 0 */2 * SUN"),
+        ("* /5 * * * *", "* */5 * * * *"),
+    ];
+    for (stored, meaning) in cases {
+        let [stored, meaning] = [stored, meaning].map(|text| Cron::parse(text).unwrap());
+        assert_eq!(days(stored.clone()), days(meaning), "{stored}");
     }
 }
 
