@@ -92,7 +92,8 @@ pub(super) type Page<T> = Vec<Cell<T>>;
 #[derive(Clone)]
 pub(super) struct Slab<T> {
     pages: Vec<Page<T>>,
-    /// For each page: later than that of any value in a cell that the page has given up.
+    /// For each page, the generation that its new cells start at. It is later than any that its
+    /// freed cells had, so that shrinking and growing again cannot revive a stale key.
     first_generations: Vec<NonZeroU32>,
     /// The pages before this one have all their cells.
     growing: usize,

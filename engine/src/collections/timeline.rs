@@ -20,7 +20,7 @@ pub(super) enum Outside {
 }
 
 impl Timeline {
-    /// Has `instant` in its middle, or as near to that as the platform's instants go back.
+    /// A timeline with `instant` in its middle, or as near to that as the platform's instants go back.
     pub(super) fn around(instant: Instant) -> Self {
         let mut leads = iter::successors(Some(SPAN / 2), |&lead| Some(lead / 2));
         Self { origin: leads.find_map(|lead| instant.checked_sub(lead)).unwrap_or(instant) }

@@ -8,13 +8,13 @@ use std::time::Instant;
 
 #[derive(Default)]
 pub(super) struct Waiter {
-    /// Taken by the first change that the task has to hear of.
+    /// Taken and woken when the next deadline moves to before the end of the sleep.
     waker: Option<Waker>,
     /// `None` while the task waits on an empty collection.
     sleep: Option<(Scheduler, Sleep)>,
 }
 
-/// The task waits for the original alone.
+/// A clone of a collection has no waiting task: that task is waiting for the original.
 impl Clone for Waiter {
     fn clone(&self) -> Self {
         Self::default()
@@ -30,7 +30,7 @@ impl Waiter {
     /// Has the task woken at `deadline` on the current scheduler.
     pub(super) fn wait(&mut self, deadline: Option<Instant>, context: &mut Context<'_>) {
         self.waker.get_or_insert_with(|| context.waker().clone()).clone_from(context.waker());
-        // A sleep follows the clock of the scheduler that made it.
+        // A sleep follows the clock of the scheduler that made it, so it is reused only on that one.
         let kept = self.sleep.take();
         let Some(deadline) = deadline else { return };
         let current = Scheduler::current();

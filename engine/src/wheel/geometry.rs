@@ -61,7 +61,7 @@ impl SlotId {
         self.index() / SLOTS_PER_LEVEL
     }
 
-    /// From when the level below reaches all of a slot in which `time` lies.
+    /// The first cursor from which the level below reaches the whole slot that contains `time`.
     #[inline]
     pub(super) fn cascades_from(self, time: Time) -> Time {
         let shift = self.level() as u32 * LEVEL_BITS;

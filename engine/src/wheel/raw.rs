@@ -42,8 +42,8 @@ pub(crate) struct RawWheel<T> {
     /// How far the wheel has turned. Never past the `earliest` of any slot.
     cursor: Time,
     slots: Slots<T>,
-    /// For each filled slot, a time within it that none of its deadlines was before when last read.
-    /// For an empty one, [`Time::MAX`].
+    /// For each filled slot, a lower bound of its deadlines as they were last read, which lies
+    /// within the slot. For an empty one, [`Time::MAX`].
     earliest: Box<[Time; SLOTS]>,
     filled: SlotSet,
     /// The slots above the lowest level that have been [`LARGE`] since they were last empty.
@@ -74,9 +74,10 @@ impl<T> RawWheel<T> {
         let slot = SlotId::of(deadline, self.cursor);
         let earliest = &mut self.earliest[slot.index()];
         *earliest = deadline.min(*earliest);
-        debug_assert_eq!(SlotId::of(*earliest, self.cursor), slot, "left from an earlier turn");
+        debug_assert_eq!(SlotId::of(*earliest, self.cursor), slot, "a stale lower bound");
         let place = self.slots.push(slot, item, record);
-        // Only a new chunk can bring news. That keeps the bitmaps off the usual path.
+        // A slot becomes filled or large only when it takes a new chunk, so other inserts can leave
+        // the bitmaps alone.
         if place.begins_chunk() {
             self.mark(slot);
         }
@@ -221,7 +222,7 @@ impl<T> RawWheel<T> {
 
     #[inline(always)]
     fn move_out(&mut self, slot: SlotId, item: T, deadline: Time, store: &mut impl Store<T>) {
-        // Or emptying the slot would never end.
+        // If an item could return to the same slot, emptying that slot would never end.
         debug_assert_ne!(SlotId::of(deadline.max(self.cursor), self.cursor), slot);
         self.insert(item, deadline, |item, place| store.set_place(item, place));
     }

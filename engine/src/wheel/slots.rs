@@ -85,7 +85,7 @@ impl<T> Slots<T> {
     }
 
     /// Appends `item`, after `record` has been told its place. Returns that place.
-    #[inline(always)] // Or the item is passed through memory, and stalls on being read back.
+    #[inline(always)] // A call would pass the item through memory, and reading it back stalls.
     pub(super) fn push(&mut self, slot: SlotId, item: T, record: impl FnOnce(&T, Place)) -> Place {
         let Queue { last, len, .. } = self.queues[slot.index()];
         let next = Place(last.0 + 1);
