@@ -40,11 +40,21 @@ pub trait AsyncTimers: Clone + Send + Sync + 'static {
 pub enum FreeFunctions {
     /// With nothing but the import changed.
     Imported,
+    /// After `shardwheel::tokio::drive()`.
+    Driven,
 }
 
 impl AsyncTimers for FreeFunctions {
     type Sleep = shardwheel::Sleep;
     type Elapsed = shardwheel::Elapsed;
+
+    fn runtime(&self) -> Runtime {
+        let runtime = tuned_runtime().build().expect("start tokio");
+        if let Self::Driven = self {
+            runtime.block_on(async { shardwheel::tokio::drive() }).expect("drive the timers");
+        }
+        runtime
+    }
 
     #[inline]
     fn sleep(&self, delay: Duration) -> Self::Sleep {

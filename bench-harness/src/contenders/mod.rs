@@ -4,6 +4,7 @@ mod asynchronous;
 mod engine;
 mod heap;
 mod indexed_heap;
+mod polled;
 mod sleepers;
 mod timerfd_heap;
 mod tokio;
@@ -13,7 +14,8 @@ pub use self::tokio::{Tokio, tuned_runtime};
 pub use asynchronous::{AsyncTimers, FreeFunctions, TokioTimers};
 pub use engine::{Coarse, Global, Pinned, Setup, Sleeps};
 pub use heap::{DefaultSlackHeap, LockedHeap};
-pub use sleepers::{AsyncIo, Imported, Sleeper, TokioTime};
+pub use polled::{Polled, PolledHeap};
+pub use sleepers::{AsyncIo, Driven, Imported, Sleeper, TokioTime};
 pub use timerfd_heap::TimerfdHeap;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -88,6 +88,11 @@ by_import!(TokioTime, tokio::time, {});
 pub struct Imported;
 by_import!(Imported, shardwheel::time, {});
 
+/// [`shardwheel::time`], fired by the runtime itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Driven;
+by_import!(Driven, shardwheel::time, shardwheel::tokio::drive().expect("drive the timers"));
+
 /// The timer of smol. Its thread inherits the settings of the runtime's thread that starts it.
 #[derive(Clone, Copy, Debug)]
 pub struct AsyncIo;

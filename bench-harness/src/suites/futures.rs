@@ -10,7 +10,8 @@ const TOKIO_TIMERS: &[(Column, TokioTimers)] = &[
     #[cfg(tokio_unstable)]
     (Column::TokioAlt, TokioTimers::PerWorker),
 ];
-const FREE_FUNCTIONS: &[(Column, FreeFunctions)] = &[(Column::Imported, FreeFunctions::Imported)];
+const FREE_FUNCTIONS: &[(Column, FreeFunctions)] =
+    &[(Column::Imported, FreeFunctions::Imported), (Column::Driven, FreeFunctions::Driven)];
 
 /// The functions of `shardwheel::time` and each of `$peers` as entrants. `$measure` sees each as `$timers`.
 macro_rules! against {

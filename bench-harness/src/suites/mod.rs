@@ -2,6 +2,7 @@
 
 mod allocator;
 mod bench;
+mod busy_loop;
 mod floods;
 mod footprint;
 mod futures;
@@ -35,6 +36,8 @@ pub enum Suite {
     Sleeps,
     /// The same ways after a stall, with a lone sleeper, with sleeps dropped early and with intervals.
     Servers,
+    /// A `Driver` in a busy loop.
+    BusyLoop,
     /// Cancel the oldest of a thousand timers, and schedule a new one.
     Pairs,
     /// The same with millions.
@@ -86,10 +89,12 @@ impl Suite {
     pub const QUICK: &[(Self, &str)] = &[
         (Self::Sleeps, ""),
         (Self::Servers, ""),
+        (Self::BusyLoop, ""),
         (Self::Http, ""),
         (Self::Quic, "one stream"),
         (Self::Pairs, ""),
         (Self::Timeouts, "of 10k"),
+        (Self::Floods, "10-60 s"),
         (Self::Firing, "one instant"),
         (Self::Lateness, "quiet"),
         (Self::Loaded, "default slack"),
@@ -102,6 +107,7 @@ impl Suite {
         match self {
             Self::Sleeps => sleeps::again_and_again(bench),
             Self::Servers => sleeps::in_servers(bench),
+            Self::BusyLoop => busy_loop::run(bench),
             Self::Pairs => throughput::pairs(bench),
             Self::Million => throughput::million(bench),
             Self::Timeouts => timeouts::run(bench),

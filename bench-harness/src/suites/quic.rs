@@ -10,6 +10,7 @@ const MEBIBYTES: usize = 512;
 fn entrants<const N: usize>(measure: fn(Timers) -> [f64; N]) -> Vec<Entrant<'static, N>> {
     let all = [
         (Column::Imported, Timers::Imported),
+        (Column::Driven, Timers::Driven),
         (Column::Tokio, Timers::Tokio),
         (Column::TokioAgain, Timers::Tokio),
     ];

@@ -10,7 +10,8 @@ use crate::workloads::sleeps::{self, Host, Load, Threads};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-const TIMERS: &[Column] = &[Column::Imported, Column::TimerfdHeap, Column::AsyncIo, Column::Tokio];
+const TIMERS: &[Column] =
+    &[Column::Imported, Column::Driven, Column::TimerfdHeap, Column::AsyncIo, Column::Tokio];
 const FIGURES: [&str; 3] = ["p50 µs late", "p99 µs late", "CPU %"];
 
 const MILLI: Duration = Duration::from_millis(1);
@@ -73,7 +74,7 @@ pub(super) fn in_servers(bench: &mut Bench) {
     bench.begin_table(
         "Closures beside dense sleeps, which are tokio's where the heap has the closures",
     );
-    let columns = [Column::Imported, Column::Heap];
+    let columns = [Column::Imported, Column::Driven, Column::Heap];
     let label = format!("{threads}, 1k closures/s beside 100k sleeps/s");
     bench.compare(&label, 1, entrants(threads, Workload::Closures, &columns), FIGURES);
 }
@@ -81,6 +82,7 @@ pub(super) fn in_servers(bench: &mut Bench) {
 pub(super) fn answer(column: Column, Subject(threads, workload): Subject) -> Vec<f64> {
     on_contender!(column, |S| measure(&Host::<S>::start(threads), column, workload), {
         Imported: contenders::Imported,
+        Driven: contenders::Driven,
         TimerfdHeap: contenders::TimerfdHeap,
         AsyncIo: contenders::AsyncIo,
         Tokio: contenders::TokioTime,

@@ -1,5 +1,6 @@
 //! What is measured. Sizes come from the caller.
 
+pub mod busy_loop;
 pub mod callers;
 pub mod churn;
 pub mod fire;

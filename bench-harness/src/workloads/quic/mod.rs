@@ -27,6 +27,8 @@ pub enum Timers {
     Tokio,
     /// The engine's, through its adapter.
     Imported,
+    /// The same after `shardwheel::tokio::drive()`.
+    Driven,
 }
 
 impl Timers {
@@ -36,6 +38,7 @@ impl Timers {
         match self {
             Self::Tokio => return Ok(tokio),
             Self::Imported => {}
+            Self::Driven => shardwheel::tokio::drive()?,
         }
         Ok(Arc::new(shardwheel::quinn::Runtime::new(Scheduler::current(), tokio)))
     }
@@ -127,7 +130,7 @@ mod tests {
 
     #[test]
     fn all_timers_recover_from_loss_and_deliver_everything() {
-        for timers in [Timers::Tokio, Timers::Imported] {
+        for timers in [Timers::Tokio, Timers::Imported, Timers::Driven] {
             let latencies = lossy_requests(timers, 200, 0.05);
             assert!(latencies.all.len() == 200 && !latencies.recovered.is_empty());
             assert!(lossy_requests(timers, 20, 0.0).recovered.is_empty());

@@ -220,4 +220,9 @@ mod tests {
     fn the_import_runs_every_workload() {
         runs_every_workload::<contenders::Imported>();
     }
+
+    #[test]
+    fn a_driven_runtime_runs_every_workload() {
+        runs_every_workload::<contenders::Driven>();
+    }
 }
