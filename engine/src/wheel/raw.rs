@@ -1,4 +1,5 @@
 //! The wheel itself, for any unit of time and any [`Store`].
+#![cfg_attr(not(feature = "collections"), allow(dead_code, reason = "the shards use only a part"))]
 
 use super::geometry::{SLOTS, SlotId, SlotSet};
 use super::slots::Slots;
@@ -130,7 +131,6 @@ impl<T> RawWheel<T> {
 
     /// The item with the first deadline, unless that is after `limit`. The item stays in the wheel,
     /// which may turn as far as its deadline.
-    #[cfg_attr(not(feature = "collections"), allow(dead_code))]
     pub(crate) fn peek(&mut self, limit: Time, store: &mut impl Store<T>) -> Option<&T> {
         loop {
             let (earliest, slot) = self.first().filter(|first| first.0 <= limit)?;
