@@ -13,7 +13,9 @@ mod raw;
 mod slots;
 mod store;
 
-pub(crate) use raw::{Budget, Cascade, RawWheel};
+#[cfg(feature = "collections")]
+pub(crate) use raw::Cascade;
+pub(crate) use raw::{Budget, RawWheel};
 pub(crate) use store::{Place, Store, Time};
 
 use crate::clock::Moment;
