@@ -24,13 +24,13 @@ impl<T: Trigger, F> Repeater<T, F> {
         resolution: Resolution,
         clock: &Clock,
     ) -> (Self, Deadline) {
-        let deadline = resolution.round_either(due.when.deadline(clock), clock);
+        let deadline = resolution.round_either(due.start().deadline(clock), clock);
         (Self { plan, task, due, deadline: deadline.at, resolution }, deadline)
     }
 
     /// What this run is for: what the trigger asked, or else what a `reset` did.
     fn occasion(&self, fired: Fired, clock: &Clock) -> Due {
-        let as_asked = match self.due.when {
+        let as_asked = match self.due.start() {
             When::At(_) => fired.deadline == self.deadline,
             When::AtWall(_) => fired.by_wall_clock,
         };
@@ -39,7 +39,7 @@ impl<T: Trigger, F> Repeater<T, F> {
 
     fn go_on(&mut self, due: Option<Due>, clock: &Clock) -> NextAction {
         let Some(due) = due else { return NextAction::Exhausted };
-        let deadline = match due.when {
+        let deadline = match due.start() {
             When::At(instant) => clock.next_run_at(instant).into(),
             When::AtWall(time) => clock.at_wall(time),
         };
@@ -51,7 +51,7 @@ impl<T: Trigger, F> Repeater<T, F> {
     fn after_run(&mut self, request: Request, clock: &Clock) -> NextAction {
         let due = match request {
             Request::Stop => return NextAction::Stop,
-            Request::NextIn(delay) => Some(Due::at(saturating_add(clock.now(), delay))),
+            Request::NextIn(delay) => Some(Due::at(saturating_add(clock.now(), delay)).uncounted()),
             Request::None => self.plan.next(clock),
         };
         self.go_on(due, clock)
@@ -60,17 +60,16 @@ impl<T: Trigger, F> Repeater<T, F> {
 
 impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
     fn run(&mut self, fired: Fired, Context { clock, panics }: Context<'_>) -> RunResult {
-        let (due, context) = (self.occasion(fired, clock), self.plan.context(clock));
-        let (scheduled, started) = (context.instant_of(due), context.now());
-        self.plan.record(due.when, scheduled, started);
+        let due = self.occasion(fired, clock);
+        let times = self.plan.context(clock).times_of(due);
+        self.plan.record(due, times.deadline, times.started);
 
-        let tick = Tick::new(scheduled, started, due.skipped);
-        let runs_unpinned = self.plan.trigger.runs_unpinned();
+        let (tick, options) = (Tick::new(times), self.plan.options());
         let mut run = || (self.task)(&tick);
-        let result = panics.catch(|| if runs_unpinned { unpinned(run) } else { run() });
+        let result = panics.catch(|| if options.is_unpinned { unpinned(run) } else { run() });
         let returned = result.is_ok();
         let next = match result {
-            Err(panic) if self.plan.trigger.stops_on_panic() => NextAction::Fail(panic),
+            Err(panic) if options.stops_on_panic => NextAction::Fail(panic),
             result => {
                 panics.contain(|| drop(result));
                 self.after_run(tick.request(), clock)

@@ -154,13 +154,22 @@ impl Trigger for Cron {
     /// Counts from now, so nothing is replayed after an overrun or a jump. But never from before the
     /// last run, so nothing repeats after the clock is stepped back.
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+        context.run_unpinned();
         if let Runs::Every(period) = self.runs {
             return FixedRate::new(period, period).missed_runs(MissedRuns::Skip).next(context);
         }
         self.last_rules = self.zone.rules().or(self.last_rules.take());
         let now = context.wall_now();
         let start = context.last_wall_time().map_or(now, |last| last.max(now));
-        self.next_by_rules(self.last_rules.as_ref(), start).map(Due::at_wall)
+        let next = self.next_by_rules(self.last_rules.as_ref(), start);
+        if next.is_none() && self.next_after(SystemTime::UNIX_EPOCH).is_some() {
+            context.expire();
+        }
+        next.map(Due::at_wall)
+    }
+
+    fn text(&self) -> Option<String> {
+        Some(self.to_string())
     }
 
     fn validate(&self) -> Result<(), ScheduleErrorKind> {

@@ -38,8 +38,7 @@ impl Run {
         }
         let started_on_wall_clock = scheduler.wall_now();
         let tick = state.start_run(started_on_wall_clock)?;
-        let trigger = state.schedule.trigger();
-        let (is_unpinned, stops_on_panic) = (trigger.runs_unpinned(), trigger.stops_on_panic());
+        let crate::trigger::RunOptions { is_unpinned, stops_on_panic } = state.schedule.options();
         drop(state);
         Some(Self {
             job: job.clone(),

@@ -36,8 +36,8 @@ impl Schedule {
         Ok(Self { scheduler: scheduler.clone(), plan, next, owns_run: false })
     }
 
-    pub(super) fn trigger(&self) -> &dyn Trigger {
-        &*self.plan.trigger
+    pub(super) fn options(&self) -> crate::trigger::RunOptions {
+        self.plan.options()
     }
 
     pub(super) fn due(&self) -> Option<Due> {
@@ -55,16 +55,17 @@ impl Schedule {
     /// Starts the trigger's run, if it is due.
     pub(super) fn start_due_run(&mut self) -> Option<Tick> {
         let due = self.due()?;
-        let (scheduled, started) = self.reached(due)?;
-        self.plan.record(due.when, scheduled, started);
+        self.reached(due)?;
+        let times = self.context().times_of(due);
+        self.plan.record(due, times.deadline, times.started);
         (self.next, self.owns_run) = (Next::AfterRun { skip_missed: false }, true);
-        Some(Tick::new(scheduled, started, due.skipped()))
+        Some(Tick::new(times))
     }
 
     /// Starts a run that the trigger does not hear of.
     pub(super) fn start_extra_run(&mut self, requested: Instant) -> Tick {
         self.owns_run = true;
-        Tick::new(requested, self.scheduler.now(), 0)
+        Tick::new(self.context().times_of(Due::at(requested)))
     }
 
     pub(super) fn end_run(&mut self, tick: &Tick) {
@@ -74,7 +75,7 @@ impl Schedule {
         if tick.request() == Request::Stop {
             self.next = Next::Never;
         } else if let Request::NextIn(delay) = tick.request() {
-            self.next = Next::Due(self.context().after(delay));
+            self.next = Next::Due(self.context().after(delay).uncounted());
         } else if let Next::AfterRun { skip_missed } = self.next {
             self.next = self.next_of_trigger();
             if skip_missed {
@@ -96,11 +97,11 @@ impl Schedule {
             if previous.replace(due) == Some(due) {
                 break;
             }
-            let scheduled = match due.instant() {
+            let scheduled = match due.without_jitter().instant() {
                 Some(instant) => pace.last_missed(instant, now),
-                None => self.context().instant_of(due),
+                None => self.context().instant_of(due.without_jitter()),
             };
-            self.plan.pass(due.when, scheduled, scheduled);
+            self.plan.pass(due, scheduled);
             self.next = self.next_of_trigger();
         }
     }
@@ -124,7 +125,7 @@ impl Schedule {
     /// The deadline of `due` and the present, if the one has passed.
     fn reached(&self, due: Due) -> Option<(Instant, Instant)> {
         let context = self.context();
-        has_passed(due, context.now(), context.wall_now())
+        has_passed(due, context.now(), self.scheduler.wall_now())
             .then(|| (context.instant_of(due), context.now()))
     }
 

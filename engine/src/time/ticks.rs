@@ -62,7 +62,7 @@ impl Scheduler {
 impl<T: Trigger> Ticks<T> {
     fn new(scheduler: &Scheduler, plan: Plan<T>, first: Due) -> Self {
         let mut sleep = scheduler.sleep(Duration::ZERO);
-        sleep.restart(first.when);
+        sleep.restart(first.start());
         Self { plan, sleep, stage: Stage::Waiting(first), skipped: 0 }
     }
 
@@ -78,7 +78,7 @@ impl<T: Trigger> Ticks<T> {
         let Some(due) = self.next_run() else { return Poll::Ready(None) };
         ready!(Pin::new(&mut self.sleep).poll(context));
         let scheduled = self.sleep.deadline().into_std();
-        self.plan.record(due.when, scheduled, self.sleep.clock().now());
+        self.plan.record(due, scheduled, self.sleep.clock().now());
         (self.stage, self.skipped) = (Stage::Working, due.skipped);
         Poll::Ready(Some(scheduled))
     }
@@ -119,7 +119,7 @@ impl<T: Trigger> Ticks<T> {
             || matches!(self.stage, Stage::Waiting(_)) && self.plan.is_outdated(self.sleep.clock());
         if matches!(self.stage, Stage::Working) || is_outdated() {
             let next = self.plan.next(self.sleep.clock());
-            next.inspect(|due| self.sleep.restart(due.when));
+            next.inspect(|due| self.sleep.restart(due.start()));
             self.stage = next.map_or(Stage::Ended, Stage::Waiting);
         }
         match self.stage {

@@ -1,10 +1,10 @@
 //! The triggers that wrap another.
 
+use super::text::Span;
 use super::{Due, Trigger, TriggerContext};
 use crate::schedule_error::ScheduleErrorKind;
 use std::hash::{BuildHasher, RandomState};
-use std::mem;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The methods of [`Trigger`] that a wrapper leaves to its `inner`.
 macro_rules! forward_to_inner {
@@ -44,6 +44,10 @@ impl<T: Trigger> Trigger for Take<T> {
         if runs < self.limit { self.inner.next(context) } else { None }
     }
 
+    fn text(&self) -> Option<String> {
+        Some(format!("{}; take {}", self.inner.text()?, self.limit))
+    }
+
     forward_to_inner!();
 }
 
@@ -62,7 +66,16 @@ impl<T> Until<T> {
 
 impl<T: Trigger> Trigger for Until<T> {
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-        self.inner.next(context).filter(|&due| context.wall_time_of(due) <= self.end)
+        let due = self.inner.next(context)?;
+        let room = self.end.duration_since(context.wall_time_of(due.without_jitter()));
+        room.inspect_err(|_| context.expire()).ok().map(|room| due.within(room))
+    }
+
+    fn text(&self) -> Option<String> {
+        let end = self.end.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let fraction = Duration::new(0, end.subsec_nanos());
+        let fraction = if fraction.is_zero() { String::new() } else { Span(fraction).to_string() };
+        Some(format!("{}; until Unix time {}s{fraction}", self.inner.text()?, end.as_secs()))
     }
 
     forward_to_inner!();
@@ -75,17 +88,11 @@ pub struct Jitter<T> {
     max: Duration,
     /// Seeded at the first use, so that clones do not share their delays.
     random: Option<SplitMix64>,
-    /// The inner trigger's latest answer, and how much it was delayed.
-    latest: Option<(Due, Duration)>,
-    /// The same for the last run. It is needed again if `latest` is replaced before it has run.
-    last_run: Option<(Due, Duration)>,
-    /// The task's runs at the latest answer.
-    runs: u64,
 }
 
 impl<T> Jitter<T> {
     pub(crate) fn new(inner: T, max: Duration) -> Self {
-        Self { inner, max, random: None, latest: None, last_run: None, runs: 0 }
+        Self { inner, max, random: None }
     }
 
     /// Makes the delays the same on every run of the program, as a test needs.
@@ -93,38 +100,53 @@ impl<T> Jitter<T> {
     pub fn seed(self, seed: u64) -> Self {
         Self { random: Some(SplitMix64(seed)), ..self }
     }
-
-    /// In whole microseconds, as the engine's deadlines are.
-    fn random_delay(&mut self) -> Duration {
-        let random = self.random.get_or_insert_with(|| SplitMix64(RandomState::new().hash_one(())));
-        let max = u64::try_from(self.max.as_micros()).unwrap_or(u64::MAX);
-        Duration::from_micros(random.next() % max.saturating_add(1))
-    }
 }
 
 impl<T: Trigger> Trigger for Jitter<T> {
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-        let undo = |answer: Option<(Due, Duration)>| {
-            answer.and_then(|(asked, delay)| context.without_delay(asked, delay))
-        };
-        if undo(self.latest).is_some() {
-            self.last_run = self.latest;
-        }
-        let asked = self.inner.next(&undo(self.last_run).unwrap_or(*context))?;
+        let random = self.random.get_or_insert_with(|| SplitMix64(RandomState::new().hash_one(())));
+        Some(self.inner.next(context)?.with_jitter(self.max, random.next() as u32))
+    }
 
-        let mut delay = self.random_delay();
-        let follows_a_run = mem::replace(&mut self.runs, context.runs()) < context.runs();
-        if let Some(time) = asked.wall_time().filter(|_| follows_a_run) {
-            // That run's delay may have carried it past this answer. The wait has to count as delay
-            // too, or the inner trigger would take it for an overrun and leave out a match.
-            let waited = context.wall_now().duration_since(time).unwrap_or_default();
-            delay = delay.max(waited).min(self.max);
-        }
-        self.latest = Some((asked, delay));
-        Some(asked.delayed_by(delay))
+    fn text(&self) -> Option<String> {
+        let inner = self.inner.text()?;
+        Some(if self.max.is_zero() { inner } else { format!("{inner}; jitter {}", Span(self.max)) })
     }
 
     forward_to_inner!();
+}
+
+/// Made by [`Trigger::stop_on_panic`].
+#[derive(Clone, Debug)]
+pub struct StopOnPanic<T>(T);
+
+impl<T> StopOnPanic<T> {
+    pub(crate) fn new(inner: T) -> Self {
+        Self(inner)
+    }
+}
+
+impl<T: Trigger> Trigger for StopOnPanic<T> {
+    fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+        context.stop_on_panic();
+        self.0.next(context)
+    }
+
+    fn validate(&self) -> Result<(), ScheduleErrorKind> {
+        self.0.validate()
+    }
+
+    fn text(&self) -> Option<String> {
+        Some(format!("{}; stop on panic", self.0.text()?))
+    }
+
+    fn stops_on_panic(&self) -> bool {
+        true
+    }
+
+    fn runs_unpinned(&self) -> bool {
+        self.0.runs_unpinned()
+    }
 }
 
 /// Steele, Lea and Flood's generator. Unlike std's hashers, it is the same in every release of Rust.

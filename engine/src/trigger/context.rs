@@ -1,11 +1,13 @@
 //! What a trigger is told when it is asked for the next run.
 
-use super::{Due, When, later};
+use super::due::{Due, When, later};
+use super::tick::RunTimes;
 use crate::clock::{Clock, saturating_add};
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-/// The run that has just ended.
+/// The run that has just ended, as it would have been without [jitter](super::Trigger::jitter).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LastRun {
@@ -18,13 +20,35 @@ pub struct LastRun {
 /// What a [`Trigger`](super::Trigger) decides by. Its clocks are the engine's, so they work in virtual time.
 #[derive(Clone, Copy)]
 pub struct TriggerContext<'a> {
-    pub(super) clock: &'a Clock,
     pub(super) now: Instant,
-    /// How far [`wall_now`](Self::wall_now) is kept behind the clock.
-    pub(super) wall_lag: Duration,
-    pub(super) runs: u64,
-    pub(super) last_run: Option<LastRun>,
-    pub(super) last_wall_time: Option<SystemTime>,
+    pub(super) wall_clock: WallClock<'a>,
+    pub(super) history: History,
+    pub(super) notes: &'a Notes,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum WallClock<'a> {
+    Of(&'a Clock),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct History {
+    pub(crate) runs: u64,
+    pub(crate) last_run: Option<LastRun>,
+    pub(crate) last_wall_time: Option<SystemTime>,
+    /// How far [`TriggerContext::wall_now`] is kept behind the clock.
+    pub(crate) wall_lag: Duration,
+}
+
+/// What triggers have said through the context. A wrapper cannot ask the trigger inside it without
+/// handing that context on, so it cannot lose these.
+///
+/// The flags are atomic only so that a context is `Sync`. Their owner reads them after the call.
+#[derive(Debug, Default)]
+pub(super) struct Notes {
+    pub(super) stops_on_panic: AtomicBool,
+    pub(super) is_unpinned: AtomicBool,
+    pub(super) has_expired: AtomicBool,
 }
 
 impl TriggerContext<'_> {
@@ -33,9 +57,10 @@ impl TriggerContext<'_> {
         self.now
     }
 
-    /// The present on the wall clock.
+    /// The present on the wall clock. After a run that [jitter](super::Trigger::jitter) has delayed
+    /// it is that much behind, so that no time on that clock is lost to the wait.
     pub fn wall_now(&self) -> SystemTime {
-        earlier(self.clock.wall_now(), self.wall_lag)
+        earlier(self.read_wall_clock(), self.history.wall_lag)
     }
 
     /// `delay` from now. Any `Duration` is valid.
@@ -43,27 +68,28 @@ impl TriggerContext<'_> {
         Due::at(saturating_add(self.now, delay))
     }
 
-    /// How many runs have started. Those added by [`Job::run_now`](crate::Job::run_now) do not count.
+    /// How many of the trigger's runs have started. Retries do not count, and neither do the runs that
+    /// [`Tick::next_in`](crate::Tick::next_in) and [`Job::run_now`](crate::Job::run_now) add.
     pub fn runs(&self) -> u64 {
-        self.runs
+        self.history.runs
     }
 
     /// `None` before the first run.
     pub fn last_run(&self) -> Option<LastRun> {
-        self.last_run
+        self.history.last_run
     }
 
     /// The last [`Due::at_wall`] that has had its run. It is ahead of [`wall_now`](Self::wall_now) if
     /// the clock has been stepped back since, and `None` after a step back of over 3 hours.
     pub fn last_wall_time(&self) -> Option<SystemTime> {
-        self.last_wall_time
+        self.history.last_wall_time
     }
 
     /// The instant of `due`, provided that nobody steps the wall clock until then.
     pub fn instant_of(&self, due: Due) -> Instant {
-        match due.when {
+        match due.start() {
             When::At(instant) => instant,
-            When::AtWall(time) => match time.duration_since(self.wall_now()) {
+            When::AtWall(time) => match time.duration_since(self.read_wall_clock()) {
                 Ok(ahead) => saturating_add(self.now, ahead),
                 Err(behind) => self.now.checked_sub(behind.duration()).unwrap_or(self.now),
             },
@@ -72,9 +98,11 @@ impl TriggerContext<'_> {
 
     /// The time of `due` on the wall clock, provided that nobody steps that clock until then.
     pub fn wall_time_of(&self, due: Due) -> SystemTime {
-        match due.when {
-            When::At(instant) if instant < self.now => earlier(self.wall_now(), self.now - instant),
-            When::At(instant) => later(self.wall_now(), instant - self.now),
+        match due.start() {
+            When::At(instant) if instant < self.now => {
+                earlier(self.read_wall_clock(), self.now - instant)
+            }
+            When::At(instant) => later(self.read_wall_clock(), instant - self.now),
             When::AtWall(time) => time,
         }
     }
@@ -85,22 +113,55 @@ impl TriggerContext<'_> {
     /// so that your delays do not add up. For an answer on the wall clock, it also keeps that clock
     /// behind by `delay`, so that no match is lost to the wait. Otherwise the result is `None`.
     pub fn without_delay(&self, asked: Due, delay: Duration) -> Option<Self> {
-        let mut last_run = self.last_run?;
-        let mut context = *self;
-        match (asked.when, asked.delayed_by(delay).when) {
+        let mut last_run = self.history.last_run?;
+        let mut history = self.history;
+        match (asked.scheduled, asked.delayed_by(delay).scheduled) {
             (When::At(asked), When::At(delayed)) if last_run.scheduled == delayed => {
                 last_run.scheduled = asked;
             }
             (When::AtWall(asked), When::AtWall(delayed))
-                if self.last_wall_time == Some(delayed) =>
+                if history.last_wall_time == Some(delayed) =>
             {
                 last_run.scheduled = last_run.scheduled.checked_sub(delay)?;
-                context.last_wall_time = Some(asked);
-                context.wall_lag = self.wall_lag.saturating_add(delay);
+                history.last_wall_time = Some(asked);
+                history.wall_lag = history.wall_lag.saturating_add(delay);
             }
             _ => return None,
         }
-        Some(Self { last_run: Some(last_run), ..context })
+        Some(Self { history: History { last_run: Some(last_run), ..history }, ..*self })
+    }
+
+    /// From now on, a run that panics ends the task, whatever wraps the trigger that calls this.
+    pub fn stop_on_panic(&self) {
+        self.notes.stops_on_panic.store(true, Relaxed);
+    }
+
+    /// From now on, each run is inside [`unpinned`](crate::unpinned), whatever wraps the trigger that
+    /// calls this.
+    pub fn run_unpinned(&self) {
+        self.notes.is_unpinned.store(true, Relaxed);
+    }
+
+    /// Says that the trigger has no next run because its time is over, which is nobody's mistake.
+    pub(crate) fn expire(&self) {
+        self.notes.has_expired.store(true, Relaxed);
+    }
+
+    /// The times of the first attempt at `due`, if it starts now.
+    pub(crate) fn times_of(&self, due: Due) -> RunTimes {
+        RunTimes {
+            deadline: self.instant_of(due),
+            started: self.now,
+            scheduled_wall: self.wall_time_of(due.without_jitter()),
+            skipped: due.skipped,
+            attempt: 1,
+        }
+    }
+
+    fn read_wall_clock(&self) -> SystemTime {
+        match self.wall_clock {
+            WallClock::Of(clock) => clock.wall_now(),
+        }
     }
 }
 
@@ -111,7 +172,7 @@ fn earlier(time: SystemTime, lag: Duration) -> SystemTime {
 impl fmt::Debug for TriggerContext<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut context = f.debug_struct("TriggerContext");
-        context.field("now", &self.now).field("runs", &self.runs);
-        context.field("last_run", &self.last_run).finish_non_exhaustive()
+        context.field("now", &self.now).field("runs", &self.runs());
+        context.field("last_run", &self.last_run()).finish_non_exhaustive()
     }
 }

@@ -1,5 +1,6 @@
 //! The two triggers that every scheduler has.
 
+use super::text::Span;
 use super::{Due, LastRun, Trigger, TriggerContext};
 use crate::clock::saturating_add;
 use crate::schedule_error::ScheduleErrorKind;
@@ -97,6 +98,15 @@ impl Trigger for FixedRate {
     fn validate(&self) -> Result<(), ScheduleErrorKind> {
         refuse_zero(self.period)
     }
+
+    fn text(&self) -> Option<String> {
+        let missed_runs = match self.missed_runs {
+            MissedRuns::Burst => "",
+            MissedRuns::Skip => "; skip missed runs",
+            MissedRuns::Delay => "; delay missed runs",
+        };
+        Some(text("every", self.period, self.first) + missed_runs)
+    }
 }
 
 /// A pause between the end of one run and the start of the next.
@@ -121,6 +131,15 @@ impl Trigger for FixedDelay {
     fn validate(&self) -> Result<(), ScheduleErrorKind> {
         refuse_zero(self.delay)
     }
+
+    fn text(&self) -> Option<String> {
+        Some(text("fixed delay", self.delay, self.first))
+    }
+}
+
+fn text(kind: &str, period: Duration, first: Duration) -> String {
+    let text = format!("{kind} {}", Span(period));
+    if first == period { text } else { format!("{text}; first after {}", Span(first)) }
 }
 
 fn refuse_zero(period: Duration) -> Result<(), ScheduleErrorKind> {

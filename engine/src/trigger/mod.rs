@@ -2,20 +2,26 @@
 
 mod combinators;
 mod context;
+mod due;
 mod fixed;
+mod plan;
+mod text;
 mod tick;
 
-pub use combinators::{Jitter, Take, Until};
+pub use combinators::{Jitter, StopOnPanic, Take, Until};
 pub use context::{LastRun, TriggerContext};
-
+pub use due::Due;
+pub(crate) use due::When;
 pub(crate) use fixed::ON_TIME;
 pub use fixed::{FixedDelay, FixedRate, MissedRuns};
+pub(crate) use plan::Plan;
+#[cfg(feature = "jobs")]
+pub(crate) use plan::RunOptions;
 pub(crate) use tick::Request;
 pub use tick::Tick;
 
-use crate::clock::{Clock, Deadline, Skew, WallStep, saturating_add};
 use crate::schedule_error::ScheduleErrorKind;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 /// Decides when a repeating task runs next.
 ///
@@ -63,12 +69,32 @@ pub trait Trigger: Send + 'static {
         Ok(())
     }
 
+    /// A text that says when this trigger runs, for the status of a job. The built-in triggers all
+    /// have one, unless they wrap a trigger that has none.
+    ///
+    /// Two triggers with the same text must have the same runs: a job takes one for the other.
+    ///
+    /// ```
+    /// use shardwheel::{FixedRate, Trigger};
+    /// use std::time::Duration;
+    ///
+    /// let period = Duration::from_secs(90);
+    /// assert_eq!(FixedRate::new(period, period).take(3).text().unwrap(), "every 1m30s; take 3");
+    /// ```
+    fn text(&self) -> Option<String> {
+        None
+    }
+
     /// Whether a run that panics ends the task. By default the task goes on.
+    ///
+    /// Prefer to call [`TriggerContext::stop_on_panic`] in `next`, which no wrapper has to pass on.
     fn stops_on_panic(&self) -> bool {
         false
     }
 
     /// Whether each run is wrapped in [`unpinned`](crate::unpinned), at two system calls a run.
+    ///
+    /// Prefer to call [`TriggerContext::run_unpinned`] in `next`, which no wrapper has to pass on.
     fn runs_unpinned(&self) -> bool {
         false
     }
@@ -89,7 +115,7 @@ pub trait Trigger: Send + 'static {
     where
         Self: Sized,
     {
-        StopOnPanic(self)
+        StopOnPanic::new(self)
     }
 
     /// Delays each run by a random time of up to `max`, so that many machines do not start at once.
@@ -113,7 +139,7 @@ pub trait Trigger: Send + 'static {
         Jitter::new(self, max)
     }
 
-    /// Ends after `runs` runs.
+    /// Ends after `runs` runs, as [`TriggerContext::runs`] counts them.
     ///
     /// ```
     /// use shardwheel::{Engine, FixedDelay, Trigger};
@@ -132,7 +158,8 @@ pub trait Trigger: Send + 'static {
         Take::new(self, runs)
     }
 
-    /// Ends when the next run would be due after `end` on the wall clock. One due at `end` still runs.
+    /// Ends when the next run would be due after `end` on the wall clock. One due at `end` still runs,
+    /// and [jitter](Self::jitter) delays no run past `end`.
     ///
     /// ```
     /// use shardwheel::{Engine, FixedRate, Trigger};
@@ -163,190 +190,15 @@ impl<T: Trigger + ?Sized> Trigger for Box<T> {
         (**self).validate()
     }
 
+    fn text(&self) -> Option<String> {
+        (**self).text()
+    }
+
     fn stops_on_panic(&self) -> bool {
         (**self).stops_on_panic()
     }
 
     fn runs_unpinned(&self) -> bool {
         (**self).runs_unpinned()
-    }
-}
-
-/// Made by [`Trigger::stop_on_panic`].
-#[derive(Clone, Debug)]
-pub struct StopOnPanic<T>(T);
-
-impl<T: Trigger> Trigger for StopOnPanic<T> {
-    fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-        self.0.next(context)
-    }
-
-    fn validate(&self) -> Result<(), ScheduleErrorKind> {
-        self.0.validate()
-    }
-
-    fn stops_on_panic(&self) -> bool {
-        true
-    }
-
-    fn runs_unpinned(&self) -> bool {
-        self.0.runs_unpinned()
-    }
-}
-
-/// When a run is due: at an instant, or at a time on the wall clock. A time in the past means now.
-///
-/// A trigger that wraps another can read it. This one keeps the other's runs before an opening time
-/// waiting until then:
-///
-/// ```
-/// use shardwheel::{Due, ScheduleErrorKind, Trigger, TriggerContext};
-/// use std::time::SystemTime;
-///
-/// struct NotBefore<T>(T, SystemTime);
-///
-/// impl<T: Trigger> Trigger for NotBefore<T> {
-///     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-///         let due = self.0.next(context)?;
-///         Some(if context.wall_time_of(due) < self.1 { Due::at_wall(self.1) } else { due })
-///     }
-///
-///     fn validate(&self) -> Result<(), ScheduleErrorKind> {
-///         self.0.validate()
-///     }
-/// }
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Due {
-    pub(crate) when: When,
-    pub(crate) skipped: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum When {
-    At(Instant),
-    AtWall(SystemTime),
-}
-
-impl When {
-    pub(crate) fn deadline(self, clock: &Clock) -> Deadline {
-        match self {
-            Self::At(instant) => clock.at(instant).into(),
-            Self::AtWall(time) => clock.at_wall(time),
-        }
-    }
-}
-
-impl Due {
-    /// At an instant of the monotonic clock.
-    pub fn at(deadline: Instant) -> Self {
-        Self { when: When::At(deadline), skipped: 0 }
-    }
-
-    /// When the wall clock shows `time`, however it is stepped until then.
-    pub fn at_wall(time: SystemTime) -> Self {
-        Self { when: When::AtWall(time), skipped: 0 }
-    }
-
-    /// Has that run's [`Tick::skipped`](crate::Tick::skipped) say `runs`.
-    #[must_use]
-    pub fn after_skipping(self, runs: u64) -> Self {
-        Self { skipped: runs, ..self }
-    }
-
-    /// `delay` later, on the same clock. Any `Duration` is valid.
-    #[must_use]
-    pub fn delayed_by(self, delay: Duration) -> Self {
-        let when = match self.when {
-            When::At(instant) => When::At(saturating_add(instant, delay)),
-            When::AtWall(time) => When::AtWall(later(time, delay)),
-        };
-        Self { when, ..self }
-    }
-
-    /// The instant, if this was made by [`at`](Self::at). [`TriggerContext::instant_of`] reads both kinds.
-    pub fn instant(self) -> Option<Instant> {
-        match self.when {
-            When::At(instant) => Some(instant),
-            When::AtWall(_) => None,
-        }
-    }
-
-    /// The time, if this was made by [`at_wall`](Self::at_wall). [`TriggerContext::wall_time_of`] reads
-    /// both kinds.
-    pub fn wall_time(self) -> Option<SystemTime> {
-        match self.when {
-            When::At(_) => None,
-            When::AtWall(time) => Some(time),
-        }
-    }
-
-    /// What [`after_skipping`](Self::after_skipping) has set, or zero.
-    pub fn skipped(self) -> u64 {
-        self.skipped
-    }
-}
-
-/// `time + delay`, where a delay that would overflow stands for "never".
-fn later(time: SystemTime, delay: Duration) -> SystemTime {
-    const NEVER: Duration = Duration::from_nanos(u64::MAX);
-    time.checked_add(delay.min(NEVER)).unwrap_or(time)
-}
-
-/// A trigger with the history that it is asked about.
-#[derive(Debug)]
-pub(crate) struct Plan<T> {
-    pub(crate) trigger: T,
-    runs: u64,
-    last_run: Option<LastRun>,
-    last_wall_time: Option<SystemTime>,
-    /// How the clocks stood when the trigger last chose a time on the wall clock.
-    chosen_under: Option<Skew>,
-}
-
-impl<T: Trigger> Plan<T> {
-    pub(crate) fn new(trigger: T) -> Self {
-        Self { trigger, runs: 0, last_run: None, last_wall_time: None, chosen_under: None }
-    }
-
-    pub(crate) fn first(&mut self, clock: &Clock) -> Result<Due, ScheduleErrorKind> {
-        self.trigger.validate()?;
-        self.next(clock).ok_or(ScheduleErrorKind::NeverDue)
-    }
-
-    pub(crate) fn next(&mut self, clock: &Clock) -> Option<Due> {
-        if self.is_outdated(clock) {
-            self.last_wall_time = None;
-        }
-        let context = self.context(clock);
-        let due = self.trigger.next(&context);
-        self.chosen_under = due.and_then(Due::wall_time).map(|_| clock.read().skew());
-        due
-    }
-
-    /// Whether the trigger's last answer went by a wall clock that has been corrected since.
-    pub(crate) fn is_outdated(&self, clock: &Clock) -> bool {
-        self.chosen_under
-            .is_some_and(|then| clock.read().skew().step_since(then) == WallStep::Correction)
-    }
-
-    pub(crate) fn context<'a>(&self, clock: &'a Clock) -> TriggerContext<'a> {
-        let Self { runs, last_run, last_wall_time, .. } = *self;
-        let (now, wall_lag) = (clock.now(), Duration::ZERO);
-        TriggerContext { clock, now, wall_lag, runs, last_run, last_wall_time }
-    }
-
-    /// Notes that a run has started, for `when` as it was asked for or moved to.
-    pub(crate) fn record(&mut self, when: When, scheduled: Instant, started: Instant) {
-        self.runs += 1;
-        self.pass(when, scheduled, started);
-    }
-
-    /// Moves on past the run for `when`, without counting it.
-    pub(crate) fn pass(&mut self, when: When, scheduled: Instant, started: Instant) {
-        self.last_run = Some(LastRun { scheduled, started });
-        if let When::AtWall(time) = when {
-            self.last_wall_time = Some(time);
-        }
     }
 }

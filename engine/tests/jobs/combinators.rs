@@ -151,3 +151,70 @@ fn a_due_can_be_read_on_either_clock() {
     rig.engine.schedule_repeating(Probe(asked.clone()), |_| ()).unwrap().detach();
     assert_eq!(asked.take().len(), 1);
 }
+
+#[test]
+fn a_wrapper_that_only_has_next_keeps_stop_on_panic() {
+    /// It does not even pass the inner trigger's answer on.
+    struct Bare<T>(T);
+
+    impl<T: Trigger> Trigger for Bare<T> {
+        fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+            self.0.next(context).map(|due| Due::at(context.instant_of(due)))
+        }
+    }
+
+    let (rig, trigger) = (Rig::new(), || Bare(every(1).stop_on_panic()));
+    let task = rig.engine.schedule_repeating(trigger(), |_| panic!("corrupt")).unwrap();
+    let job = rig.jobs.add("a", trigger(), |_| panic!("corrupt")).unwrap();
+    rig.pass(10);
+    assert_eq!((rig.engine.stats().panicked, job.status().state), (2, JobState::Finished));
+    assert!(task.join().unwrap_err().is_panic());
+}
+
+#[test]
+fn jitter_and_until_give_the_last_run_by_the_end_in_either_order() {
+    for seed in 0..50 {
+        let (rate, max, end) = (every(3600), secs(600), at(3 * 3600 + 60));
+        let inside = starts(rate.jitter(max).seed(seed).until(end), 20_000);
+        let outside = starts(rate.until(end).jitter(max).seed(seed), 20_000);
+        assert_eq!((inside.len(), &inside), (3, &outside));
+        assert!((secs(3 * 3600)..=secs(3 * 3600 + 60)).contains(&inside[2]));
+    }
+}
+
+#[test]
+fn take_does_not_count_what_next_in_adds() {
+    let rig = Rig::new();
+    let (note, mut retries) = (rig.body(), 0..2);
+    let task = rig.engine.schedule_repeating(every(10).take(3), move |tick| {
+        note(tick);
+        retries.next().inspect(|_| tick.clone().next_in(secs(1)));
+    });
+    task.unwrap().detach();
+    rig.pass(100);
+    assert_eq!(rig.starts(), [10, 11, 12, 22, 32]);
+}
+
+#[test]
+fn a_task_learns_its_scheduled_time_without_the_jitter() {
+    let (rig, times) = (Rig::new(), Log::new());
+    let seen = times.clone();
+    let task = rig.engine.schedule_repeating(every(10).jitter(secs(9)).seed(1), move |tick| {
+        seen.push((tick.scheduled_wall(), tick.attempt(), tick.lateness()));
+    });
+    task.unwrap().detach();
+    rig.pass(29);
+    assert_eq!(times.take(), [10, 20].map(|time| (at(time), 1, Duration::ZERO)));
+}
+
+#[test]
+fn the_built_in_triggers_have_a_text() {
+    let millis = Duration::from_millis;
+    let skipping = every(5400).missed_runs(shardwheel::MissedRuns::Skip).jitter(millis(1500));
+    assert_eq!(skipping.text().unwrap(), "every 1h30m; skip missed runs; jitter 1s500ms");
+    let pause = FixedDelay::new(secs(0), secs(86_400)).take(2).until(at(7) + millis(1));
+    let text = "fixed delay 1d; first after 0s; take 2; until Unix time 7s1ms; stop on panic";
+    assert_eq!(pause.stop_on_panic().text().unwrap(), text);
+    assert_eq!(every(1).jitter(secs(0)).text(), every(1).text());
+    assert_eq!(AskTwice(every(1)).take(1).text(), None);
+}

@@ -1,0 +1,108 @@
+//! A trigger, and the history that it is asked about.
+
+use super::context::{History, Notes, WallClock};
+use super::{Due, LastRun, Trigger, TriggerContext, When};
+use crate::clock::{Clock, Skew, WallStep};
+use crate::schedule_error::ScheduleErrorKind;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+#[derive(Debug)]
+pub(crate) struct Plan<T> {
+    pub(crate) trigger: T,
+    history: History,
+    notes: Notes,
+    /// How the clocks stood when the trigger last chose a time on the wall clock.
+    chosen_under: Option<Skew>,
+}
+
+/// What a trigger asks of its runs, besides their times.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RunOptions {
+    pub(crate) stops_on_panic: bool,
+    pub(crate) is_unpinned: bool,
+}
+
+impl<T: Trigger> Plan<T> {
+    pub(crate) fn new(trigger: T) -> Self {
+        Self { trigger, history: History::default(), notes: Notes::default(), chosen_under: None }
+    }
+
+    pub(crate) fn first(&mut self, clock: &Clock) -> Result<Due, ScheduleErrorKind> {
+        self.trigger.validate()?;
+        self.next(clock).ok_or(ScheduleErrorKind::NeverDue)
+    }
+
+    /// As [`first`](Self::first), but `None` for a trigger whose runs all lie in the past.
+    #[cfg(feature = "jobs")]
+    #[expect(dead_code)]
+    pub(crate) fn first_unless_expired(
+        &mut self,
+        clock: &Clock,
+    ) -> Result<Option<Due>, ScheduleErrorKind> {
+        match self.first(clock) {
+            Err(ScheduleErrorKind::NeverDue) if self.notes.has_expired.load(Relaxed) => Ok(None),
+            first => first.map(Some),
+        }
+    }
+
+    pub(crate) fn next(&mut self, clock: &Clock) -> Option<Due> {
+        if self.is_outdated(clock) {
+            self.history.last_wall_time = None;
+        }
+        let due = self.next_after(self.history, clock.now(), WallClock::Of(clock));
+        self.chosen_under = due.and_then(Due::wall_time).map(|_| clock.read().skew());
+        due
+    }
+
+    /// Asks about a history and a present that are kept elsewhere.
+    pub(crate) fn next_after(
+        &mut self,
+        history: History,
+        now: Instant,
+        wall_clock: WallClock<'_>,
+    ) -> Option<Due> {
+        self.trigger.next(&TriggerContext { now, wall_clock, history, notes: &self.notes })
+    }
+
+    pub(crate) fn options(&self) -> RunOptions {
+        let Self { notes, trigger, .. } = self;
+        RunOptions {
+            stops_on_panic: notes.stops_on_panic.load(Relaxed) || trigger.stops_on_panic(),
+            is_unpinned: notes.is_unpinned.load(Relaxed) || trigger.runs_unpinned(),
+        }
+    }
+
+    /// Whether the trigger's last answer went by a wall clock that has been corrected since.
+    pub(crate) fn is_outdated(&self, clock: &Clock) -> bool {
+        self.chosen_under
+            .is_some_and(|then| clock.read().skew().step_since(then) == WallStep::Correction)
+    }
+
+    pub(crate) fn context<'a>(&'a self, clock: &'a Clock) -> TriggerContext<'a> {
+        let (now, wall_clock) = (clock.now(), WallClock::Of(clock));
+        TriggerContext { now, wall_clock, history: self.history, notes: &self.notes }
+    }
+
+    /// Notes that the run for `due` has started. `deadline` is the instant of its start, with jitter.
+    pub(crate) fn record(&mut self, due: Due, deadline: Instant, started: Instant) {
+        self.history.runs += u64::from(due.counts);
+        let scheduled = deadline.checked_sub(due.delay()).unwrap_or(deadline);
+        // A wait for the run before counts as jitter too, since that run's jitter may have caused it.
+        let jitter = started.saturating_duration_since(scheduled).min(due.window());
+        self.move_past(due, LastRun { scheduled, started: started - jitter }, jitter);
+    }
+
+    /// Moves on past the run for `due`, which is left out.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn pass(&mut self, due: Due, scheduled: Instant) {
+        self.move_past(due, LastRun { scheduled, started: scheduled }, Duration::ZERO);
+    }
+
+    fn move_past(&mut self, due: Due, run: LastRun, jitter: Duration) {
+        (self.history.last_run, self.history.wall_lag) = (Some(run), Duration::ZERO);
+        if let When::AtWall(time) = due.scheduled {
+            (self.history.last_wall_time, self.history.wall_lag) = (Some(time), jitter);
+        }
+    }
+}
