@@ -29,7 +29,7 @@ pub fn passes_unshared(options: &[&str], test: impl FnOnce()) {
     };
     if env::var_os(MARK).is_none() && !unshare().arg("true").status().is_ok_and(|s| s.success()) {
         assert!(env::var_os("SHARDWHEEL_REQUIRE_NAMESPACES").is_none(), "unshare failed");
-        // The test harness would swallow `eprintln!`.
+        #[allow(clippy::explicit_write, reason = "the test harness would swallow `eprintln!`")]
         return writeln!(io::stderr(), "SKIPPED {}: unshare failed", name()).unwrap();
     }
     let mut command = unshare();
