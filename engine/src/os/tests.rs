@@ -50,3 +50,10 @@ fn no_wake_up_is_lost_while_the_sleepers_change() {
     }
     assert_eq!(pong.load(Acquire), 200);
 }
+
+/// `.ci/time64` relies on an unstable switch of `libc`, and would prove nothing if that were renamed.
+#[test]
+#[cfg(shardwheel_time64)]
+fn time_is_wider_than_a_pointer() {
+    assert_eq!((size_of::<libc::time_t>(), size_of::<usize>()), (8, 4));
+}
