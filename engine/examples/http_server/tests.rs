@@ -1,7 +1,6 @@
 //! In virtual time, on one thread, so that the server has done all it can before the clock moves.
 
 use super::*;
-use nix::sys::signal::{Signal, raise};
 use shardwheel::{Elapsed, Engine, VirtualEngine};
 use std::future::pending;
 use std::net::SocketAddr;
@@ -88,7 +87,10 @@ async fn traffic_resets_the_idle_timer_but_not_the_header_timeout() {
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn sigterm_lets_requests_finish_within_the_budget() {
+    use nix::sys::signal::{Signal, raise};
+
     for (millis, in_time) in [(4_000, true), (6_000, false)] {
         let site =
             Site::open(Limits { request: 9 * SECOND, ..LIMITS }, stop_signal().unwrap()).await;
