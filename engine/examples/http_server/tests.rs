@@ -14,6 +14,7 @@ const SECOND: Duration = Duration::from_secs(1);
 struct Site {
     engine: VirtualEngine,
     address: SocketAddr,
+    #[cfg_attr(not(unix), allow(dead_code, reason = "only the test of SIGTERM stops it"))]
     server: JoinHandle<Result<Result<(), Elapsed>>>,
 }
 
