@@ -1,4 +1,7 @@
 //! Counts of timers. Each thread has its own, so counting takes no read-modify-write.
+//!
+//! They only grow. A reader goes through the threads one by one, and could otherwise see a count
+//! taken back in one record and miss it in another.
 
 use crate::entry::EntryType;
 use crate::sync::{AtomicU64, MODEL, Registry};
@@ -10,10 +13,10 @@ pub(super) struct Counter(AtomicU64);
 
 impl Counter {
     #[inline]
-    pub(super) fn add(&self, count: i64) {
+    pub(super) fn add(&self, count: u64) {
         // Release: whoever sees that a timer has ended also sees that it was added, and its capacity
         // given back.
-        self.0.store(self.0.load(Relaxed).wrapping_add_signed(count), Release);
+        self.0.store(self.0.load(Relaxed) + count, Release);
     }
 
     fn get(&self) -> u64 {
@@ -38,8 +41,10 @@ impl Buckets {
 
 /// The arrays have one counter for each [`EntryType`].
 pub(super) struct Counters {
-    /// Counted before any other thread can reach the timer, and taken back if it is refused.
+    /// Counted before any other thread can reach the timer.
     pub(super) added: [Counter; 3],
+    /// Timers that were added, and then refused.
+    pub(super) withdrawn: [Counter; 3],
     pub(super) cancelled: [Counter; 3],
     /// Timers that stopped being pending other than by a cancel.
     pub(super) expired: [Counter; 3],
@@ -56,6 +61,7 @@ impl Counters {
         let buckets = || Buckets(std::array::from_fn(|_| zero()));
         Self {
             added: zeros(),
+            withdrawn: zeros(),
             cancelled: zeros(),
             expired: zeros(),
             completed: zero(),
@@ -88,16 +94,18 @@ impl Totals {
     pub(super) fn sum(threads: &Registry<Counters>) -> Self {
         let by_type = |counters: fn(&Counters) -> &[Counter; 3]| {
             [EntryType::Once, EntryType::Repeating, EntryType::Alarm].map(|entry_type| {
-                // One record may have taken back a count that another has.
-                let counts =
-                    threads.iter().map(|thread| counters(thread)[entry_type as usize].get());
-                counts.fold(0, u64::wrapping_add)
+                threads
+                    .iter()
+                    .map(|thread| counters(thread)[entry_type as usize].get())
+                    .sum::<u64>()
             })
         };
         // The ends come first, so that each is subtracted from a count that includes its timer.
         let cancelled = by_type(|thread| &thread.cancelled);
         let expired = by_type(|thread| &thread.expired);
+        let withdrawn = by_type(|thread| &thread.withdrawn);
         let added = by_type(|thread| &thread.added);
+        let added = [0, 1, 2].map(|n| added[n] - withdrawn[n]);
         let [once, repeating, alarms] = [0, 1, 2].map(|n| added[n] - cancelled[n] - expired[n]);
         Self {
             scheduled: added[0] + added[1],

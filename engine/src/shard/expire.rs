@@ -72,7 +72,7 @@ impl Shard {
         let woken = fired.len();
         if woken > 0 {
             let alarms = EntryType::Alarm as usize;
-            self.with_producer(|producer| producer.counters.expired[alarms].add(woken as i64));
+            self.with_producer(|producer| producer.counters.expired[alarms].add(woken as u64));
         }
         fired.into_iter().flatten().for_each(|waker| panics.contain(|| waker.wake()));
         Evicted::new(self, evicted).cancel(panics);

@@ -109,7 +109,7 @@ impl Shards {
         self[0].with_producer(|producer| {
             notice.into_iter().for_each(|notice| producer.post_cancel(notice));
             self.common.unreserve();
-            producer.counters.added[entry_type as usize].add(-1);
+            producer.counters.withdrawn[entry_type as usize].add(1);
         });
         self.common.supervisor.unpark();
         Ok(body)
