@@ -62,25 +62,26 @@ impl Entry {
     /// Cancels an entry that is pending, or a repeating task that is in a run.
     #[inline]
     pub(crate) fn cancel(&self) -> Option<(Cancellation<'_>, Option<Queued>)> {
-        self.cancel_or(|state| {
-            matches!(state.phase(), Phase::Cycling | Phase::Moved)
-                .then(|| state.to(Phase::Stopping))
+        self.cancel_by(|state| match state.phase() {
+            Phase::Waiting => Some(state.to(Phase::Cancelled) + INBOX),
+            Phase::Cycling | Phase::Moved => Some(state.to(Phase::Stopping)),
+            _ => None,
         })
     }
 
-    pub(super) fn cancel_pending(&self) -> Option<(Cancellation<'_>, Option<Queued>)> {
-        self.cancel_or(|_| None)
+    /// Cancels an entry that no shard has seen.
+    pub(super) fn cancel_unsorted(&self) -> Option<Cancellation<'_>> {
+        self.cancel_by(|_| None).map(|(cancellation, _)| cancellation)
     }
 
     #[inline]
-    fn cancel_or(
+    fn cancel_by(
         &self,
-        otherwise: impl Fn(State) -> Option<State>,
+        if_sorted: impl Fn(State) -> Option<State>,
     ) -> Option<(Cancellation<'_>, Option<Queued>)> {
         let cancel = |state: State| match state.phase() {
             Phase::Unsorted => Some(state.to(Phase::Cancelled) - SHARD),
-            Phase::Waiting => Some(state.to(Phase::Cancelled) + INBOX),
-            _ => otherwise(state),
+            _ => if_sorted(state),
         };
         let before = self.state().update(cancel).ok()?;
         if before.is(Phase::Unsorted) {

@@ -4,7 +4,6 @@ use super::body::{Context, EntryType, Fired, NextAction, Repeat, RunResult};
 use super::cells::Unsorted;
 use super::join::Joiner;
 use super::layout::{ALL_WORDS, Call, Entry, Sequence, TaskVtable, Vtable};
-use super::owners::Queued;
 use super::state::{HANDLE, Phase};
 use crate::clock::{Deadline, Resolution};
 use crate::panics::Panic;
@@ -176,15 +175,13 @@ impl<R: Repeat> Unconfirmed<R, ()> {
 }
 
 impl<B, T> Unconfirmed<B, T> {
-    /// Cancels the task and returns its body, with the notice for the shard if it needs one. Returns
-    /// the handle if a shard was quicker, and has started the task or cancelled it.
-    pub(crate) fn withdraw(self) -> Result<(B, Option<Queued>), Joiner<T>> {
-        let won = self.handle.cancel_pending().map(|(cancellation, notice)| {
-            mem::forget(cancellation);
-            notice
-        });
-        let Some(notice) = won else { return Err(self.handle) };
+    /// Cancels the task and returns its body. Returns the handle if a shard was quicker: a task that
+    /// it has sorted may have run by now, and so counts as accepted.
+    pub(crate) fn withdraw(self) -> Result<B, Joiner<T>> {
+        if self.handle.cancel_unsorted().map(mem::forget).is_none() {
+            return Err(self.handle);
+        }
         // SAFETY: the cancel made the body ours, and forgetting it left the body in place.
-        Ok((unsafe { (self.take_body)(&self.handle) }, notice))
+        Ok(unsafe { (self.take_body)(&self.handle) })
     }
 }

@@ -105,9 +105,8 @@ impl Shards {
         entry_type: EntryType,
         task: Unconfirmed<B, T>,
     ) -> Result<B, Joiner<T>> {
-        let (body, notice) = task.withdraw()?;
+        let body = task.withdraw()?;
         self[0].with_producer(|producer| {
-            notice.into_iter().for_each(|notice| producer.post_cancel(notice));
             self.common.unreserve();
             producer.counters.withdrawn[entry_type as usize].add(1);
         });
@@ -197,16 +196,12 @@ impl Producer {
     pub(super) fn cancel<'a>(&self, entry: &'a Entry) -> Option<Cancellation<'a>> {
         let (cancellation, notice) = entry.cancel()?;
         if let Some(notice) = notice {
-            self.post_cancel(notice);
+            let shard = self.shard_of(&notice);
+            // A sealed shard has let go of the entry already, and needs no news of it.
+            shard.post(&shard.inboxes.cancelled, notice);
         }
         self.count_end(entry.entry_type(), |counters| &counters.cancelled);
         Some(cancellation)
-    }
-
-    fn post_cancel(&self, notice: Queued) {
-        let shard = self.shard_of(&notice);
-        // A sealed shard has let go of the entry already, and needs no news of it.
-        shard.post(&shard.inboxes.cancelled, notice);
     }
 
     pub(super) fn keep_spare(&mut self, handle: Handle) {
