@@ -56,15 +56,15 @@ impl Deref for Alarm {
 }
 
 impl Held {
-    /// Fires an alarm and returns its waker. Gives the alarm back if it was reset to later.
+    /// Fires an alarm, unless it has been cancelled or reset to later.
     #[inline]
-    pub(crate) fn fire(self, now: Moment) -> Firing {
+    pub(crate) fn fire(&self, now: Moment) -> Firing {
         assert_eq!(self.entry_type(), EntryType::Alarm);
         let is_due = |state: State| state.is(Phase::Waiting) && state.deadline() <= now;
         match self.state().update(|state| is_due(state).then(|| state.to(Phase::Returned))) {
             // SAFETY: the waker belongs to whoever finishes the entry.
             Ok(before) => Firing::Fired(before.has(WAITER).then(|| unsafe { self.take_waker() })),
-            Err(state) if state.is(Phase::Waiting) => Firing::Postponed(self),
+            Err(state) if state.is(Phase::Waiting) => Firing::Postponed,
             Err(_) => Firing::Cancelled,
         }
     }
@@ -73,6 +73,6 @@ impl Held {
 pub(crate) enum Firing {
     /// Without a waker if the `Sleep` is replacing it just now, and will see the outcome by itself.
     Fired(Option<Waker>),
-    Postponed(Held),
+    Postponed,
     Cancelled,
 }

@@ -19,11 +19,12 @@
 //! and drops both references.
 
 use super::layout::{Entry, Home};
-use super::owners::{Held, Link, Queued};
+use super::owners::{Found, Held, Link, Queued, Reference};
 use super::state::{INBOX, Phase, SHARD};
 use crate::clock::Moment;
 use crate::sync::{Arc, AtomicPtr, MODEL};
 use std::mem;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
@@ -115,14 +116,14 @@ impl Cells {
         cells.0[index].store(entry.0.as_ptr().cast(), Relaxed);
     }
 
-    /// Takes the entries in the first `count` cells, as the sorter.
+    /// Takes the entries in `range`, as the sorter.
     ///
     /// # Safety
     /// Those cells have been released to this thread, and are never filled again.
-    pub(crate) unsafe fn take(cells: &Arc<Self>, count: usize, mut each: impl FnMut(Held)) {
+    pub(crate) unsafe fn take(cells: &Arc<Self>, range: Range<usize>, mut each: impl FnMut(Found)) {
         let filled = || {
             // Acquire: a remover's last access to an empty cell comes before the cells are freed.
-            let links = cells.0[..count].iter().map(|cell| (cell, cell.load(Acquire)));
+            let links = cells.0[range.clone()].iter().map(|cell| (cell, cell.load(Acquire)));
             links.filter(|(_, link)| link.addr() > SETTLED.addr())
         };
         if !MODEL {
@@ -140,11 +141,12 @@ impl Cells {
                 .state()
                 .update(|state| state.is(Phase::Unsorted).then(|| state.to(Phase::Waiting)));
             if sort.is_ok() {
-                each(Held(entry));
+                each(Found::Entry(Held(entry)));
             } else {
                 mem::forget(Arc::clone(cells));
                 // SAFETY: we have lost our second step, and have added our reference.
-                unsafe { settle(Arc::as_ptr(cells), cell, &entry) };
+                let leftover = unsafe { settle(Arc::as_ptr(cells), cell, &entry) };
+                leftover.map(Found::Leftover).into_iter().for_each(&mut each);
             }
         }
     }
@@ -167,23 +169,28 @@ impl Entry {
         }
         self.add_ref();
         // SAFETY: we have lost our second step, and have added our reference.
-        unsafe { settle(cells, cell, self) };
+        drop(unsafe { settle(cells, cell, self) });
         Removal::Raced
     }
 }
 
 /// Ends a race, for one of its two parties. Takes pointers, because the other may free the cells.
+/// The second to come gets the reference to the entry.
 ///
 /// # Safety
 /// The caller has added its reference for the other party, and uses neither that nor the other's again.
 #[cold]
-unsafe fn settle(cells: *const Cells, cell: *const AtomicPtr<()>, entry: &Entry) {
+unsafe fn settle(
+    cells: *const Cells,
+    cell: *const AtomicPtr<()>,
+    entry: &Entry,
+) -> Option<Reference> {
     // SAFETY: the cells are alive until both have swapped. The first releases its accesses and its
     // reference, and the second acquires them and owns both references.
     unsafe {
-        if (*cell).swap(SETTLED, AcqRel) == SETTLED {
-            entry.remove_ref();
+        ((*cell).swap(SETTLED, AcqRel) == SETTLED).then(|| {
             drop(Arc::from_raw(cells));
-        }
+            Reference(entry.alias())
+        })
     }
 }

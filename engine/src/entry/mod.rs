@@ -40,6 +40,6 @@ pub(crate) use cells::{CELLS, Cells, Detached, Unsorted};
 pub(crate) use control::{Cancellation, Reset, Salvaged};
 pub(crate) use join::{Joiner, Outcome};
 pub(crate) use layout::{Entry, Home, Sequence};
-pub(crate) use owners::{Held, Link, Queued, Reference};
+pub(crate) use owners::{Found, Held, Link, Queued, Reference};
 pub(crate) use run::{Conclusion, Host, RepeatingRun, Requeue, Start};
 pub(crate) use task::{Timing, Unconfirmed};

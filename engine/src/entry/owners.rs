@@ -13,7 +13,15 @@ pub(crate) struct Queued(pub(super) Entry);
 pub(crate) struct Held(pub(super) Entry);
 
 /// Owns one reference.
-pub(crate) struct Reference(Entry);
+pub(crate) struct Reference(pub(super) Entry);
+
+/// What a shard finds in a cell or in an inbox.
+pub(crate) enum Found {
+    /// A timer to insert.
+    Entry(Held),
+    /// What is left of one that is not. Dropping it may free the entry.
+    Leftover(Reference),
+}
 
 /// An owner turned into a pointer, to be kept in an atomic. Null for none.
 pub(crate) type Link = *mut ();
@@ -41,10 +49,10 @@ impl Queued {
 
     /// Leaves the inbox. `sorted` is the same entry, if the shard had it in a wheel.
     ///
-    /// Returns the entry if it is for the shard to insert. It is not if it has been cancelled, or if
-    /// it is due and has left the wheel: the thread that starts it will see what has changed.
+    /// The entry is not for the shard to insert if it has been cancelled, or if it is due and has left
+    /// the wheel. The thread that starts it will then see what has changed.
     #[inline]
-    pub(crate) fn arrive(self, sorted: Option<Held>) -> Option<Held> {
+    pub(crate) fn arrive(self, sorted: Option<Held>) -> Option<Found> {
         assert!(sorted.as_ref().is_none_or(|held| held.0.0 == self.0.0));
         let (entry, was_sorted) = (self.alias(), sorted.is_some());
         let mine = if was_sorted { INBOX | SHARD } else { INBOX };
@@ -59,11 +67,11 @@ impl Queued {
                 (state.owners() != mine).then(|| state - mine)
             }
         });
-        if update.is_err() {
-            // SAFETY: ours were the last owner bits.
-            unsafe { entry.remove_ref() };
+        match update {
+            // Ours were the last owner bits, so their common reference is ours too.
+            Err(_) => Some(Found::Leftover(Reference(entry))),
+            Ok(_) => keep.then(|| Found::Entry(Held(entry))),
         }
-        keep.then(|| Held(entry))
     }
 }
 

@@ -4,7 +4,7 @@ use super::Shard;
 use super::inbox::Gate;
 use super::segment::{Push, Segment};
 use crate::clock::Moment;
-use crate::entry::{CELLS, Cells, Detached, Unsorted};
+use crate::entry::{CELLS, Cells, Detached, Found, Unsorted};
 use crate::sync::{Arc, MODEL, Weak};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -22,9 +22,26 @@ const MAX_AGE: Duration = Duration::from_secs(1);
 const REUSE_TRIES: usize = 3;
 
 /// The shard has refused the segment, and will not look at it again. The last timer is still in its
-/// cell, and must be cancelled before this is dropped.
+/// cell. Its caller must try to cancel it before dropping this.
 #[must_use]
-pub(super) struct Refused(#[expect(dead_code, reason = "keeps the cells")] Arc<Segment>);
+pub(super) struct Refused {
+    segment: Arc<Segment>,
+    cell: usize,
+}
+
+impl Drop for Refused {
+    /// Another thread's cancel or reset may have come first, and still be on its way to the cell. So
+    /// we take the sorter's part, which keeps the cells alive for that thread.
+    fn drop(&mut self) {
+        let Self { segment, cell } = self;
+        // SAFETY: this thread has filled the cell, and fills no more of this segment.
+        unsafe {
+            Cells::take(&segment.cells, *cell..*cell + 1, |found| {
+                assert!(matches!(found, Found::Leftover(_)), "a refused timer was left waiting");
+            });
+        }
+    }
+}
 
 struct Open {
     segment: Arc<Segment>,
@@ -156,7 +173,7 @@ impl Appender {
             requested = Moment::NEVER;
             // SAFETY: that has given us the right to the link.
             match unsafe { shard.inboxes.segments.push(Arc::clone(&segment), limit) } {
-                None => return Err(Refused(segment)),
+                None => return Err(Refused { segment, cell: len - 1 }),
                 // A shutdown may not keep the timer, and must not wait for its deadline to see that.
                 Some(pushed) if pushed.gate == Gate::Closed => needed_at = Moment::ZERO,
                 Some(_) => self.recent = shard.common.clock.moment(),

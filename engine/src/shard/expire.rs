@@ -7,7 +7,7 @@ use super::timers::Timers;
 use super::{Locked, Shard};
 use crate::clock::{Moment, WallStep};
 use crate::entry::{
-    Conclusion, EntryType, Held, Host, NextAction, Queued, RepeatingRun, Requeue, Start,
+    Conclusion, EntryType, Firing, Held, Host, NextAction, Queued, RepeatingRun, Requeue, Start,
 };
 use crate::panics::PanicHandler;
 use crate::sync::{MutexGuard, lock};
@@ -49,11 +49,10 @@ impl Shard {
             locked.sort(now, now, usize::MAX);
         }
 
-        let mut fired = Vec::new();
         if !is_strict || self.ready.is_empty() {
             let Locked { timers, filler, .. } = locked;
             let budget = Budget { due: self.ready.room(filler, now), moves: BATCH };
-            timers.expire(now, order, budget, &mut fired, |task| self.ready.push(filler, task));
+            timers.expire(now, order, budget, |task| self.ready.push(filler, task));
         }
         let evicted = mem::take(&mut locked.timers.evicted);
 
@@ -64,17 +63,24 @@ impl Shard {
         if is_done && self.read_inboxes(locked, BATCH, BATCH) {
             next_work = locked.next_work();
         }
+        let mut aftermath = mem::take(&mut locked.timers.aftermath);
         drop(guard);
         if is_done {
             self.request(next_work.max(now));
         }
 
-        let woken = fired.len();
+        let is_fired = |(_, firing): &&(_, Firing)| matches!(firing, Firing::Fired(_));
+        let woken = aftermath.alarms.iter().filter(is_fired).count();
         if woken > 0 {
             let alarms = EntryType::Alarm as usize;
             self.with_producer(|producer| producer.counters.expired[alarms].add(woken as u64));
         }
-        fired.into_iter().flatten().for_each(|waker| panics.contain(|| waker.wake()));
+        for (alarm, firing) in aftermath.alarms.drain(..) {
+            drop(alarm); // First, so that the thread that has allocated it also frees it.
+            if let Firing::Fired(Some(waker)) = firing {
+                panics.contain(|| waker.wake());
+            }
+        }
         Evicted::new(self, evicted).cancel(panics);
         Turn { woken, next_work }
     }
@@ -103,20 +109,22 @@ impl Shard {
         found > 0
     }
 
-    fn lock_sorted(&self, gate: Gate) -> MutexGuard<'_, Locked> {
+    /// Sorts every timer that has reached the shard, and then calls `work` under the lock.
+    fn with_sorted<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
         let mut locked = lock(&self.locked);
         locked.gate = locked.gate.max(gate);
         self.read_inboxes(&mut locked, usize::MAX, usize::MAX);
         locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
-        locked
+        let result = work(&mut locked);
+        let _freed_after_the_unlock = mem::take(&mut locked.timers.aftermath);
+        drop(locked);
+        result
     }
 
-    /// Sorts every timer that has reached the shard, and then calls `work` under the lock.
+    /// The same for work that may give the shard something to do.
     pub(super) fn inspect<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
-        let mut locked = self.lock_sorted(gate);
-        let result = work(&mut locked);
-        let next_work = locked.next_work();
-        drop(locked);
+        let (result, next_work) =
+            self.with_sorted(gate, |locked| (work(locked), locked.next_work()));
         self.request(next_work);
         result
     }
@@ -131,10 +139,10 @@ impl Shard {
             (next_work <= now || deadlines.any(|at| at < Moment::NEVER)).then_some(next_work)
         };
         // A wake time that a cancelled timer has left behind would hide any later one from the driver.
-        let locked = self.lock_sorted(Gate::Open);
-        self.raise_wake_time(next_work(&locked).unwrap_or(Moment::NEVER));
-        drop(locked);
-        let next_work = next_work(&self.lock_sorted(Gate::Open));
+        self.with_sorted(Gate::Open, |locked| {
+            self.raise_wake_time(next_work(locked).unwrap_or(Moment::NEVER));
+        });
+        let next_work = self.with_sorted(Gate::Open, |locked| next_work(locked));
         next_work.inspect(|&time| self.request(time))
     }
 
@@ -240,10 +248,11 @@ impl Locked {
         while spent < budget {
             let Some(segment) = self.unsorted.pop(now, limit) else { return };
             spent += 1;
-            segment.take(|entry| {
+            segment.take(|found| {
                 spent += 1;
-                self.timers.insert(entry);
+                self.timers.take_in(found);
             });
+            self.timers.aftermath.segments.push(segment);
         }
     }
 

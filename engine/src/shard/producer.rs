@@ -243,16 +243,8 @@ impl Producer {
             Reset::Later => return Ok(None),
             Reset::Earlier(notice) => notice,
             Reset::Detached(detached) => {
-                let Err(refused) = self.appender.append_again(&self.shards, detached) else {
-                    return Ok(None);
-                };
-                let cancellation = self.cancel(entry);
-                if cancellation.is_none() {
-                    // Another thread's reset may still be on its way to the cell, and no sorter will
-                    // settle with it. It takes three callers and the end of the engine to leak this.
-                    std::mem::forget(refused);
-                }
-                return Ok(cancellation);
+                let appended = self.appender.append_again(&self.shards, detached);
+                return Ok(appended.as_ref().err().and_then(|_keeps_the_cell| self.cancel(entry)));
             }
         };
         Ok(if self.shard_of(entry).deliver(entry, notice) { None } else { self.cancel(entry) })

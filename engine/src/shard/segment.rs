@@ -16,7 +16,7 @@
 
 use super::inbox::Node;
 use crate::clock::Moment;
-use crate::entry::{Cells, Held, Link};
+use crate::entry::{Cells, Found, Link};
 use crate::sync::{Arc, AtomicU64, UnsafeCell};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -157,11 +157,11 @@ impl Segment {
     }
 
     /// Takes the timers that are in it now.
-    pub(super) fn take(&self, each: impl FnMut(Held)) {
+    pub(super) fn take(&self, each: impl FnMut(Found)) {
         // Acquire: the cells and their entries. Setting every bit of `earliest` makes it never.
         let before = self.control.fetch_or(Control::EMPTY.0 | SORTED, Acquire);
         // SAFETY: `len` has released those cells, and `SORTED` keeps them from being filled again.
-        unsafe { Cells::take(&self.cells, (before & LEN_MASK) as usize, each) };
+        unsafe { Cells::take(&self.cells, 0..(before & LEN_MASK) as usize, each) };
     }
 
     /// Makes a full segment new again, if its timers have all left it before any sort.

@@ -1,13 +1,14 @@
 //! The timers that a shard has sorted.
 
 use super::common::Order;
+use super::segment::Segment;
 use super::shutdown::Keep;
 use crate::clock::Moment;
-use crate::entry::{Entry, EntryType, Firing, Held, Queued, Sequence};
+use crate::entry::{Entry, EntryType, Firing, Found, Held, Queued, Reference, Sequence};
+use crate::sync::Arc;
 use crate::wheel::{Budget, Item, Place, Wheel};
 use std::collections::BTreeMap;
 use std::mem;
-use std::task::Waker;
 
 impl Item for Held {
     #[inline]
@@ -33,6 +34,18 @@ fn removed(entry: Held) -> Held {
     entry
 }
 
+/// What a turn takes out from under the lock, to deal with afterwards.
+///
+/// That includes whatever may be freed, because an allocator can wait for a preempted producer. Under
+/// the lock that would keep every other thread from taking the shard over.
+#[derive(Default)]
+pub(super) struct Aftermath {
+    /// Alarms that have left the wheel for good, each with what came of it.
+    pub(super) alarms: Vec<(Held, Firing)>,
+    pub(super) segments: Vec<Arc<Segment>>,
+    leftovers: Vec<Reference>,
+}
+
 pub(super) struct Timers {
     /// Due tasks that do not fit into the ready queue stay here, where a cancel still removes them.
     wheel: Wheel<Held>,
@@ -40,6 +53,7 @@ pub(super) struct Timers {
     /// them, so no key is ever in the future.
     in_order: BTreeMap<(Moment, Sequence), Held>,
     keep: Option<Keep>,
+    pub(super) aftermath: Aftermath,
     /// Turned away by `keep`. They are cancelled outside the lock, because that runs user code.
     pub(super) evicted: Vec<Held>,
     /// The same, for the one-shots that `shutdown_now` will come for.
@@ -52,6 +66,7 @@ impl Timers {
             wheel: Wheel::new(now),
             in_order: BTreeMap::new(),
             keep: None,
+            aftermath: Aftermath::default(),
             evicted: Vec::new(),
             unstarted: Vec::new(),
         }
@@ -70,8 +85,14 @@ impl Timers {
     pub(super) fn receive(&mut self, notice: Queued) {
         let place = Some(notice.place()).filter(|&place| place != Entry::NOWHERE);
         let sorted = place.map(|place| self.wheel.remove(Place(place)));
-        if let Some(entry) = notice.arrive(sorted) {
-            self.insert(entry);
+        notice.arrive(sorted).into_iter().for_each(|found| self.take_in(found));
+    }
+
+    #[inline]
+    pub(super) fn take_in(&mut self, found: Found) {
+        match found {
+            Found::Entry(entry) => self.insert(entry),
+            Found::Leftover(reference) => self.aftermath.leftovers.push(reference),
         }
     }
 
@@ -82,41 +103,33 @@ impl Timers {
         now: Moment,
         order: Order,
         budget: Budget,
-        fired: &mut Vec<Option<Waker>>,
         mut due: impl FnMut(Held),
     ) {
         match order {
-            Order::Loose => self.turn_wheel(now, budget, fired, due),
-            Order::Strict => self.first_due(now, fired).into_iter().for_each(&mut due),
+            Order::Loose => self.turn_wheel(now, budget, due),
+            Order::Strict => self.first_due(now).into_iter().for_each(&mut due),
         }
     }
 
     #[inline]
-    fn turn_wheel(
-        &mut self,
-        now: Moment,
-        budget: Budget,
-        fired: &mut Vec<Option<Waker>>,
-        mut due: impl FnMut(Held),
-    ) {
+    fn turn_wheel(&mut self, now: Moment, budget: Budget, mut due: impl FnMut(Held)) {
         let mut postponed = Vec::new();
         self.wheel.expire(now, budget, |entry| match entry.entry_type() {
-            EntryType::Alarm => match removed(entry).fire(now) {
-                Firing::Fired(waker) => fired.push(waker),
-                Firing::Postponed(alarm) => postponed.push(alarm),
-                Firing::Cancelled => {}
+            EntryType::Alarm => match entry.fire(now) {
+                Firing::Postponed => postponed.push(entry),
+                firing => self.aftermath.alarms.push((removed(entry), firing)),
             },
             EntryType::Once | EntryType::Repeating => due(removed(entry)),
         });
         postponed.into_iter().for_each(|alarm| self.insert(alarm));
     }
 
-    fn first_due(&mut self, now: Moment, fired: &mut Vec<Option<Waker>>) -> Option<Held> {
+    fn first_due(&mut self, now: Moment) -> Option<Held> {
         // In virtual time, a task that waits may have turned the wheel past `now`.
         let latest = now.max(self.wheel.cursor());
         loop {
             let mut in_order = mem::take(&mut self.in_order);
-            self.turn_wheel(now, Budget::UNLIMITED, fired, |task| {
+            self.turn_wheel(now, Budget::UNLIMITED, |task| {
                 // A reset may have postponed the task since the wheel looked, and another may bring
                 // it back.
                 let key = (task.deadline_hint().min(latest), task.sequence());
