@@ -109,40 +109,46 @@ impl Shard {
         found > 0
     }
 
-    /// Sorts every timer that has reached the shard, and then calls `work` under the lock.
-    fn with_sorted<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
+    /// Calls `work` under the lock, and then asks for a turn when the shard has work.
+    fn with_locked<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
         let mut locked = lock(&self.locked);
-        locked.gate = locked.gate.max(gate);
-        self.read_inboxes(&mut locked, usize::MAX, usize::MAX);
-        locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
-        let result = work(&mut locked);
+        let (result, next_work) = (work(&mut locked), locked.next_work());
         let _freed_after_the_unlock = mem::take(&mut locked.timers.aftermath);
         drop(locked);
+        self.request(next_work);
         result
     }
 
-    /// The same for work that may give the shard something to do.
+    /// The same, after every timer that has reached the shard has been sorted.
     pub(super) fn inspect<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
-        let (result, next_work) =
-            self.with_sorted(gate, |locked| (work(locked), locked.next_work()));
-        self.request(next_work);
-        result
+        self.with_locked(|locked| {
+            self.sort_all(locked, gate);
+            work(locked)
+        })
+    }
+
+    fn sort_all(&self, locked: &mut Locked, gate: Gate) {
+        locked.gate = locked.gate.max(gate);
+        self.read_inboxes(locked, usize::MAX, usize::MAX);
+        locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
     }
 
     /// For whoever moves a simulated clock: the wake time, brought up to date. `None` if no timer will
     /// ever be due.
     pub(crate) fn next_wake_time(&self) -> Option<Moment> {
         let now = self.common.clock.moment();
-        let next_work = |locked: &Locked| {
-            let mut deadlines = locked.timers.iter().map(|entry| entry.deadline_hint());
+        let next_work = |locked: &mut Locked| {
+            self.sort_all(locked, Gate::Open);
             let next_work = locked.next_work();
+            let mut deadlines = locked.timers.iter().map(|entry| entry.deadline_hint());
             (next_work <= now || deadlines.any(|at| at < Moment::NEVER)).then_some(next_work)
         };
+        let mut locked = lock(&self.locked);
         // A wake time that a cancelled timer has left behind would hide any later one from the driver.
-        self.with_sorted(Gate::Open, |locked| {
-            self.raise_wake_time(next_work(locked).unwrap_or(Moment::NEVER));
-        });
-        let next_work = self.with_sorted(Gate::Open, |locked| next_work(locked));
+        self.raise_wake_time(next_work(&mut locked).unwrap_or(Moment::NEVER));
+        let next_work = next_work(&mut locked);
+        let _freed_after_the_unlock = mem::take(&mut locked.timers.aftermath);
+        drop(locked);
         next_work.inspect(|&time| self.request(time))
     }
 
@@ -201,8 +207,12 @@ impl Shard {
     }
 
     fn requeue(&self, Requeue { entry, notice }: Requeue) {
-        // A shard is only sealed when no task is pending, so a task that it refuses is cancelled.
-        self.deliver(&entry, notice);
+        match notice {
+            // Not through the inbox, where it could wait behind a million resets.
+            Some(notice) => self.with_locked(|locked| locked.timers.receive(notice)),
+            // A reset has posted a notice during the run, and its request may be used up.
+            None => self.request(entry.settled_deadline()),
+        }
         if entry.follows_wall_clock() {
             self.follow_wall_clock(&entry, WallStep::Ordinary);
         }

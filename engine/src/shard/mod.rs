@@ -72,7 +72,7 @@ pub(crate) struct Shard {
 struct Inboxes {
     /// Segments that are to be sorted sooner than the shard thinks.
     segments: Inbox<Arc<Segment>>,
-    /// Sorted timers that were reset to earlier, and tasks that are back from a run.
+    /// Sorted timers that were reset to earlier.
     moved: Inbox<Queued>,
     /// Sorted timers that were cancelled. Only their memory depends on this one.
     cancelled: Inbox<Queued>,

@@ -260,7 +260,7 @@ impl Drop for Producer {
 impl Shard {
     /// Brings a waiting entry, whose deadline others may be changing, to the shard's attention. False
     /// if the shard is sealed.
-    pub(super) fn deliver(&self, entry: &Entry, notice: Option<Queued>) -> bool {
+    fn deliver(&self, entry: &Entry, notice: Option<Queued>) -> bool {
         match notice.map(|notice| self.post(&self.inboxes.moved, notice)) {
             Some(None) => return false,
             Some(Some(Pushed { gate: Gate::Closed, .. })) => self.request(Moment::ZERO),
