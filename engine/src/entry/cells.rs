@@ -70,6 +70,14 @@ impl Cells {
         self.0.iter().rev().all(|cell| cell.load(Acquire) == EMPTY)
     }
 
+    /// Whether `count` or more entries were in their cells a moment ago.
+    pub(crate) fn holds_at_least(&self, count: usize) -> bool {
+        // Relaxed: it only chooses when to sort.
+        let mut filled =
+            self.0.iter().rev().filter(|cell| cell.load(Relaxed).addr() > SETTLED.addr());
+        filled.nth(count - 1).is_some()
+    }
+
     /// Puts a new entry into a cell.
     ///
     /// # Safety

@@ -3,19 +3,19 @@
 use super::Shard;
 use super::inbox::Gate;
 use super::segment::{Push, Segment};
+use super::urgency::Urgency;
 use crate::clock::Moment;
 use crate::entry::{CELLS, Cells, Detached, Found, Unsorted};
 use crate::sync::{Arc, MODEL, Weak};
 use std::collections::VecDeque;
-use std::time::Duration;
 
 /// A thread has one open segment for each doubling of the delay, from 1 ms to 2 s. A segment is sorted
 /// as a whole, so one short timeout would otherwise take many long ones with it.
 const CLASSES: usize = if MODEL { 1 } else { 12 };
 const SHORTEST_CLASS_BITS: u32 = 10;
 
-/// The longest that a full segment stays unsorted. Until then, one live timer keeps all its cells.
-const MAX_AGE: Duration = Duration::from_secs(1);
+/// A thread has its shard read the inbox after this many pushes, so that no turn finds thousands.
+const PUSHES_PER_INTAKE: usize = 64;
 
 /// How many old segments are looked at before a new one is allocated. With more than one, the old
 /// ones are gone through faster than they are added.
@@ -59,11 +59,18 @@ pub(super) struct Appender {
     /// live timers even if the shard gets no CPU time.
     full: VecDeque<(Weak<Segment>, Moment)>,
     own_shard: Option<usize>,
+    pushes: usize,
 }
 
 impl Appender {
     pub(super) fn new(now: Moment) -> Self {
-        Self { open: Default::default(), recent: now, full: VecDeque::new(), own_shard: None }
+        Self {
+            open: Default::default(),
+            recent: now,
+            full: VecDeque::new(),
+            own_shard: None,
+            pushes: 0,
+        }
     }
 
     /// Appends a new timer, unless the shard's gate is past `limit`.
@@ -99,19 +106,19 @@ impl Appender {
         }
     }
 
-    /// Has the open segments sorted soon. Nothing more will be appended to them, and each would
+    /// Has the open segments looked at soon. Nothing more will be appended to them, and each would
     /// otherwise keep its memory until its earliest deadline, even if that timer is cancelled.
     pub(super) fn close(&mut self, shards: &[Shard]) {
         // The thread may be ending, which is no time to ask a simulated clock.
-        let sort_time = sort_time(self.recent, Moment::NEVER);
+        let look = Urgency { earliest: Moment::NEVER, closed_at: self.recent }.first_look();
         for Open { segment, .. } in self.open.iter_mut().filter_map(Option::take) {
             let shard = &shards[segment.shard];
-            if segment.close(sort_time) == Push::Needed {
+            if segment.close(self.recent) == Push::Needed {
                 // SAFETY: that has given us the right to the link. If the shard is sealed, it has
                 // sorted every timer in the segment.
                 unsafe { shard.inboxes.segments.push(segment, Gate::Closed) };
             }
-            shard.request(sort_time);
+            shard.request(look);
         }
     }
 
@@ -163,13 +170,14 @@ impl Appender {
         let Open { segment, len, mut requested } =
             self.open[class].take().expect("a cell of it was just filled");
         let (shard, earliest) = (&shards[segment.shard], deadline.min(segment.earliest()));
-        let sort_time = (len == CELLS).then(|| {
+        let closed_at = (len == CELLS).then(|| {
             self.recent = shard.common.clock.moment();
-            sort_time(self.recent, earliest)
+            self.recent
         });
 
-        let mut needed_at = sort_time.unwrap_or(earliest);
-        if segment.publish_earlier(earliest, sort_time) == Push::Needed {
+        let mut needed_at =
+            closed_at.map_or(earliest, |closed_at| Urgency { earliest, closed_at }.first_look());
+        if segment.publish_earlier(earliest, closed_at) == Push::Needed {
             requested = Moment::NEVER;
             // SAFETY: that has given us the right to the link.
             match unsafe { shard.inboxes.segments.push(Arc::clone(&segment), limit) } {
@@ -177,6 +185,10 @@ impl Appender {
                 // A shutdown may not keep the timer, and must not wait for its deadline to see that.
                 Some(pushed) if pushed.gate == Gate::Closed => needed_at = Moment::ZERO,
                 Some(_) => self.recent = shard.common.clock.moment(),
+            }
+            self.pushes += 1;
+            if self.pushes % PUSHES_PER_INTAKE == 0 {
+                needed_at = needed_at.min(self.recent);
             }
         }
         if needed_at < requested {
@@ -207,15 +219,4 @@ fn reuse(full: &mut VecDeque<(Weak<Segment>, Moment)>) -> Option<(Arc<Segment>, 
         }
     }
     None
-}
-
-/// When to sort a segment that has become full: between a half and three quarters of the way to its
-/// earliest deadline, and within [`MAX_AGE`].
-///
-/// The rest of the way is time to sort it in, however many segments are due together. The moment is a
-/// round one, so that neighbouring segments share a wake-up.
-fn sort_time(now: Moment, earliest: Moment) -> Moment {
-    let way = earliest.since(now).min(MAX_AGE * 4 / 3).as_micros() as u64;
-    let step = 1 << (way / 4).max(1).ilog2();
-    Moment::from_micros((now.micros() + way * 3 / 4) / step * step).min(earliest)
 }

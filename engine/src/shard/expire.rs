@@ -2,15 +2,17 @@
 
 use super::common::Order;
 use super::inbox::{Batch, Gate, Inbox};
+use super::segment::Segment;
 use super::shutdown::Evicted;
 use super::timers::Timers;
+use super::unsorted::UnsortedSegments;
 use super::{Locked, Shard};
 use crate::clock::{Moment, WallStep};
 use crate::entry::{
     Conclusion, EntryType, Firing, Held, Host, NextAction, Queued, RepeatingRun, Requeue, Start,
 };
 use crate::panics::PanicHandler;
-use crate::sync::{MutexGuard, lock};
+use crate::sync::{Arc, MutexGuard, lock};
 use crate::wheel::Budget;
 use std::mem;
 use std::time::Duration;
@@ -54,6 +56,7 @@ impl Shard {
             let budget = Budget { due: self.ready.room(filler, now), moves: BATCH };
             timers.expire(now, order, budget, |task| self.ready.push(filler, task));
         }
+        locked.clear_empty();
         let evicted = mem::take(&mut locked.timers.evicted);
 
         let mut next_work = locked.next_work();
@@ -251,12 +254,27 @@ fn read_notices(
 }
 
 impl Locked {
-    /// Sorts the segments whose sort time is `now` or before, and that have a deadline by `limit`,
-    /// until about `budget` timers have been taken.
+    /// Sorts the segments whose time has come by `now`, and that have a deadline by `limit`.
     fn sort(&mut self, now: Moment, limit: Moment, budget: usize) {
+        self.unsorted.look(now);
+        self.sort_from(budget, |unsorted| unsorted.pop(limit));
+    }
+
+    /// Clears the empty segments that the shard would next wake for.
+    fn clear_empty(&mut self) {
+        let limit = self.timers.next_work();
+        self.sort_from(BATCH, |unsorted| unsorted.pop_empty(limit));
+    }
+
+    /// Sorts segments until about `budget` timers have been taken. Each segment counts as one more.
+    fn sort_from(
+        &mut self,
+        budget: usize,
+        mut next: impl FnMut(&mut UnsortedSegments) -> Option<Arc<Segment>>,
+    ) {
         let mut spent = 0;
         while spent < budget {
-            let Some(segment) = self.unsorted.pop(now, limit) else { return };
+            let Some(segment) = next(&mut self.unsorted) else { return };
             spent += 1;
             segment.take(|found| {
                 spent += 1;

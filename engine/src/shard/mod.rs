@@ -26,6 +26,7 @@ mod segment;
 mod shutdown;
 mod timers;
 mod unsorted;
+mod urgency;
 mod wake;
 mod wall;
 

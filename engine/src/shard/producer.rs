@@ -4,6 +4,7 @@ use super::appender::Appender;
 use super::counters::{Counter, Counters};
 use super::inbox::{Gate, Inbox, Pushed};
 use super::local::Handle;
+use super::urgency::TIDY_DELAY;
 use super::{Common, Shard, Shards};
 use crate::clock::{Deadline, Moment, Resolution, WallStep};
 use crate::entry::{
@@ -14,10 +15,6 @@ use crate::sync::{Arc, Registration};
 use std::ops::Range;
 use std::task::Waker;
 use std::time::Duration;
-
-/// How soon a shard reads its notices if nothing else wakes it. Until then, a sorted timer that has
-/// been cancelled keeps its memory.
-const NOTICE_DELAY: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
@@ -275,7 +272,7 @@ impl Shard {
     fn post(&self, inbox: &Inbox<Queued>, notice: Queued) -> Option<Pushed> {
         let pushed = inbox.post(notice)?;
         if pushed.was_empty {
-            self.request(self.common.clock.after(NOTICE_DELAY));
+            self.request(self.common.clock.after(TIDY_DELAY));
         }
         Some(pushed)
     }

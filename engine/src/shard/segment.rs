@@ -1,8 +1,8 @@
 //! A segment: the cells that one thread appends its new timers to.
 //!
 //! Most timeouts are cancelled soon after they are set. Those never leave their segment, and cost the
-//! shard nothing. The shard sorts a segment into its wheels only when it must: at the segment's
-//! earliest deadline, or somewhat before once the segment is full.
+//! shard nothing. The shard sorts a segment into its wheels only when it must: see
+//! [`urgency`](super::urgency).
 //!
 //! The [`Appender`](super::appender::Appender) and the shard meet in one word, `earliest:54 | flags:3 | len:7`. The appender
 //! raises `len` and lowers `earliest`. The shard sorts the first `len` cells and sets `earliest` back
@@ -15,6 +15,7 @@
 //! push, which the inbox refuses. So no task is accepted behind a shutdown's back.
 
 use super::inbox::Node;
+use super::urgency::Urgency;
 use crate::clock::Moment;
 use crate::entry::{Cells, Found, Link};
 use crate::sync::{Arc, AtomicU64, UnsafeCell};
@@ -50,8 +51,8 @@ impl Control {
 
 pub(super) struct Segment {
     control: AtomicU64,
-    /// Never, until the segment is full. Relaxed: the CAS on `control` that follows publishes it.
-    sort_time: AtomicU64,
+    /// When it got its last timer, or never while it may get more. Relaxed: the CAS on `control` that follows publishes it.
+    closed_at: AtomicU64,
     link: UnsafeCell<Link>,
     /// Apart from the rest, so that a thread's list of old segments does not keep them.
     pub(super) cells: Arc<Cells>,
@@ -81,15 +82,6 @@ unsafe impl Node for Arc<Segment> {
     }
 }
 
-/// What the shard learns of a segment as it takes it from the inbox.
-#[derive(Clone, Copy)]
-pub(super) struct Urgency {
-    /// No unsorted timer in it is due before this.
-    pub(super) earliest: Moment,
-    /// When to sort it. Never after `earliest`.
-    pub(super) sort_time: Moment,
-}
-
 /// Whether a caller that has set `QUEUED` has to push the segment.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Push {
@@ -107,7 +99,7 @@ impl Segment {
     pub(super) fn new(shard: usize) -> Arc<Self> {
         Arc::new(Self {
             control: AtomicU64::new(Control::EMPTY.0),
-            sort_time: AtomicU64::new(Moment::NEVER.micros()),
+            closed_at: AtomicU64::new(Moment::NEVER.micros()),
             link: UnsafeCell::new(ptr::null_mut()),
             cells: Cells::new(),
             shard,
@@ -129,11 +121,11 @@ impl Segment {
         Control(self.control.load(Relaxed)).earliest()
     }
 
-    /// Shows the next cell to the shard, along with a new earliest deadline, and with the sort time if
+    /// Shows the next cell to the shard, along with a new earliest deadline, and with the present if
     /// that cell is the last.
-    pub(super) fn publish_earlier(&self, earliest: Moment, sort_time: Option<Moment>) -> Push {
-        if let Some(sort_time) = sort_time {
-            self.sort_time.store(sort_time.micros(), Relaxed);
+    pub(super) fn publish_earlier(&self, earliest: Moment, closed_at: Option<Moment>) -> Push {
+        if let Some(closed_at) = closed_at {
+            self.closed_at.store(closed_at.micros(), Relaxed);
         }
         let append = |control| Some(Control(control + 1).with_earliest(earliest).0 | QUEUED);
         // Pairs with `take`, and in both directions with `dequeue`.
@@ -141,19 +133,18 @@ impl Segment {
         Push::after(before)
     }
 
-    /// Gives a sort time to a segment that will never be full.
-    pub(super) fn close(&self, sort_time: Moment) -> Push {
-        self.sort_time.store(sort_time.micros(), Relaxed);
+    /// Notes that a segment which is not full will get no more timers.
+    pub(super) fn close(&self, closed_at: Moment) -> Push {
+        self.closed_at.store(closed_at.micros(), Relaxed);
         // Pairs with `dequeue`, in both directions.
         Push::after(self.control.fetch_or(QUEUED, AcqRel))
     }
 
     /// Notes that the segment has left the inbox, so that it will be pushed again if need be.
     pub(super) fn dequeue(&self) -> Urgency {
-        // Acquire: the sort time. Release: our use of the link, and the raised wake time.
+        // Acquire: `closed_at`. Release: our use of the link, and the raised wake time.
         let earliest = Control(self.control.fetch_and(!QUEUED, AcqRel)).earliest();
-        let sort_time = Moment::from_micros(self.sort_time.load(Relaxed));
-        Urgency { earliest, sort_time: sort_time.min(earliest) }
+        Urgency { earliest, closed_at: Moment::from_micros(self.closed_at.load(Relaxed)) }
     }
 
     /// Takes the timers that are in it now.
@@ -172,7 +163,7 @@ impl Segment {
         let is_new =
             self.cells.is_empty() && self.control.fetch_update(Relaxed, Relaxed, reopen).is_ok();
         if is_new {
-            self.sort_time.store(Moment::NEVER.micros(), Relaxed);
+            self.closed_at.store(Moment::NEVER.micros(), Relaxed);
         }
         is_new
     }

@@ -1,20 +1,25 @@
 //! The segments that a shard has heard of, and still has to sort.
 
-use super::segment::{Segment, Urgency};
+use super::segment::Segment;
+use super::urgency::Urgency;
 use crate::clock::Moment;
+use crate::entry::CELLS;
 use crate::sync::Arc;
 use std::collections::BTreeMap;
+
+/// A segment with fewer timers than this takes more memory than they do.
+const WELL_FILLED: usize = CELLS.div_ceil(8);
 
 /// A time, and then the order of arrival.
 type Key = (Moment, u64);
 
 #[derive(Default)]
 pub(super) struct UnsortedSegments {
-    /// By sort time, each with its earliest deadline.
-    waiting: BTreeMap<Key, (Arc<Segment>, Moment)>,
+    /// By the time of the next look.
+    waiting: BTreeMap<Key, (Arc<Segment>, Urgency)>,
     /// The key in `waiting` of the segment at each address.
     keys: BTreeMap<usize, Key>,
-    /// Segments whose sort time has come, by earliest deadline. So a timer that is about to fire
+    /// Segments that are to be sorted now, by earliest deadline. So a timer that is about to fire
     /// never waits for a million others to be sorted.
     due: BTreeMap<Key, Arc<Segment>>,
     arrivals: u64,
@@ -23,28 +28,48 @@ pub(super) struct UnsortedSegments {
 impl UnsortedSegments {
     /// Takes in a segment from the inbox, which may be here already.
     pub(super) fn receive(&mut self, segment: Arc<Segment>) {
-        let Urgency { earliest, sort_time } = segment.dequeue();
+        let urgency = segment.dequeue();
         self.arrivals += 1;
-        let key = (sort_time, self.arrivals);
+        self.wait((urgency.first_look(), self.arrivals), segment, urgency);
+    }
+
+    fn wait(&mut self, key: Key, segment: Arc<Segment>, urgency: Urgency) {
         if let Some(old) = self.keys.insert(Arc::as_ptr(&segment).addr(), key) {
             self.waiting.remove(&old);
         }
-        self.waiting.insert(key, (segment, earliest));
+        self.waiting.insert(key, (segment, urgency));
     }
 
-    /// Of the segments that may be sorted at `now`, the one with the earliest deadline, unless that
-    /// is after `limit`.
-    pub(super) fn pop(&mut self, now: Moment, limit: Moment) -> Option<Arc<Segment>> {
+    /// Looks at the segments whose time for that has come.
+    pub(super) fn look(&mut self, now: Moment) {
         while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= now) {
-            let ((_, arrival), (segment, earliest)) = first.remove_entry();
+            let ((_, arrival), (segment, urgency)) = first.remove_entry();
             self.keys.remove(&Arc::as_ptr(&segment).addr());
-            self.due.insert((earliest, arrival), segment);
+            if now < urgency.sort_time() && segment.cells.holds_at_least(WELL_FILLED) {
+                self.wait((urgency.next_look(now), arrival), segment, urgency);
+            } else {
+                self.due.insert((urgency.earliest, arrival), segment);
+            }
         }
-        debug_assert_eq!(self.keys.len(), self.waiting.len());
+    }
+
+    /// Of the segments that are to be sorted now, the one with the earliest deadline, unless that is
+    /// after `limit`.
+    pub(super) fn pop(&mut self, limit: Moment) -> Option<Arc<Segment>> {
         self.due.first_entry().filter(|first| first.key().0 <= limit).map(|first| first.remove())
     }
 
-    /// When there is next a segment to sort. No unsorted timer is due before that.
+    /// The next segment to be looked at, if that is before `limit` and it seems to be empty. The shard
+    /// would otherwise wake for a timer that has been cancelled.
+    pub(super) fn pop_empty(&mut self, limit: Moment) -> Option<Arc<Segment>> {
+        let first = self.waiting.first_entry()?;
+        let is_needless = first.key().0 < limit && !first.get().0.cells.holds_at_least(1);
+        let (segment, _) = is_needless.then(|| first.remove())?;
+        self.keys.remove(&Arc::as_ptr(&segment).addr());
+        Some(segment)
+    }
+
+    /// When there is next a segment to look at or to sort. No unsorted timer is due before that.
     pub(super) fn next_work(&self) -> Moment {
         if !self.due.is_empty() {
             return Moment::ZERO;
