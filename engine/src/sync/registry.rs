@@ -1,19 +1,34 @@
 //! One record for each thread, which any thread can read without a lock.
 //!
-//! The list only grows. A thread that ends leaves its record as it is, for the next thread to take
-//! over, so the list is as long as the most threads that there have been at once.
+//! The list only grows. A thread that ends leaves its record as it is, for a later thread to take
+//! over. A new thread searches only if a good share of the records is free, so its search is short on
+//! average, and the list is little longer than the most threads that there have been at once.
 
 use crate::sync::{Arc, AtomicBool, AtomicPtr};
 use crossbeam_utils::CachePadded;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// A new thread searches if one record in this many is free.
+const SEARCH_SHARE: usize = 8;
 
 pub(crate) struct Registry<T> {
     /// Null, or from `Arc::into_raw`, and so is each `next`.
     first: AtomicPtr<Record<T>>,
+    /// Null, or the record at which the last search has ended. The next one starts there.
+    cursor: AtomicPtr<Record<T>>,
+    counts: std::sync::Arc<Counts>,
     owns: PhantomData<Arc<T>>,
+}
+
+/// Relaxed: they only say whether to search.
+#[derive(Default)]
+struct Counts {
+    records: AtomicUsize,
+    in_use: AtomicUsize,
 }
 
 struct Record<T> {
@@ -24,25 +39,39 @@ struct Record<T> {
 }
 
 /// The use of one record, until this is dropped.
-pub(crate) struct Registration<T>(Arc<Record<T>>);
+pub(crate) struct Registration<T>(Arc<Record<T>>, std::sync::Arc<Counts>);
 
 impl<T> Registry<T> {
     pub(crate) fn new() -> Self {
-        Self { first: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
+        let [first, cursor] = [(); 2].map(|()| AtomicPtr::new(ptr::null_mut()));
+        Self { first, cursor, counts: std::sync::Arc::default(), owns: PhantomData }
     }
 
     /// Takes over a record that is free, or else adds one.
     pub(crate) fn register(&self, new: impl FnOnce() -> T) -> Registration<T> {
-        for record in self.records() {
-            // SAFETY: the list keeps a count of each record, which came from `Arc::into_raw`.
-            unsafe {
-                // Acquire: what the last user wrote to the value.
-                if (*record).in_use.compare_exchange(false, true, Acquire, Relaxed).is_ok() {
-                    Arc::increment_strong_count(record);
-                    return Registration(Arc::from_raw(record));
-                }
-            }
+        let records = self.counts.records.load(Relaxed);
+        let free = records.saturating_sub(self.counts.in_use.fetch_add(1, Relaxed));
+        let found = (free * SEARCH_SHARE >= records).then(|| self.take_over()).flatten();
+        Registration(found.unwrap_or_else(|| self.add(new)), std::sync::Arc::clone(&self.counts))
+    }
+
+    fn take_over(&self) -> Option<Arc<Record<T>>> {
+        // Acquire: the records from there on, as for `first`.
+        let mut records = self.records_from(self.cursor.load(Acquire)).chain(self.records());
+        // SAFETY: the list keeps a count of each record, which came from `Arc::into_raw`.
+        unsafe {
+            // Acquire: what the last user wrote to the value.
+            let claim =
+                |in_use: &AtomicBool| in_use.compare_exchange(false, true, Acquire, Relaxed);
+            let record = records.find(|&record| claim(&(*record).in_use).is_ok())?;
+            self.cursor.store(record.cast_mut(), Release);
+            Arc::increment_strong_count(record);
+            Some(Arc::from_raw(record))
         }
+    }
+
+    fn add(&self, new: impl FnOnce() -> T) -> Arc<Record<T>> {
+        self.counts.records.fetch_add(1, Relaxed);
         let (value, next) = (CachePadded::new(new()), AtomicPtr::new(ptr::null_mut()));
         let record = Arc::new(Record { value, in_use: AtomicBool::new(true), next });
         let address = Arc::into_raw(Arc::clone(&record)).cast_mut();
@@ -51,7 +80,7 @@ impl<T> Registry<T> {
             record.next.store(first, Relaxed);
             Some(address)
         });
-        Registration(record)
+        record
     }
 
     /// Every record, those that are free included, always in the same order.
@@ -61,9 +90,16 @@ impl<T> Registry<T> {
     }
 
     fn records(&self) -> impl Iterator<Item = *const Record<T>> + use<'_, T> {
+        // Acquire: pairs with the push in `add`.
+        self.records_from(self.first.load(Acquire))
+    }
+
+    fn records_from(
+        &self,
+        start: *mut Record<T>,
+    ) -> impl Iterator<Item = *const Record<T>> + use<'_, T> {
         let some = |record: *mut Record<T>| (!record.is_null()).then_some(record.cast_const());
-        // Acquire: pairs with the push in `register`.
-        std::iter::successors(some(self.first.load(Acquire)), move |&record| {
+        std::iter::successors(some(start), move |&record| {
             // SAFETY: records live as long as the list.
             some(unsafe { (*record).next.load(Relaxed) })
         })
@@ -88,7 +124,8 @@ impl<T> Deref for Registration<T> {
 
 impl<T> Drop for Registration<T> {
     fn drop(&mut self) {
-        // Release: pairs with the CAS in `register`.
+        // Release: pairs with the CAS in `take_over`.
         self.0.in_use.store(false, Release);
+        self.1.in_use.fetch_sub(1, Relaxed);
     }
 }

@@ -1,4 +1,5 @@
 //! Unit tests of the modules that the loom models also compile, which is why they live apart.
 
 mod clock;
+mod registry;
 mod wheel;
