@@ -2,7 +2,7 @@
 //!
 //! `Instant::now` is half the cost of scheduling a timer. So a thread keeps its last reading plus
 //! [`MARGIN`], and reuses that while the cycle counter shows the reading to be fresh. The counter is
-//! never converted to time, so there is no calibration to drift.
+//! never converted to time, so there is no calibration to drift. It only has to be fast enough.
 
 use super::Moment;
 use crate::cpu;
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 const MARGIN: Duration = Duration::from_micros(9);
 
-/// 8.2 µs on a 1 GHz counter, and less on faster ones, which is within [`MARGIN`].
+/// 8.2 µs on a 1 GHz counter.
 const FRESH_CYCLES: u64 = 8_192;
 
 thread_local! {
@@ -19,7 +19,21 @@ thread_local! {
     static READING: Cell<(u64, Moment)> = const { Cell::new((0, Moment::ZERO)) };
 }
 
-/// A moment that is not before the start of this call. Requires [`cpu::has_steady_cycles`].
+pub(super) fn is_usable() -> bool {
+    cpu::has_steady_cycles() && is_fast_enough(cpu::cycles, Instant::now)
+}
+
+/// Whether [`FRESH_CYCLES`] pass within [`MARGIN`]. An interrupt can only make the counter seem slower,
+/// so one try that says so is proof. A clock too coarse to move in that time proves nothing.
+fn is_fast_enough(cycles: impl Fn() -> u64, now: impl Fn() -> Instant) -> bool {
+    (0..8).any(|_| {
+        let (start, first) = (now(), cycles());
+        while cycles().wrapping_sub(first) < FRESH_CYCLES {}
+        (Duration::from_nanos(1)..MARGIN).contains(&(now() - start))
+    })
+}
+
+/// A moment that is not before the start of this call. Requires [`is_usable`].
 #[inline]
 pub(super) fn upper_bound() -> Moment {
     let (cycles, (fresh_until, bound)) = (cpu::cycles(), READING.get());
@@ -33,4 +47,14 @@ fn refresh(cycles: u64) -> Moment {
     let now = Moment::ceil(Instant::now());
     READING.set((cycles.wrapping_add(FRESH_CYCLES - 1), now.after(MARGIN)));
     now
+}
+
+#[test]
+fn a_counter_under_about_a_gigahertz_is_not_used() {
+    let is_used = |megahertz: u64| {
+        let (start, nanos) = (Instant::now(), Cell::new(0));
+        let read = || nanos.replace(nanos.get() + 10);
+        is_fast_enough(|| read() * megahertz / 1_000, || start + Duration::from_nanos(read()))
+    };
+    assert_eq!([24, 806, 910, 1_000, 3_000].map(is_used), [false, false, false, true, true]);
 }

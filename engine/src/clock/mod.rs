@@ -11,7 +11,6 @@ pub(crate) use resolution::Resolution;
 pub(crate) use simulated::Simulated;
 pub(crate) use wall::{Reading, Skew, WallStep, WallTime};
 
-use crate::cpu;
 use std::time::{Duration, Instant, SystemTime};
 
 /// From this delay on, the margin of the [`cached`] clock is at most 0.2% of it.
@@ -42,7 +41,7 @@ impl From<Moment> for Deadline {
 impl Clock {
     /// The cheapest real clock that this processor allows.
     pub(crate) fn cached() -> Self {
-        if cpu::has_steady_cycles() { Self::Cached } else { Self::Exact }
+        if cached::is_usable() { Self::Cached } else { Self::Exact }
     }
 
     #[inline]
