@@ -24,7 +24,7 @@ pub(crate) mod simulation;
 mod thread;
 mod wall_check;
 
-pub(crate) use pacer::Pacer;
+pub(crate) use pacer::{Density, Pacer};
 pub(crate) use polled::{OnEarlierTimer, Polled};
 pub(crate) use thread::DriverThread;
 pub(crate) use wall_check::WallCheck;

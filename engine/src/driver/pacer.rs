@@ -36,9 +36,9 @@ impl Density {
     }
 
     /// How long to let a deadline wait that is `ahead` from now: the window, if it is likely to hold
-    /// four or more, and otherwise not at all.
+    /// three or more, and otherwise not at all.
     pub(crate) fn grace(&self, ahead: Duration) -> Duration {
-        if self.gap * 4 < self.window && ahead < self.window { self.window } else { Duration::ZERO }
+        if self.gap * 3 < self.window && ahead < self.window { self.window } else { Duration::ZERO }
     }
 }
 

@@ -22,7 +22,6 @@ mod tuning;
 )]
 mod platform;
 
-#[allow(unused_imports, reason = "the pool does not ask yet")]
 pub(crate) use cpu_time::process_cpu_time;
 pub(crate) use fork::{count_forks, forks};
 pub(crate) use platform::*;

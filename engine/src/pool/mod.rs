@@ -6,6 +6,7 @@
 //! | stand-in | as the [`policy`] says | runs tasks while the workers are in slow ones |
 //! | watchdog | one | applies the policy and ends the engine; runs no user code until then |
 
+mod activity;
 mod backlog;
 mod handle;
 mod idle;

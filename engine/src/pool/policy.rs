@@ -1,17 +1,100 @@
 //! The rule for how many threads there are: a pure function from what the watchdog saw to what it does.
 //!
 //! **Work that has waited gets another thread, unless as many threads as there are workers are already
-//! making progress on work of its kind.**
+//! making progress on work of its group.**
 //!
-//! All quick tasks together count as one kind, and wait in the shards. Each slow kind waits in its own
-//! queue of the backlog, and has a limit on the threads that it may occupy, which this rule moves.
+//! What waits in the shards is one group. In the backlog, each [`Group`] has a limit on the threads that
+//! it may occupy, which this rule moves.
 
-/// How much the limit of one kind may rise at one look. A stall of 20 ms then adds some 60 threads,
+use super::GRACE;
+use crate::clock::Moment;
+use crate::entry::Kind;
+use std::time::Duration;
+
+/// About what it costs to wake another thread. Shorter tasks are best run by one thread alone.
+pub(super) const WORTH_A_WAKE_UP: Duration = Duration::from_micros(25);
+
+/// How long the pool believes what it has seen: that a group needs its threads, and that a run which
+/// computes will end. So a task that never ends holds up no other for longer.
+pub(super) const MEMORY: Duration = Duration::from_secs(1);
+
+/// How much the limit of one group may rise at one look. A stall of 20 ms then adds some 60 threads,
 /// and a hundred tasks that block are all under way within 40 ms.
 const GROWTH: usize = 3;
 
 /// Starting a thread takes some 50 µs, and the watchdog must not miss its next look.
 const MOST_STAND_INS_AT_ONCE: usize = 8;
+
+/// Kinds of task that share one limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Group {
+    /// All whose runs are shorter than the [`GRACE`]. They can take turns on the same threads.
+    Short,
+    Long(Kind),
+}
+
+/// A running mean of the length of runs.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mean(Duration);
+
+impl Mean {
+    #[inline]
+    pub(super) fn add(&mut self, took: Duration) {
+        // In microseconds, because arithmetic on a `Duration` is slow and this follows every run.
+        self.0 =
+            Duration::from_micros((3 * self.0.as_micros() as u64 + took.as_micros() as u64) / 4);
+    }
+
+    /// For a run that has not ended.
+    pub(super) fn raise_to(&mut self, so_far: Duration) {
+        self.0 = self.0.max(so_far);
+    }
+
+    pub(super) fn get(self) -> Duration {
+        self.0
+    }
+
+    #[inline]
+    pub(super) fn is_worth_a_wake_up(self) -> bool {
+        self.0 >= WORTH_A_WAKE_UP
+    }
+
+    pub(super) fn is_long(self) -> bool {
+        self.0 >= GRACE
+    }
+}
+
+/// The most threads that a group may occupy.
+pub(super) struct Limit {
+    threads: usize,
+    /// The most that it has occupied since it was last trimmed.
+    peak: usize,
+    trim_at: Moment,
+}
+
+impl Limit {
+    pub(super) fn new(workers: usize) -> Self {
+        Self { threads: workers, peak: 0, trim_at: Moment::ZERO }
+    }
+
+    pub(super) fn get(&self) -> usize {
+        self.threads
+    }
+
+    pub(super) fn set(&mut self, threads: usize) {
+        self.threads = threads;
+    }
+
+    /// Now and then this brings the limit down to what the group has used, so that each stall does not
+    /// start from the limit that the last one has left.
+    pub(super) fn note_use(&mut self, running: usize, workers: usize, now: Moment) {
+        self.peak = self.peak.max(running);
+        if self.trim_at <= now {
+            self.threads = self.threads.min(self.peak.max(workers));
+            (self.peak, self.trim_at) = (running, now.after(MEMORY));
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Observation {
@@ -25,16 +108,16 @@ pub(super) struct Observation {
     pub(super) newly_stuck: usize,
     /// How many more threads slow tasks may occupy: see [`slow_thread_limit`].
     pub(super) room: usize,
-    pub(super) kinds: Vec<SlowKind>,
+    pub(super) groups: Vec<Backlogged>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct SlowKind {
+pub(super) struct Backlogged {
     pub(super) load: Load,
     /// Its oldest task has waited for too long, and its limit has not just been moved.
     pub(super) is_overdue: bool,
-    /// How many of its runs are computing, and have not gone on for long.
-    pub(super) runnable: usize,
+    /// How many of its runs are blocked, or have computed for longer than the [`MEMORY`].
+    pub(super) stuck: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,13 +125,11 @@ pub(super) struct Load {
     pub(super) waiting: usize,
     pub(super) running: usize,
     pub(super) limit: usize,
-    /// Some thread is in a run of the kind, even if that began before it was known to be slow.
-    pub(super) has_thread: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Decision {
-    /// The new limit of each slow kind.
+    /// The new limit of each group.
     pub(super) limits: Vec<usize>,
     /// How many idle workers to wake.
     pub(super) workers: usize,
@@ -57,12 +138,14 @@ pub(super) struct Decision {
 }
 
 pub(super) fn decide(seen: &Observation) -> Decision {
-    let limits: Vec<_> = seen.kinds.iter().map(|kind| limit(kind, seen.workers)).collect();
-    let loads = seen.kinds.iter().zip(&limits).map(|(kind, &limit)| Load { limit, ..kind.load });
+    let limits: Vec<_> = seen.groups.iter().map(|group| limit(group, seen.workers)).collect();
+    let loads = seen.groups.iter().zip(&limits).map(|(group, &limit)| Load { limit, ..group.load });
     let for_slow = startable(loads, seen.room).saturating_sub(seen.free_threads);
     let for_quick = match (seen.overdue_shards, seen.free_threads) {
         // The next tasks may be slow too, and each of another kind. So the threads double.
-        (overdue @ 1.., 0) => overdue.min(seen.workers).max(2 * seen.newly_stuck),
+        (overdue @ 1.., 0) if seen.idle_workers == 0 => {
+            overdue.min(seen.workers).max(2 * seen.newly_stuck)
+        }
         (overdue, free) => overdue.min(seen.workers.saturating_sub(free)),
     };
 
@@ -71,15 +154,15 @@ pub(super) fn decide(seen: &Observation) -> Decision {
     Decision { limits, workers, stand_ins }
 }
 
-fn limit(kind: &SlowKind, workers: usize) -> usize {
-    let Load { running, limit, .. } = kind.load;
-    if !kind.is_overdue {
+fn limit(group: &Backlogged, workers: usize) -> usize {
+    let Load { running, limit, .. } = group.load;
+    if !group.is_overdue {
         limit
-    } else if kind.runnable < workers {
+    } else if group.stuck > 0 && running < group.stuck + workers {
         limit.max(running + GROWTH)
     } else {
         // More threads would only share the same cores.
-        running.saturating_sub(kind.runnable) + workers
+        group.stuck + workers
     }
 }
 
@@ -88,13 +171,13 @@ pub(super) fn startable(loads: impl IntoIterator<Item = Load>, room: usize) -> u
     let (mut within_limits, mut without_a_thread) = (0, 0);
     for load in loads {
         within_limits += load.waiting.min(load.limit.saturating_sub(load.running));
-        without_a_thread += usize::from(load.waiting > 0 && !load.has_thread);
+        without_a_thread += usize::from(load.waiting > 0 && load.running == 0);
     }
     // The threads that are held back are there for those.
     within_limits.min(room).max(without_a_thread)
 }
 
-/// How many threads slow tasks may occupy. The rest are held back for quick tasks, and for kinds that
+/// How many threads slow tasks may occupy. The rest are held back for quick tasks, and for groups that
 /// have no thread yet. A fixed pool has none to hold back.
 pub(super) fn slow_thread_limit(workers: usize, max_threads: usize) -> usize {
     max_threads - (max_threads - workers).div_ceil(64)
@@ -112,17 +195,17 @@ mod tests {
         overdue_shards: 0,
         newly_stuck: 0,
         room: 500,
-        kinds: Vec::new(),
+        groups: Vec::new(),
     };
 
     /// A kind with a long backlog, which is at its limit.
-    fn kind(running: usize, runnable: usize) -> SlowKind {
-        let load = Load { waiting: 1_000, running, limit: running.max(2), has_thread: running > 0 };
-        SlowKind { load, is_overdue: true, runnable }
+    fn kind(running: usize, runnable: usize) -> Backlogged {
+        let load = Load { waiting: 1_000, running, limit: running.max(2) };
+        Backlogged { load, is_overdue: true, stuck: running - runnable }
     }
 
-    fn with(kinds: &[SlowKind]) -> Observation {
-        Observation { kinds: kinds.into(), ..STUCK }
+    fn with(kinds: &[Backlogged]) -> Observation {
+        Observation { groups: kinds.into(), ..STUCK }
     }
 
     /// The workers and stand-ins that are called.
@@ -149,6 +232,12 @@ mod tests {
     }
 
     #[test]
+    fn an_idle_worker_comes_before_any_doubling() {
+        let seen = Observation { overdue_shards: 1, newly_stuck: 1, idle_workers: 1, ..STUCK };
+        assert_eq!(called(&seen), (1, 0));
+    }
+
+    #[test]
     fn a_flood_of_quick_tasks_gets_the_workers_and_no_more() {
         let flood = Observation { overdue_shards: 2, free_threads: 1, idle_workers: 1, ..STUCK };
         assert_eq!(called(&flood), (1, 0));
@@ -159,7 +248,7 @@ mod tests {
     fn tasks_that_block_get_threads_at_a_limited_rate() {
         let decision = decide(&with(&[kind(40, 1)]));
         assert_eq!(decision, Decision { limits: vec![40 + GROWTH], workers: 0, stand_ins: GROWTH });
-        assert_eq!(called(&with(&[SlowKind { is_overdue: false, ..kind(40, 0) }])), (0, 0));
+        assert_eq!(called(&with(&[Backlogged { is_overdue: false, ..kind(40, 0) }])), (0, 0));
         assert_eq!(called(&with(&[kind(40, 0); 9])), (0, MOST_STAND_INS_AT_ONCE));
     }
 
@@ -191,7 +280,7 @@ mod tests {
         let full = Observation { room: 0, ..with(&[kind(504, 0)]) };
         assert_eq!(called(&full), (0, 0));
         assert_eq!(called(&Observation { overdue_shards: 1, ..full.clone() }), (0, 1));
-        assert_eq!(called(&Observation { kinds: vec![kind(504, 0), kind(0, 0)], ..full }), (0, 1));
+        assert_eq!(called(&Observation { groups: vec![kind(504, 0), kind(0, 0)], ..full }), (0, 1));
     }
 
     #[test]

@@ -1,104 +1,105 @@
 //! What workers and stand-ins do while they are awake.
 
 use super::GRACE;
-use super::backlog::{QUICK_RUNS, SLOW};
+use super::policy::{Group, Mean};
 use super::state::Pool;
-use super::thread_state::{Run, ThreadState};
+use super::thread_state::{Expected, Run, ThreadState};
 use crate::clock::Moment;
-use crate::entry::Kind;
+use crate::driver::Density;
+use crate::shard::Shard;
 use crate::state::DueTask;
-use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// How long a thread runs tasks from one queue before it looks at the others.
 const SLICE: Duration = Duration::from_micros(100);
 
+/// How late a task may be while deadlines are dense. It is the timer slack that Linux gives any thread.
+const WINDOW: Duration = Duration::from_micros(50);
+
 pub(super) struct RunLoop<'a> {
     pool: &'a Pool,
     thread: &'a ThreadState,
     /// A stand-in has no shard.
     own: Option<usize>,
-    /// Whether to look at the shards of others. That costs a cache miss for each, so a worker does it
-    /// only when it has cause to, and for as long as it finds work there.
-    pub(super) steals: bool,
-    /// Quick runs since the last slow one that came straight from a shard.
-    quick_runs: u32,
+    /// Whether it also keeps time for the workers that are in a run. That costs a cache miss for each
+    /// shard, so a worker does it only once it has been called, and for as long as that pays.
+    pub(super) helps: bool,
+    /// Of this thread's own runs, whatever their kinds.
+    length: Mean,
+    pub(super) density: Density,
 }
 
 impl<'a> RunLoop<'a> {
     pub(super) fn new(pool: &'a Pool, thread: &'a ThreadState, own: Option<usize>) -> Self {
-        Self { pool, thread, own, steals: false, quick_runs: QUICK_RUNS }
+        let (length, density) = (Mean::default(), Density::new(WINDOW));
+        Self { pool, thread, own, helps: false, length, density }
     }
 
-    /// Does the quick work that is due, and then some slow work. Returns whether there was any.
+    /// Serves the shards, and then the backlog. Returns whether there was any work.
     ///
-    /// Neither sort starves the other: quick work comes first, but only for a [`GRACE`].
+    /// Neither starves the other: the shards come first, but only for a [`GRACE`].
     pub(super) fn round(&mut self) -> bool {
-        let clock = self.pool.clock();
-        let mut now = clock.moment();
+        let mut now = self.pool.clock().moment();
         let (end, mut was_busy) = (now.after(GRACE), false);
         while now < end && self.serve_shards(&mut now) {
             was_busy = true;
         }
         let end = now.after(SLICE);
         while now < end {
-            let Some(task) = self.pool.backlog.take(now) else { break };
-            self.run_slow(task, &mut now);
-            (was_busy, self.steals) = (true, true);
+            let Some((task, group)) = self.pool.backlog.take(now) else { break };
+            self.run_from_backlog(task, group, &mut now);
+            (was_busy, self.helps) = (true, true);
         }
         was_busy
     }
 
-    fn serve_shards(&mut self, now: &mut Moment) -> bool {
-        let (shards, own) = (self.pool.shards.len(), self.own);
-        let served = own.is_some_and(|own| self.serve(own, now));
-        if self.steals || own.is_none() || self.pool.has_overdue_shards.load(Relaxed) {
-            let mut stolen = 0;
-            for index in (1..=shards).map(|step| (own.unwrap_or(0) + step) % shards) {
-                // Two threads that take tiny tasks from one shard are slower than one. Its worker
-                // keeps up with those, so such a shard is not overdue.
-                let is_overdue = Some(index) != own && self.pool.shards[index].overdue_at() <= *now;
-                stolen += usize::from(is_overdue && self.serve(index, now));
-            }
-            self.steals = stolen > 0;
-        }
-        served || self.steals
+    /// When the shards of the workers that are in a run next need a thread, if this one helps them.
+    pub(super) fn needed_elsewhere_at(&self) -> Moment {
+        let shards = (0..self.pool.shards.len()).take_while(|_| self.helps);
+        let covered = shards.filter(|&index| self.covers(index));
+        covered.map(|index| self.pool.shards[index].needed_at()).fold(Moment::NEVER, Moment::min)
     }
 
-    /// Advances a shard if that is due, and runs its quick tasks for a slice.
-    fn serve(&mut self, index: usize, now: &mut Moment) -> bool {
-        let (pool, is_own) = (self.pool, self.own == Some(index));
-        let (shard, mut served) = (&pool.shards[index], false);
-        if shard.wake_time() <= *now {
-            self.thread.begin(Run { started: *now, kind: None, from_backlog: false });
-            if is_own {
-                shard.advance(*now, &pool.panics);
-                served = true;
-            } else {
-                served = shard.try_advance(*now, &pool.panics).is_some();
-            }
-            *now = pool.clock().moment();
-        }
+    fn covers(&self, index: usize) -> bool {
+        self.helps
+            && self.own.is_some_and(|own| own != index)
+            && self.pool.workers[index].run().is_some()
+    }
 
+    fn serve_shards(&mut self, now: &mut Moment) -> bool {
+        let (shards, own) = (&self.pool.shards, self.own);
+        let mut served = own.is_some_and(|own| self.serve(own, now));
+        if self.helps || own.is_none() || self.pool.has_overdue_shards.load(Relaxed) {
+            let others = (1..=shards.len()).map(|step| (own.unwrap_or(0) + step) % shards.len());
+            for index in others.filter(|&index| Some(index) != own) {
+                let shard = &shards[index];
+                let due = if self.covers(index) { shard.needed_at() } else { shard.overdue_at() };
+                if due <= *now && self.serve(index, now) {
+                    // Two threads that take tiny tasks from one shard are slower than one.
+                    (served, self.helps) = (true, self.length.is_worth_a_wake_up());
+                }
+            }
+        }
+        served
+    }
+
+    /// Advances a shard if that is due, and runs its tasks for a slice.
+    fn serve(&mut self, index: usize, now: &mut Moment) -> bool {
+        let (pool, shard) = (self.pool, &self.pool.shards[index]);
+        let mut served = shard.wake_time() <= *now && self.advance(index, now);
         let (end, mut runs) = (now.after(SLICE), 0);
         while *now < end {
             let Some(entry) = shard.pop() else { break };
             served = true;
             let kind = entry.kind();
-            let Some(task) = pool.backlog.offer(kind, DueTask { entry, shard: index }, *now) else {
-                *now = pool.clock().moment(); // Or the next task would be charged for this.
-                continue;
-            };
-            let took =
-                self.run(task, Run { started: *now, kind: Some(kind), from_backlog: false }, now);
-            if let Some(took) = took {
-                runs += 1;
-                self.judge(kind, took);
+            match pool.backlog.offer(kind, DueTask { entry, shard: index }, *now) {
+                Some(task) => runs += u64::from(self.run(task, Expected::Nothing, now)),
+                None => *now = pool.clock().moment(), // Or the next task would be charged for this.
             }
         }
         self.thread.end();
-        if !is_own && runs > 0 {
+        if self.own != Some(index) && runs > 0 {
             pool.stolen.fetch_add(runs, Relaxed);
         }
         if served && pool.backlog.has_waiting() {
@@ -107,42 +108,68 @@ impl<'a> RunLoop<'a> {
         served
     }
 
-    /// An interrupt can make any run look slow, so a short one only counts if it is not the first.
-    #[inline]
-    fn judge(&mut self, kind: Kind, took: Duration) {
-        if took < SLOW {
-            self.quick_runs = self.quick_runs.saturating_add(1);
-        } else if mem::take(&mut self.quick_runs) < QUICK_RUNS || took >= Run::STUCK {
-            self.pool.mark_slow(kind);
-        }
+    /// False if another thread is at it.
+    fn advance(&mut self, index: usize, now: &mut Moment) -> bool {
+        let (pool, shard) = (self.pool, &self.pool.shards[index]);
+        self.thread.begin(Run { started: *now, kind: None, expected: Expected::Nothing });
+        let has_advanced = self.own == Some(index) && {
+            let turn = shard.advance(*now, &pool.panics);
+            if shard.has_ready_tasks() && turn.next_work > *now {
+                self.density.observe(turn.next_work.since(*now));
+            }
+            true
+        };
+        let has_advanced = has_advanced || shard.try_advance(*now, &pool.panics).is_some();
+        *now = pool.clock().moment();
+        has_advanced
     }
 
-    fn run_slow(&self, task: DueTask, now: &mut Moment) {
-        let (pool, kind, is_own) = (self.pool, task.entry.kind(), self.own == Some(task.shard));
-        let run = Run { started: *now, kind: Some(kind), from_backlog: true };
+    fn run_from_backlog(&mut self, task: DueTask, group: Group, now: &mut Moment) {
+        let (pool, is_own) = (self.pool, self.own == Some(task.shard));
+        let expected = if group == Group::Short { Expected::Short } else { Expected::Long };
         // Before the watchdog can hear of it, so that it does not count on this thread.
-        self.thread.begin(run);
+        self.thread.begin(Run { started: *now, kind: Some(task.entry.kind()), expected });
         if pool.backlog.has_startable() {
             pool.notify_one();
         }
-        let own_shard = self.own.map(|own| &pool.shards[own]);
-        own_shard.inspect(|shard| shard.set_grace(Duration::ZERO));
-        // Those may have been system calls, which are not the task's time.
-        let took = self.run(task, Run { started: pool.clock().moment(), ..run }, now);
-        own_shard.inspect(|shard| shard.set_grace(GRACE));
+        // It is clear that this worker will not come, so the watchdog need not wait for it.
+        let left_alone = self.own_shard().filter(|_| expected == Expected::Long);
+        left_alone.inspect(|shard| shard.set_grace(Duration::ZERO));
+        *now = pool.clock().moment(); // Those may have been system calls, which are not the task's time.
+        let has_run = self.run(task, expected, now);
+        left_alone.inspect(|shard| shard.set_grace(GRACE));
         self.thread.end();
-        pool.backlog.finish(kind, took);
-        if !is_own && took.is_some() {
+        if has_run && !is_own {
             pool.stolen.fetch_add(1, Relaxed);
         }
     }
 
-    /// Returns how long the task took, if it ran.
+    /// False if the task has been cancelled or postponed.
     #[inline]
-    fn run(&self, task: DueTask, run: Run, now: &mut Moment) -> Option<Duration> {
+    fn run(&mut self, task: DueTask, expected: Expected, now: &mut Moment) -> bool {
+        let (pool, kind, shard) = (self.pool, task.entry.kind(), &self.pool.shards[task.shard]);
+        let run = Run { started: *now, kind: Some(kind), expected };
         self.thread.begin(run);
-        let ran = self.pool.shards[task.shard].run(task.entry, *now, &*self.pool.engine);
-        *now = self.pool.clock().moment();
-        ran.then(|| now.since(run.started))
+        if self.length.is_worth_a_wake_up() {
+            self.call_help(shard, *now);
+        }
+        let has_run = shard.run(task.entry, *now, &*pool.engine);
+        *now = pool.clock().moment();
+        let took = has_run.then(|| now.since(run.started));
+        took.inspect(|&took| self.length.add(took));
+        pool.backlog.finish(kind, run.origin(), took);
+        has_run
+    }
+
+    /// Calls an idle worker if more is likely to be due before the run that starts `now` has ended.
+    fn call_help(&self, source: &Shard, now: Moment) {
+        let next = self.own_shard().map_or(Moment::NEVER, Shard::needed_at);
+        if source.has_ready_tasks() || next <= now.after(self.length.get()) {
+            self.pool.notify_a_worker();
+        }
+    }
+
+    fn own_shard(&self) -> Option<&'a Shard> {
+        self.own.map(|own| &self.pool.shards[own])
     }
 }

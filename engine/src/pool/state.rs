@@ -5,8 +5,7 @@ use super::backlog::Backlog;
 use super::stand_in::StandIn;
 use super::thread_state::ThreadState;
 use super::threads::Threads;
-use crate::entry::Kind;
-use crate::shard::{Keep, Order};
+use crate::shard::Keep;
 use crate::state::{DueTask, Executor, Latch, Settings, Shared, ThreadCounts};
 use crate::sync::Registry;
 use crossbeam_utils::CachePadded;
@@ -54,23 +53,21 @@ impl Pool {
         self.backlog.has_startable() || self.stopping.is_set()
     }
 
-    /// Under strict order no task may pass another, so there no kind is ever slow.
-    pub(super) fn mark_slow(&self, kind: Kind) {
-        if self.shards.common().order == Order::Loose {
-            self.backlog.mark_slow(kind);
-        }
-    }
-
     /// False if that worker is not idle.
     pub(super) fn notify_worker(&self, index: usize) -> bool {
         self.workers[index].idle.notify(self.shards[index].parker())
+    }
+
+    /// False if no worker is idle.
+    pub(super) fn notify_a_worker(&self) -> bool {
+        (0..self.workers.len()).any(|index| self.notify_worker(index))
     }
 
     /// Wakes one idle thread for the backlog, if there is one.
     pub(super) fn notify_one(&self) {
         // Either we see a thread idle, or its second look sees the backlog.
         fence(SeqCst);
-        if !(0..self.workers.len()).any(|index| self.notify_worker(index)) {
+        if !self.notify_a_worker() {
             self.stand_ins.iter().any(StandIn::notify);
         }
     }

@@ -1,40 +1,43 @@
 //! What the other threads can see of a thread that runs tasks.
 
 use super::GRACE;
+use super::activity::Activity;
+use super::backlog::Origin;
 use super::idle::Idle;
 use crate::clock::Moment;
 use crate::entry::Kind;
-use crate::os::ThreadProbe;
 use crate::sync::lock;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
-/// A run that has computed for this long no longer counts as one of its kind's share of the cores. So
-/// a task that never ends holds up no other.
-const LONG_RUN: Duration = Duration::from_millis(20);
-
-/// Where the system does not say whether a thread is blocked, a run this old is taken to be.
-const PRESUMED_BLOCKED: Duration = Duration::from_millis(3);
-
-/// One stretch of user code on one thread.
+/// One stretch of work on one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Run {
     pub(super) started: Moment,
-    /// `None` while it wakes futures.
+    /// `None` while it advances a shard.
     pub(super) kind: Option<Kind>,
-    /// The task came from the backlog, so it is expected to be slow.
-    pub(super) from_backlog: bool,
+    pub(super) expected: Expected,
+}
+
+/// What was known of a task's length when it started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Expected {
+    /// It came straight from a shard.
+    Nothing,
+    Short,
+    Long,
 }
 
 impl Run {
-    /// A run this old is what has made its shard overdue, though it started a little late itself.
-    pub(super) const STUCK: Duration = GRACE.checked_div(2).unwrap();
-
-    /// Whether the thread cannot be counted on to be free soon.
+    /// Whether the thread cannot be counted on to be free soon. A run of half the grace is what has
+    /// made its shard overdue, though it started a little late itself.
     pub(super) fn is_slow(self, now: Moment) -> bool {
-        self.from_backlog || now.since(self.started) >= Self::STUCK
+        self.expected == Expected::Long || 2 * now.since(self.started) >= GRACE
+    }
+
+    pub(super) fn origin(self) -> Origin {
+        if self.expected == Expected::Nothing { Origin::Shard } else { Origin::Backlog }
     }
 }
 
@@ -44,17 +47,8 @@ pub(super) struct ThreadState {
     /// Never, between runs.
     started: AtomicU64,
     kind: AtomicUsize,
-    from_backlog: AtomicBool,
-    observer: Mutex<Option<Observer>>,
-}
-
-/// What the watchdog remembers of a thread from one look to the next.
-struct Observer {
-    probe: ThreadProbe,
-    run_started: Moment,
-    /// The thread's CPU time when the run was first seen, and when it was last seen blocked.
-    first_seen: Option<Duration>,
-    blocked: Option<Duration>,
+    expected: AtomicU8,
+    activity: Mutex<Option<Activity>>,
 }
 
 impl ThreadState {
@@ -63,22 +57,20 @@ impl ThreadState {
             idle: Idle::new(),
             started: AtomicU64::new(Moment::NEVER.micros()),
             kind: AtomicUsize::new(0),
-            from_backlog: AtomicBool::new(false),
-            observer: Mutex::new(None),
+            expected: AtomicU8::new(Expected::Nothing as u8),
+            activity: Mutex::new(None),
         }
     }
 
     /// Makes this the state of the calling thread.
     pub(super) fn adopt(&self) {
-        let (probe, run_started) = (ThreadProbe::current(), Moment::NEVER);
-        *lock(&self.observer) =
-            Some(Observer { probe, run_started, first_seen: None, blocked: None });
+        *lock(&self.activity) = Some(Activity::of_this_thread());
     }
 
     #[inline]
     pub(super) fn begin(&self, run: Run) {
         self.kind.store(run.kind.map_or(0, |kind| kind.0), Relaxed);
-        self.from_backlog.store(run.from_backlog, Relaxed);
+        self.expected.store(run.expected as u8, Relaxed);
         self.started.store(run.started.micros(), Relaxed);
     }
 
@@ -90,28 +82,21 @@ impl ThreadState {
     pub(super) fn run(&self) -> Option<Run> {
         let started = Moment::from_micros(self.started.load(Relaxed));
         let kind = Some(self.kind.load(Relaxed)).filter(|&kind| kind != 0).map(Kind);
-        let from_backlog = self.from_backlog.load(Relaxed);
-        (started != Moment::NEVER).then_some(Run { started, kind, from_backlog })
+        let expected = [Expected::Nothing, Expected::Short, Expected::Long]
+            [usize::from(self.expected.load(Relaxed))];
+        (started != Moment::NEVER).then_some(Run { started, kind, expected })
     }
 
-    /// Whether `run` is on a core or waiting for one, and has not gone on for long.
-    pub(super) fn is_runnable(&self, run: Run, now: Moment) -> bool {
-        let mut observer = lock(&self.observer);
-        let Some(observer) = observer.as_mut() else { return true };
-        let cpu_time = observer.probe.cpu_time();
-        if observer.run_started != run.started {
-            (observer.run_started, observer.first_seen, observer.blocked) =
-                (run.started, cpu_time, None);
-        }
-        let is_long =
-            cpu_time.zip(observer.first_seen).is_some_and(|(now, then)| now >= then + LONG_RUN);
-        // Asking the system for a thread's state costs twenty times as much as for its CPU time.
-        if is_long || (cpu_time.is_some() && cpu_time == observer.blocked) {
-            return false;
-        }
-        let by_the_clock = || now.since(run.started) < PRESUMED_BLOCKED;
-        let is_runnable = observer.probe.is_runnable().unwrap_or_else(by_the_clock);
-        observer.blocked = cpu_time.filter(|_| !is_runnable);
-        is_runnable
+    /// See [`Activity::is_making_progress`].
+    pub(super) fn is_making_progress(
+        &self,
+        run: Run,
+        now: Moment,
+        process_fills_cores: impl FnOnce() -> bool,
+    ) -> bool {
+        let mut activity = lock(&self.activity);
+        activity
+            .as_mut()
+            .is_none_or(|seen| seen.is_making_progress(run.started, now, process_fills_cores))
     }
 }

@@ -4,15 +4,17 @@
 //! sight it does not wake at all.
 
 use super::GRACE;
-use super::backlog::Waiting;
+use super::activity::Usage;
+use super::backlog::{Origin, Sighting, Waiting};
 use super::idle::Status;
-use super::policy::{self, Observation, SlowKind};
+use super::policy::{self, Backlogged, Observation};
 use super::stand_in;
 use super::state::Pool;
-use super::thread_state::{Run, ThreadState};
+use super::thread_state::Run;
 use crate::clock::Moment;
 use crate::driver::Pacer;
 use crate::driver::WallCheck;
+use crate::shard::Order;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -22,12 +24,14 @@ struct Watchdog<'a> {
     /// For each shard, whether it was overdue at the last look.
     overdue: Vec<bool>,
     limits_moved: Moment,
+    process: Usage,
 }
 
 /// Returns when the engine has been shut down, and has no task left to start.
 pub(super) fn watch(pool: &Arc<Pool>) {
     let overdue = vec![false; pool.shards.len()];
-    let mut watchdog = Watchdog { pool, overdue, limits_moved: Moment::ZERO };
+    let mut watchdog =
+        Watchdog { pool, overdue, limits_moved: Moment::ZERO, process: Usage::default() };
     let (mut wall_check, mut sleeper, mut shut_down_at) =
         (WallCheck::default(), Pacer::new(Duration::ZERO), None);
     while !pool.is_spent() {
@@ -82,20 +86,16 @@ impl Watchdog<'_> {
     fn find_threads(&mut self, now: Moment) {
         let (pool, mut kept_from_core) = (self.pool, 0);
         for index in (0..pool.shards.len()).filter(|&index| self.overdue[index]) {
-            let worker = &pool.workers[index];
-            let is_in_slow_run = worker.run().is_some_and(|run| run.is_slow(now));
-            pool.shards[index].set_grace(if is_in_slow_run { Duration::ZERO } else { GRACE });
             // A worker that sleeps past its time is called like any other. If it has still not come
             // at the next look, it cannot be counted on.
-            let has_not_come = worker.idle.is_notified();
+            kept_from_core += usize::from(pool.workers[index].idle.is_notified());
             pool.notify_worker(index);
-            kept_from_core += usize::from(has_not_come);
         }
 
         let (mut seen, waiting) = self.observe(now);
         seen.free_threads = seen.free_threads.saturating_sub(kept_from_core);
         let decision = policy::decide(&seen);
-        pool.backlog.set_limits(waiting.iter().map(|waiting| waiting.kind).zip(decision.limits));
+        pool.backlog.set_limits(waiting.iter().map(|waiting| waiting.group).zip(decision.limits));
         let workers = (0..seen.workers).filter(|&index| pool.notify_worker(index));
         workers.take(decision.workers).count();
         stand_in::call(pool, decision.stand_ins);
@@ -103,44 +103,54 @@ impl Watchdog<'_> {
 
     fn observe(&mut self, now: Moment) -> (Observation, Vec<Waiting>) {
         let pool = self.pool;
-        let (mut slow_runs, mut free_threads) = (Vec::<(&ThreadState, Run)>::new(), 0);
+        let (mut runs, mut free_threads) = (Vec::new(), 0);
         for thread in pool.thread_states() {
-            match (thread.run().filter(|run| run.is_slow(now)), thread.idle.status()) {
-                (Some(run), _) => slow_runs.push((thread, run)),
-                (None, Status::Active | Status::Notified) => free_threads += 1,
-                (None, Status::Idle | Status::Stopped) => {}
-            }
+            let run = thread.run();
+            let is_awake = matches!(thread.idle.status(), Status::Active | Status::Notified);
+            free_threads += usize::from(is_awake && !run.is_some_and(|run| run.is_slow(now)));
+            runs.extend(run.map(|run| (thread, run)));
         }
-        let unexpected = || slow_runs.iter().map(|(_, run)| run).filter(|run| !run.from_backlog);
-        unexpected().filter_map(|run| run.kind).for_each(|kind| pool.mark_slow(kind));
 
-        let (waiting, room) = pool.backlog.survey(unexpected().map(|run| run.kind).collect());
-        let may_move = room > 0 && self.limits_moved.after(GRACE) <= now;
-        let describe = |&Waiting { kind, load, since }| {
+        let overdue_shards = self.overdue.iter().filter(|&&is_overdue| is_overdue).count();
+        let sightings = runs.iter().filter_map(|(_, run)| {
+            Some(Sighting { kind: run.kind?, so_far: now.since(run.started), origin: run.origin() })
+        });
+        // Under strict order no task may pass another, so there none is ever set aside.
+        let admit = overdue_shards > 0 && pool.shards.common().order == Order::Loose;
+        let (waiting, room) = pool.backlog.survey(&sightings.collect::<Vec<_>>(), admit);
+
+        let (workers, may_move) =
+            (pool.workers.len(), room > 0 && self.limits_moved.after(GRACE) <= now);
+        let describe = |Waiting { kinds, load, since, .. }: &Waiting| {
             let is_overdue = may_move && since.after(GRACE) <= now;
-            let runs = slow_runs
-                .iter()
-                .filter(|(_, run)| is_overdue && run.from_backlog && run.kind == Some(kind));
-            let runnable = runs.filter(|(thread, run)| thread.is_runnable(*run, now)).count();
-            SlowKind { load, is_overdue, runnable }
+            let is_member = |kind| is_overdue && kinds.contains(&kind);
+            let stuck = runs.iter().filter(|(thread, run)| {
+                run.kind.is_some_and(is_member)
+                    && !thread
+                        .is_making_progress(*run, now, || self.process.process_fills(workers, now))
+            });
+            Backlogged { load: *load, is_overdue, stuck: stuck.count() }
         };
-        let kinds: Vec<_> = waiting.iter().map(describe).collect();
-        if kinds.iter().any(|kind| kind.is_overdue) {
+        let groups: Vec<_> = waiting.iter().map(describe).collect();
+        if groups.iter().any(|group| group.is_overdue) {
             self.limits_moved = now;
         }
 
+        let is_newly_stuck = |run: Run| {
+            run.origin() == Origin::Shard && run.is_slow(now) && now.since(run.started) < 2 * GRACE
+        };
         let seen = Observation {
-            workers: pool.workers.len(),
+            workers,
             idle_workers: pool
                 .workers
                 .iter()
                 .filter(|worker| worker.idle.status() == Status::Idle)
                 .count(),
             free_threads,
-            overdue_shards: self.overdue.iter().filter(|&&is_overdue| is_overdue).count(),
-            newly_stuck: unexpected().filter(|run| now.since(run.started) < 2 * GRACE).count(),
+            overdue_shards,
+            newly_stuck: runs.iter().filter(|(_, run)| is_newly_stuck(*run)).count(),
             room,
-            kinds,
+            groups,
         };
         (seen, waiting)
     }

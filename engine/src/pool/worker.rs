@@ -1,30 +1,40 @@
 //! A worker: a permanent thread, which sleeps until its own shard needs it.
 
-use super::GRACE;
 use super::run_loop::RunLoop;
 use super::state::Pool;
+use crate::clock::Moment;
 use crate::driver::Pacer;
+use crate::state::Precision;
+use std::time::Duration;
 
 pub(super) fn work(pool: &Pool, index: usize) {
     let (thread, shard) = (&*pool.workers[index], &pool.shards[index]);
+    // What its tasks schedule then needs no other thread to wake.
+    pool.shards.adopt(index);
     let mut run_loop = RunLoop::new(pool, thread, Some(index));
     let mut pacer = Pacer::new(pool.settings.spin);
     while !pool.stopping.is_set() {
-        let was_busy = run_loop.round();
-        // The watchdog sets this when it finds us in a run that nobody expected to be slow.
-        shard.set_grace(GRACE);
-        if was_busy {
+        if run_loop.round() {
             pacer.found_work();
             continue;
         }
-        let due = shard.needed_at();
-        let is_wanted = || shard.needed_at() < due || pool.wants_any_thread();
+        // First, so that a worker which starts a run from now on calls us.
         thread.idle.enter();
-        pacer.sleep_exactly(
-            due,
-            |until, timeout| thread.idle.park(shard.parker(), until, timeout, is_wanted),
-            || thread.idle.is_notified() || is_wanted(),
-        );
-        run_loop.steals = thread.idle.leave();
+        let elsewhere = run_loop.needed_elsewhere_at();
+        let due = shard.needed_at().min(elsewhere);
+        let grace = match pool.settings.precision {
+            Precision::Adaptive => run_loop.density.grace(due.since(pool.clock().moment())),
+            Precision::Exact => Duration::ZERO,
+        };
+        let is_wanted = || shard.needed_at() < due || pool.wants_any_thread();
+        let park = |until: Moment, timeout| {
+            thread.idle.park(shard.parker(), until.min(due), timeout, is_wanted)
+        };
+        if grace.is_zero() {
+            pacer.sleep_exactly(due, park, || thread.idle.is_notified() || is_wanted());
+        } else {
+            pacer.sleep(due.after(grace), park);
+        }
+        run_loop.helps = thread.idle.leave() || elsewhere < Moment::NEVER;
     }
 }

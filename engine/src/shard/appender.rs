@@ -58,7 +58,7 @@ pub(super) struct Appender {
     /// Full segments with their `requested`, oldest first. The thread reuses them by itself, so that its memory follows its
     /// live timers even if the shard gets no CPU time.
     full: VecDeque<(Weak<Segment>, Moment)>,
-    own_shard: Option<usize>,
+    pub(super) own_shard: Option<usize>,
     pushes: usize,
 }
 

@@ -111,6 +111,11 @@ impl Shards {
         Ok(body)
     }
 
+    /// Has the calling thread's timers go to the shard at `index`.
+    pub(crate) fn adopt(&self, index: usize) {
+        self[0].with_producer(|producer| producer.appender.own_shard = Some(index));
+    }
+
     /// A handle on these shards that writes no reference count of another thread.
     #[inline]
     pub(crate) fn handle(&self) -> Handle {

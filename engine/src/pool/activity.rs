@@ -1,0 +1,94 @@
+//! Telling a run that computes from one that is blocked.
+//!
+//! Linux says which it is. Where the system does not, a thread counts as computing if it has lately
+//! used CPU time. Where that is not known either, it does if the process keeps the cores busy, since
+//! another thread could not help then.
+
+use super::policy::MEMORY;
+use crate::clock::Moment;
+use crate::os::{self, ThreadProbe};
+use std::time::Duration;
+
+/// CPU time is compared over this long. Windows counts it in ticks of 15.6 ms.
+const WINDOW: Duration = Duration::from_millis(if cfg!(windows) { 32 } else { 8 });
+
+/// How many cores a thread or the process has used lately.
+#[derive(Default)]
+pub(super) struct Usage {
+    /// The start of the current window, and the CPU time then.
+    start: Option<(Moment, Duration)>,
+    cores: Option<f64>,
+}
+
+impl Usage {
+    /// Whether the process keeps half of `workers` busy. It is presumed to until that is known.
+    pub(super) fn process_fills(&mut self, workers: usize, now: Moment) -> bool {
+        self.sample(os::process_cpu_time(), now).is_none_or(|cores| 2.0 * cores >= workers as f64)
+    }
+
+    /// `None` until the samples have come without a pause for a whole window.
+    fn sample(&mut self, cpu_time: Option<Duration>, now: Moment) -> Option<f64> {
+        let cpu_time = cpu_time?;
+        let (start, before) = *self.start.get_or_insert((now, cpu_time));
+        let elapsed = now.since(start);
+        if elapsed >= WINDOW {
+            let cores = cpu_time.saturating_sub(before).div_duration_f64(elapsed);
+            *self = Self {
+                start: Some((now, cpu_time)),
+                cores: (elapsed < 4 * WINDOW).then_some(cores),
+            };
+        }
+        self.cores
+    }
+}
+
+/// What the watchdog remembers of a thread from one look to the next.
+pub(super) struct Activity {
+    probe: ThreadProbe,
+    usage: Usage,
+    run_started: Moment,
+    /// The thread's CPU time when the run was first seen, and when it was last seen blocked.
+    first_seen: Option<Duration>,
+    blocked: Option<Duration>,
+}
+
+impl Activity {
+    pub(super) fn of_this_thread() -> Self {
+        let (probe, usage) = (ThreadProbe::current(), Usage::default());
+        Self { probe, usage, run_started: Moment::NEVER, first_seen: None, blocked: None }
+    }
+
+    /// Whether the run that has `started` is on a core or waiting for one, and may be expected to end.
+    pub(super) fn is_making_progress(
+        &mut self,
+        started: Moment,
+        now: Moment,
+        process_fills_cores: impl FnOnce() -> bool,
+    ) -> bool {
+        let cpu_time = self.probe.cpu_time();
+        if self.run_started != started {
+            (self.run_started, self.first_seen, self.blocked) = (started, cpu_time, None);
+        }
+        let computed = cpu_time.zip(self.first_seen).map(|(now, then)| now.saturating_sub(then));
+        // Asking the system for a thread's state costs twenty times as much as for its CPU time.
+        let is_still_blocked = cpu_time.is_some() && cpu_time == self.blocked;
+        if is_still_blocked || computed.unwrap_or(now.since(started)) >= MEMORY {
+            return false;
+        }
+        if let Some(is_runnable) = self.probe.is_runnable() {
+            self.blocked = cpu_time.filter(|_| !is_runnable);
+            return is_runnable;
+        }
+        self.usage.sample(cpu_time, now).map_or_else(process_fills_cores, |cores| cores >= 0.125)
+    }
+}
+
+#[test]
+fn usage_is_known_after_one_window_and_forgotten_after_a_pause() {
+    let mut usage = Usage::default();
+    let mut sample = |windows: u32, used: u32| {
+        usage.sample(Some(used * WINDOW), Moment::ZERO.after(windows * WINDOW))
+    };
+    let seen = [(0, 0), (1, 2), (1, 2), (3, 3), (9, 3), (10, 3)].map(|(at, used)| sample(at, used));
+    assert_eq!(seen, [None, Some(2.0), Some(2.0), Some(0.5), None, Some(0.0)]);
+}

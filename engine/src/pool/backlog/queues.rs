@@ -1,0 +1,174 @@
+//! Which kinds are in the backlog, and whose turn it is.
+//!
+//! The kinds share the threads by *fair queueing*: each is charged the mean length of its runs, and
+//! the next task is the one that would end first on that account. So a kind with short runs never
+//! waits for a whole round of long ones.
+
+use super::queue::Queue;
+use super::{Origin, Sighting};
+use crate::clock::Moment;
+use crate::entry::Kind;
+use crate::pool::policy::{self, Group, Limit, Load, WORTH_A_WAKE_UP};
+use crate::shard::Keep;
+use crate::state::DueTask;
+use std::mem;
+use std::time::Duration;
+
+pub(super) struct Queues {
+    list: Vec<Queue>,
+    workers: usize,
+    slow_thread_limit: usize,
+    short_limit: Limit,
+    /// The clock of fair queueing. A kind that has been away starts from here, and has saved nothing up.
+    served: Duration,
+    keep: Option<Keep>,
+    cancelled: Vec<DueTask>,
+}
+
+/// What the watchdog sees of a group that has tasks waiting.
+pub(in crate::pool) struct Waiting {
+    pub(in crate::pool) group: Group,
+    pub(in crate::pool) kinds: Vec<Kind>,
+    pub(in crate::pool) load: Load,
+    pub(in crate::pool) since: Moment,
+}
+
+impl Queues {
+    pub(super) fn new(workers: usize, max_threads: usize) -> Self {
+        Self {
+            list: Vec::new(),
+            workers,
+            slow_thread_limit: policy::slow_thread_limit(workers, max_threads),
+            short_limit: Limit::new(workers),
+            served: Duration::ZERO,
+            keep: None,
+            cancelled: Vec::new(),
+        }
+    }
+
+    /// The kinds whose tasks come here. One whose runs have turned out tiny only drains its queue.
+    pub(super) fn admitted(&self) -> impl Iterator<Item = Kind> {
+        self.list.iter().filter(|queue| queue.length.is_worth_a_wake_up()).map(|queue| queue.kind)
+    }
+
+    pub(super) fn has_waiting(&self) -> bool {
+        self.list.iter().any(|queue| queue.since().is_some())
+    }
+
+    pub(super) fn has_startable(&self) -> bool {
+        self.startable().next().is_some()
+    }
+
+    pub(super) fn take_cancelled(&mut self) -> Vec<DueTask> {
+        mem::take(&mut self.cancelled)
+    }
+
+    pub(super) fn offer(&mut self, kind: Kind, task: DueTask, now: Moment) -> Option<DueTask> {
+        // One that left its shard just before a shutdown counts as started.
+        let is_kept = self.keep.is_none_or(|keep| keep.allows(&task.entry));
+        match self.list.iter_mut().find(|queue| queue.kind == kind) {
+            Some(queue) if is_kept && queue.length.is_worth_a_wake_up() => {
+                queue.push(task, now, &mut self.cancelled);
+                None
+            }
+            _ => Some(task),
+        }
+    }
+
+    pub(super) fn take(&mut self, now: Moment) -> Option<(DueTask, Group)> {
+        let start = |queue: &Queue| queue.served.max(self.served);
+        let (index, queue) =
+            self.startable().min_by_key(|(_, queue)| start(queue) + queue.length.get())?;
+        let (start, group) = (start(queue), queue.group());
+        let queue = &mut self.list[index];
+        (self.served, queue.served) = (start, start + queue.length.get());
+        queue.running += 1;
+        let task = queue.pop()?;
+        let (running, workers) = (self.load_of(group).running, self.workers);
+        self.limit_of(group)?.note_use(running, workers, now);
+        Some((task, group))
+    }
+
+    pub(super) fn finish(&mut self, kind: Kind, origin: Origin, took: Option<Duration>) {
+        let Some(index) = self.list.iter().position(|queue| queue.kind == kind) else { return };
+        let queue = &mut self.list[index];
+        took.into_iter().for_each(|took| queue.length.add(took));
+        match origin {
+            Origin::Shard => queue.running_elsewhere = queue.running_elsewhere.saturating_sub(1),
+            Origin::Backlog => {
+                queue.running -= 1;
+                if queue.running == 0 && queue.since().is_none() && !queue.length.is_long() {
+                    self.list.swap_remove(index);
+                }
+            }
+        }
+    }
+
+    pub(super) fn survey(&mut self, runs: &[Sighting], admit: bool) -> (Vec<Waiting>, usize) {
+        for queue in &mut self.list {
+            queue.running_elsewhere = 0;
+            // Or a cancelled task would keep the watchdog looking, for as long as it has no thread.
+            self.cancelled.extend(std::iter::from_fn(|| queue.pop_cancelled()));
+        }
+        for run in runs {
+            let is_new = self.list.iter().all(|queue| queue.kind != run.kind);
+            if is_new && admit && run.so_far >= WORTH_A_WAKE_UP {
+                self.list.push(Queue::new(run.kind, self.workers));
+            }
+            if let Some(queue) = self.list.iter_mut().find(|queue| queue.kind == run.kind) {
+                queue.length.raise_to(run.so_far);
+                queue.running_elsewhere += usize::from(run.origin == Origin::Shard);
+            }
+        }
+        let long = self.list.iter().map(Queue::group).filter(|&group| group != Group::Short);
+        let waiting = long.chain([Group::Short]).filter_map(|group| {
+            let since = self.members(group).filter_map(Queue::since).min()?;
+            let kinds = self.members(group).map(|queue| queue.kind).collect();
+            Some(Waiting { group, kinds, load: self.load_of(group), since })
+        });
+        (waiting.collect(), self.room())
+    }
+
+    pub(super) fn set_limit(&mut self, group: Group, threads: usize) {
+        self.limit_of(group).into_iter().for_each(|limit| limit.set(threads));
+    }
+
+    pub(super) fn restrict(&mut self, keep: Keep) -> Vec<DueTask> {
+        self.keep = Some(self.keep.map_or(keep, |earlier| earlier.and(keep)));
+        self.list.iter_mut().flat_map(|queue| queue.restrict(keep)).collect()
+    }
+
+    /// The queues that may start a task now, each with its index.
+    fn startable(&self) -> impl Iterator<Item = (usize, &Queue)> {
+        let (room, short) = (self.room(), self.load_of(Group::Short));
+        self.list.iter().enumerate().filter(move |(_, queue)| {
+            let load = if queue.length.is_long() { queue.load() } else { short };
+            queue.since().is_some() && policy::startable([load], room) > 0
+        })
+    }
+
+    fn members(&self, group: Group) -> impl Iterator<Item = &Queue> {
+        self.list.iter().filter(move |queue| queue.group() == group)
+    }
+
+    fn load_of(&self, group: Group) -> Load {
+        let mut sum = Load { waiting: 0, running: 0, limit: self.short_limit.get() };
+        for Load { waiting, running, limit } in self.members(group).map(Queue::load) {
+            (sum.waiting, sum.running) = (sum.waiting + waiting, sum.running + running);
+            if group != Group::Short {
+                sum.limit = limit;
+            }
+        }
+        sum
+    }
+
+    fn limit_of(&mut self, group: Group) -> Option<&mut Limit> {
+        let Group::Long(kind) = group else { return Some(&mut self.short_limit) };
+        self.list.iter_mut().find(|queue| queue.kind == kind).map(|queue| &mut queue.limit)
+    }
+
+    fn room(&self) -> usize {
+        let running: usize = self.list.iter().map(|queue| queue.load().running).sum();
+        self.slow_thread_limit.saturating_sub(running)
+    }
+}
