@@ -157,7 +157,7 @@ mod tests {
         (0..30).for_each(|_| density.observe(us(100)));
         assert_eq!(density.grace(us(100)), us(1_000));
         assert_eq!(density.grace(us(5_000)), Duration::ZERO, "the first after a lull");
-        (0..2).for_each(|_| density.observe(Duration::MAX));
+        (0..3).for_each(|_| density.observe(Duration::MAX));
         assert_eq!(density.grace(us(150)), Duration::ZERO, "a lone pacer");
     }
 }

@@ -210,12 +210,13 @@ impl Shard {
     }
 
     fn requeue(&self, Requeue { entry, notice }: Requeue) {
-        match notice {
+        if let Some(notice) = notice {
             // Not through the inbox, where it could wait behind a million resets.
-            Some(notice) => self.with_locked(|locked| locked.timers.receive(notice)),
-            // A reset has posted a notice during the run, and its request may be used up.
-            None => self.request(entry.settled_deadline()),
+            self.with_locked(|locked| locked.timers.receive(notice));
         }
+        // A reset may have posted the notice during the run. And in virtual time, a run that is
+        // catching up is due before the wheel's own time.
+        self.request(entry.settled_deadline());
         if entry.follows_wall_clock() {
             self.follow_wall_clock(&entry, WallStep::Ordinary);
         }
