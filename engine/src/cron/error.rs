@@ -35,8 +35,8 @@ pub(super) enum Cause {
     Comment(String),
     Command(String),
     NotAscii(char),
-    /// With the step, such as `/5`.
-    SplitStep(String),
+    /// With the step, such as `/5`, and the dialect that reads the fields as they stand, if one does.
+    SplitStep(String, Option<Dialect>),
     /// With how many there are. At least one is outside the day fields.
     QuestionMarks(usize),
     Aws,
@@ -104,7 +104,7 @@ impl fmt::Display for CronError {
                 let code = u32::from(*character);
                 write!(f, "the cron expression has {what}, {character:?} (U+{code:04X}): {advice}")
             }
-            Cause::SplitStep(step) => write!(
+            Cause::SplitStep(step, _) => write!(
                 f,
                 "the space in \"* {step}\" makes two cron fields of it: write \"*{step}\" for one \
                  field, or \"* *{step}\" for two"

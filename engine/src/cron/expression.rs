@@ -60,7 +60,7 @@ impl Expression {
         readings.retain(|reading| Some(reading.fit) == best);
         let mut readings = readings.into_iter();
         let Some(first) = readings.next() else {
-            let error = split_step(fields).map(Cause::SplitStep).or(first_error);
+            let error = split_step(fields).map(|step| Cause::SplitStep(step, None)).or(first_error);
             return Err(error.unwrap_or(Cause::FieldCount(fields.len(), None)));
         };
         match readings.find(|other| other.expression != first.expression) {
@@ -68,7 +68,10 @@ impl Expression {
                 text: fields.join(" "),
                 meanings: [first, other].map(|one| (one.dialect, one.expression.describe_days())),
             }),
-            None => Ok(first.expression),
+            None => match split_step(fields) {
+                Some(step) => Err(Cause::SplitStep(step, Some(first.dialect))),
+                None => Ok(first.expression),
+            },
         }
     }
 
@@ -97,7 +100,7 @@ impl Reading {
         let rules = dialect.rules();
         if !rules.field_counts.contains(&fields.len()) {
             let count = Cause::FieldCount(fields.len(), Some(dialect));
-            return Err(split_step(fields).map_or(count, Cause::SplitStep));
+            return Err(split_step(fields).map_or(count, |step| Cause::SplitStep(step, None)));
         }
         let mut texts = ["0", "", "", "", "", "", "*"];
         let first = usize::from(fields.len() == 5);

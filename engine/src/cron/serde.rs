@@ -1,4 +1,5 @@
-use super::Cron;
+use super::error::Cause;
+use super::{Cron, CronError};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Writes the text of [`Display`](std::fmt::Display), which includes the zone.
@@ -8,9 +9,15 @@ impl Serialize for Cron {
     }
 }
 
-/// Reads a string with [`Cron::parse`].
+/// Reads a string with [`Cron::parse`]. It also reads a text such as `* /5 * * * *`, which `parse`
+/// refuses, since version 0.2 may have stored it.
 impl<'de> Deserialize<'de> for Cron {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::parse(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+        let text = String::deserialize(deserializer)?;
+        let cron = match Self::parse(&text) {
+            Err(CronError(Cause::SplitStep(_, Some(dialect)))) => Self::parse_as(&text, dialect),
+            cron => cron,
+        };
+        cron.map_err(de::Error::custom)
     }
 }

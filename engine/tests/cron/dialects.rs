@@ -159,7 +159,7 @@ fn stored_texts_that_their_own_system_would_refuse_keep_their_meaning() {
         ("CRON_DIALECT=Crontab 0 0 * * 1/2", "0 0 * * MON,WED,FRI,SUN"),
         ("CRON_DIALECT=Kubernetes 0 0 * * 1/2", "0 0 * * MON,WED,FRI"),
         ("5/30 0 */2 * 7", "0 5,35 0 */2 * SUN"),
-        ("* /5 * * * *", "* */5 * * * *"),
+        ("CRON_DIALECT=Spring * /5 * * * *", "* */5 * * * *"),
     ];
     for (stored, meaning) in cases {
         let [stored, meaning] = [stored, meaning].map(|text| Cron::parse(text).unwrap());
@@ -228,6 +228,8 @@ fn serde_writes_and_reads_the_text() {
     assert_eq!(json, r#""CRON_TZ=Asia/Tokyo CRON_DIALECT=Quartz 0 0 12 ? * 2-6""#);
     let again: Cron = serde_json::from_reader(json.as_bytes()).unwrap();
     assert_eq!(runs_of(&again, NEW_YEAR), runs_of(&cron, NEW_YEAR));
+    let stored: Cron = serde_json::from_str(r#""* /5 * * * *""#).unwrap();
+    assert_eq!(stored.to_string(), "CRON_DIALECT=Spring * /5 * * * *");
     let error = serde_json::from_str::<Cron>(r#""0 24 * * *""#).unwrap_err();
     assert!(error.to_string().contains("24 is outside 0-23"), "{error}");
 }

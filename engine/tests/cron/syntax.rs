@@ -125,6 +125,8 @@ fn an_error_names_the_field_and_the_cause() {
         ("* 1,,2 * * * *", "minute field, in \"1,,2\": a value is missing"),
         ("* ? * * * *", "minute field, in \"?\": ? belongs only in the two day fields"),
         ("0 0 0 * ? MON", "month field, in \"?\": ? belongs only"),
+        ("* /5 * * * *", "the space in \"* /5\""),
+        ("0 * /2 * * ?", "the space in \"* /2\""),
         ("* * * * ? ?", "has two ?"),
         ("0 0 0 ? ? *", "has two ?"),
         ("0 0 ? ? * ? *", "has several ?"),
