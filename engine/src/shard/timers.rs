@@ -6,31 +6,36 @@ use super::shutdown::Keep;
 use crate::clock::Moment;
 use crate::entry::{Entry, EntryType, Firing, Found, Held, Queued, Reference, Sequence};
 use crate::sync::Arc;
-use crate::wheel::{Budget, Item, Place, Wheel};
+use crate::wheel::{Budget, Place, Store, Time, Wheel};
 use std::collections::BTreeMap;
 use std::mem;
 
-impl Item for Held {
+/// The wheel's view of entries, which keep their own deadlines and places.
+struct Entries;
+
+impl Store<Held> for Entries {
+    const DISORDER: u64 = 64;
+
     #[inline]
-    fn deadline(&self) -> Moment {
-        self.deadline_hint()
+    fn deadline(&self, entry: &Held) -> Time {
+        Time(entry.deadline_hint().micros())
     }
 
     #[inline]
-    fn set_place(&self, place: Place) {
-        Entry::set_place(self, place.0);
+    fn set_place(&mut self, entry: &Held, place: Place) {
+        entry.set_place(place.0);
     }
 
     #[inline]
-    fn prefetch(&self) {
-        Entry::prefetch(self);
+    fn prefetch(&self, entry: &Held) {
+        entry.prefetch();
     }
 }
 
 /// Marks an entry that has left its wheel, so that a notice does not look for it there.
 #[inline]
 fn removed(entry: Held) -> Held {
-    Entry::set_place(&entry, Entry::NOWHERE);
+    entry.set_place(Entry::NOWHERE);
     entry
 }
 
@@ -48,7 +53,7 @@ pub(super) struct Aftermath {
 
 pub(super) struct Timers {
     /// Due tasks that do not fit into the ready queue stay here, where a cancel still removes them.
-    wheel: Wheel<Held>,
+    wheel: Wheel<Held, Entries>,
     /// Under [`Order::Strict`], due tasks pass through here to be put in order. Notices do not reach
     /// them, so no key is ever in the future.
     in_order: BTreeMap<(Moment, Sequence), Held>,
@@ -63,7 +68,7 @@ pub(super) struct Timers {
 impl Timers {
     pub(super) fn new(now: Moment) -> Self {
         Self {
-            wheel: Wheel::new(now),
+            wheel: Wheel::new(now, Entries),
             in_order: BTreeMap::new(),
             keep: None,
             aftermath: Aftermath::default(),

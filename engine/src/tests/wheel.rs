@@ -1,7 +1,7 @@
 //! The wheel against a sorted map.
 
 use crate::clock::Moment;
-use crate::wheel::{Budget, DISORDER, Item, Place, Wheel};
+use crate::wheel::{Budget, Place, Store, Time, Wheel};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::cell::{Cell, RefCell};
@@ -24,14 +24,20 @@ impl Probe {
     }
 }
 
-impl Item for Rc<Probe> {
-    fn deadline(&self) -> Moment {
-        self.deadline.get()
+struct Probes;
+
+impl Store<Rc<Probe>> for Probes {
+    const DISORDER: u64 = 64;
+
+    fn deadline(&self, probe: &Rc<Probe>) -> Time {
+        Time(probe.deadline.get().micros())
     }
 
-    fn set_place(&self, place: Place) {
-        self.place.set(place);
+    fn set_place(&mut self, probe: &Rc<Probe>, place: Place) {
+        probe.place.set(place);
     }
+
+    fn prefetch(&self, _: &Rc<Probe>) {}
 }
 
 /// A way from now: to a slot boundary of some level and a step beside it, or just anywhere.
@@ -90,7 +96,7 @@ fn step() -> impl Strategy<Value = Step> {
 
 struct Pair {
     now: Moment,
-    wheel: Wheel<Rc<Probe>>,
+    wheel: Wheel<Rc<Probe>, Probes>,
     model: BTreeMap<(Moment, usize), Rc<Probe>>,
     inserted: usize,
 }
@@ -141,7 +147,10 @@ impl Pair {
         }
         let mut latest = Moment::ZERO;
         for &(deadline, _) in &fired {
-            assert!(latest.since(deadline) <= DISORDER, "out of order: {fired:?}");
+            assert!(
+                latest.micros() <= deadline.micros() + Probes::DISORDER,
+                "out of order: {fired:?}"
+            );
             latest = latest.max(deadline);
         }
         fired.sort();
@@ -164,7 +173,7 @@ proptest! {
     #[test]
     fn fires_what_a_sorted_map_would(start in leap(8), steps in prop::collection::vec(step(), 1..120)) {
         let now = start.from(Moment::ZERO);
-        let mut pair = Pair { now, wheel: Wheel::new(now), model: BTreeMap::new(), inserted: 0 };
+        let mut pair = Pair { now, wheel: Wheel::new(now, Probes), model: BTreeMap::new(), inserted: 0 };
         steps.into_iter().for_each(|step| pair.apply(step));
         pair.advance(Moment::LAST, Budget::UNLIMITED);
         prop_assert_eq!(pair.wheel.iter().count(), pair.model.len());
@@ -175,7 +184,7 @@ proptest! {
 fn a_large_slot_cascades_early_and_in_slices_and_holds_up_nothing() {
     const COUNT: usize = 10_000;
     let (deadline, slice) = (Moment::from_micros(10_000_000), Budget { due: 1, moves: 100 });
-    let mut wheel = Wheel::new(Moment::ZERO);
+    let mut wheel = Wheel::new(Moment::ZERO, Probes);
     (0..COUNT).for_each(|id| wheel.insert(Probe::new(id, deadline)));
 
     let now = wheel.next_work();
@@ -192,23 +201,27 @@ fn a_large_slot_cascades_early_and_in_slices_and_holds_up_nothing() {
 /// Another thread may move a deadline between any two reads.
 #[test]
 fn a_deadline_that_changes_at_every_read_loses_nothing() {
-    struct Restless(usize, Rc<RefCell<fastrand::Rng>>);
+    struct Restless(RefCell<fastrand::Rng>);
 
-    impl Item for Restless {
-        fn deadline(&self) -> Moment {
-            let mut random = self.1.borrow_mut();
+    impl Store<usize> for Restless {
+        const DISORDER: u64 = Probes::DISORDER;
+
+        fn deadline(&self, _: &usize) -> Time {
+            let mut random = self.0.borrow_mut();
             let bits = random.u32(..40);
-            Moment::from_micros(random.u64(..1 << bits))
+            Time(random.u64(..1 << bits))
         }
 
-        fn set_place(&self, _: Place) {}
+        fn set_place(&mut self, _: &usize, _: Place) {}
+
+        fn prefetch(&self, _: &usize) {}
     }
 
-    let random = Rc::new(RefCell::new(fastrand::Rng::with_seed(1)));
-    let (mut wheel, mut fired) = (Wheel::new(Moment::ZERO), Vec::new());
-    (0..20_000).for_each(|id| wheel.insert(Restless(id, Rc::clone(&random))));
+    let store = Restless(RefCell::new(fastrand::Rng::with_seed(1)));
+    let (mut wheel, mut fired) = (Wheel::new(Moment::ZERO, store), Vec::new());
+    (0..20_000).for_each(|id| wheel.insert(id));
     while wheel.next_work() < Moment::NEVER {
-        wheel.expire(wheel.next_work(), Budget { due: 7, moves: 50 }, |item| fired.push(item.0));
+        wheel.expire(wheel.next_work(), Budget { due: 7, moves: 50 }, |id| fired.push(id));
     }
     fired.sort_unstable();
     assert!(fired.into_iter().eq(0..20_000));
@@ -218,7 +231,7 @@ fn a_deadline_that_changes_at_every_read_loses_nothing() {
 fn extract_leaves_the_rest_in_order_and_removable() {
     let deadline = Moment::from_micros(1_000);
     let probes: Vec<_> = (0..300).map(|id| Probe::new(id, deadline)).collect();
-    let (mut wheel, mut fired) = (Wheel::new(Moment::ZERO), Vec::new());
+    let (mut wheel, mut fired) = (Wheel::new(Moment::ZERO, Probes), Vec::new());
     probes.iter().for_each(|probe| wheel.insert(Rc::clone(probe)));
 
     let odd = wheel.extract(|probe| probe.id % 2 == 1);

@@ -5,8 +5,8 @@
 //! until then. A large one *cascades*: its items move to the levels below ahead of time and on a
 //! budget, between the items that fall due meanwhile.
 //!
-//! [`RawWheel`] does all of that, and asks a [`Store`] about its items. [`Wheel`] is the same wheel
-//! for items that know their own deadline as a [`Moment`].
+//! [`RawWheel`] does all of that in any unit of time, and asks a [`Store`] about its items. [`Wheel`]
+//! is the same wheel in [`Moment`]s, together with its store.
 
 mod geometry;
 mod raw;
@@ -19,76 +19,38 @@ pub(crate) use raw::{Budget, RawWheel};
 pub(crate) use store::{Place, Store, Time};
 
 use crate::clock::Moment;
-use std::time::Duration;
 
-/// A [`Wheel`] may hand out due items this close together in any order, which saves sorting them.
-pub(crate) const DISORDER: Duration = Duration::from_micros(64);
+pub(crate) struct Wheel<T, S>(RawWheel<T>, S);
 
-/// An item that is its own [`Store`].
-pub(crate) trait Item {
-    /// May change at any time: see [`Store::deadline`].
-    fn deadline(&self) -> Moment;
-
-    /// Called whenever the item moves. The last place is the key for removing it.
-    fn set_place(&self, place: Place);
-
-    /// The wheel is about to ask for the deadline.
-    fn prefetch(&self) {}
-}
-
-/// The store that asks the item.
-struct Intrusive;
-
-impl<T: Item> Store<T> for Intrusive {
-    const DISORDER: u64 = DISORDER.as_micros() as u64;
-
-    #[inline]
-    fn deadline(&self, item: &T) -> Time {
-        Time(item.deadline().micros())
-    }
-
-    #[inline]
-    fn set_place(&mut self, item: &T, place: Place) {
-        item.set_place(place);
-    }
-
-    #[inline]
-    fn prefetch(&self, item: &T) {
-        item.prefetch();
-    }
-}
-
-pub(crate) struct Wheel<T>(RawWheel<T>);
-
-impl<T: Item> Wheel<T> {
-    pub(crate) fn new(now: Moment) -> Self {
-        Self(RawWheel::new(Time(now.micros())))
+impl<T, S: Store<T>> Wheel<T, S> {
+    pub(crate) fn new(now: Moment, store: S) -> Self {
+        Self(RawWheel::new(Time(now.micros())), store)
     }
 
     /// This can bring [`next_work`](Self::next_work) forward by more than the item's own deadline
     /// does, if it makes a slot large.
     #[inline(always)]
     pub(crate) fn insert(&mut self, item: T) {
-        let deadline = Intrusive.deadline(&item);
-        self.0.insert(item, deadline, T::set_place);
+        let deadline = self.1.deadline(&item);
+        self.0.insert(item, deadline, |item, place| self.1.set_place(item, place));
     }
 
     /// `place` must be the last one that was given to an item that is still in the wheel.
     #[inline]
     pub(crate) fn remove(&mut self, place: Place) -> T {
-        self.0.remove(place, &mut Intrusive).expect("a filled place")
+        self.0.remove(place, &mut self.1).expect("a filled place")
     }
 
-    /// Hands out the items that are due at `now`, earliest first to within [`DISORDER`], and then
+    /// Hands out the items that are due at `now`, earliest first to within [`Store::DISORDER`], and then
     /// cascades large slots.
     ///
     /// Items that were overdue when they were inserted count as due at that time. The wheel never
     /// turns back: an earlier `now` than before counts as the same.
     pub(crate) fn expire(&mut self, now: Moment, mut budget: Budget, due: impl FnMut(T)) {
         let now = Time(now.micros()).max(self.0.cursor());
-        self.0.expire(now, &mut budget, &mut Intrusive, due);
+        self.0.expire(now, &mut budget, &mut self.1, due);
         if !budget.is_spent() {
-            self.0.cascade(budget.moves, &mut Intrusive);
+            self.0.cascade(budget.moves, &mut self.1);
         }
     }
 
@@ -110,6 +72,6 @@ impl<T: Item> Wheel<T> {
 
     /// Takes out every item that `pick` wants. The others keep their order.
     pub(crate) fn extract(&mut self, pick: impl FnMut(&T) -> bool) -> Vec<T> {
-        self.0.extract(&mut Intrusive, pick)
+        self.0.extract(&mut self.1, pick)
     }
 }
