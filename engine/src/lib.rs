@@ -32,7 +32,7 @@ mod collections;
 #[cfg(feature = "cron")]
 mod cron;
 #[cfg(feature = "jobs")]
-mod jobs;
+pub mod jobs;
 
 mod adapters;
 
@@ -57,7 +57,7 @@ pub use cron::{Cron, CronError, Dialect};
 #[cfg(feature = "jobs")]
 pub use jobs::{
     Job, JobError, JobErrorKind, JobFuture, JobOutcome, JobResult, JobRun, JobState, JobStatus,
-    Jobs, StopJobs, UnfinishedJobs,
+    Jobs, Retry, StopJobs, UnfinishedJobs, store,
 };
 pub use panics::Panic;
 pub use pool::unpinned;

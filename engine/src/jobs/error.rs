@@ -12,6 +12,12 @@ pub enum JobErrorKind {
     NoSpawner,
     /// The job has been removed, or the jobs or their engine have been stopped.
     Stopped,
+    /// The job is for a store, and its name is over 1,024 bytes long or has a NUL in it.
+    UnstorableName,
+    /// The job is for a store, and its trigger has no [text](crate::Trigger::text) that other replicas
+    /// can follow. The text has to be at most 4,096 bytes long and free of NUL. For `reschedule` it
+    /// also has to be that of a built-in trigger, or of the one that the job was added with.
+    UnstorableTrigger,
     /// The engine or the trigger refused.
     Refused(ScheduleErrorKind),
 }
@@ -22,6 +28,11 @@ impl fmt::Display for JobErrorKind {
             Self::DuplicateName => "another job has that name",
             Self::NoSpawner => "an async job needs `Jobs::with_tokio` or `Jobs::with_spawner`",
             Self::Stopped => "it has been removed, or the jobs have been stopped",
+            Self::UnstorableName => "a name in a store has at most 1,024 bytes, and no NUL",
+            Self::UnstorableTrigger => {
+                "a trigger in a store needs a `text` of at most 4,096 bytes without NUL, and only \
+                 a built-in trigger can replace the one that the job was added with"
+            }
             Self::Refused(kind) => return kind.fmt(f),
         })
     }

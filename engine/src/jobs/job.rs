@@ -1,34 +1,28 @@
 //! The handle of one job.
 
 use super::error::{JobError, JobErrorKind};
+use super::lock;
+use super::members::Members;
 use super::outcome::JobOutcome;
-use super::schedule::Schedule;
-use super::state::{Mode, State};
-use super::status::JobStatus;
+use super::registry::{Hooks, Jobs};
+use super::state::{Options, Perform, State};
+use super::status::{JobRun, JobStatus};
+use super::timeline::{NewTrigger, Origin, Timeline};
 use crate::api::{Scheduler, TimerHandle};
 use crate::trigger::Trigger;
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use std::{fmt, mem};
 
-pub(super) type FailureHook = Arc<dyn Fn(&Job, &JobOutcome) + Send + Sync>;
-
-/// The jobs of a [`Jobs`](crate::Jobs). Its lock is taken before that of a job, never after.
-#[derive(Default)]
-pub(super) struct Members {
-    pub(super) by_name: BTreeMap<String, Job>,
-    /// Removed during a run, which a stop still has to wait for.
-    pub(super) removed: Vec<Job>,
-    pub(super) stopped: bool,
-}
-
-/// A named job, from [`Jobs::add`](crate::Jobs::add) or [`Jobs::get`](crate::Jobs::get).
+/// A named job, from [`Jobs::job`], [`Jobs::add`] or [`Jobs::get`].
 ///
 /// It is cheap to clone, and dropping it leaves the job as it is. Every method works from any thread
 /// and at any moment, also in the job's own body, and none waits for a run. The job's trigger is the
 /// exception: it is asked under the job's lock, so it must not call the job or its `Jobs`.
+///
+/// No method waits for a [store](Jobs::with_store) either. Each answers from what this replica last
+/// saw, and its change is saved in the background. [`Jobs::sync`] waits for that.
 ///
 /// ```
 /// use shardwheel::{Engine, FixedRate, Jobs};
@@ -48,11 +42,13 @@ pub(super) struct Members {
 #[derive(Clone)]
 pub struct Job(Arc<Shared>);
 
+pub(super) struct WeakJob(Weak<Shared>);
+
 struct Shared {
     name: String,
     scheduler: Scheduler,
     members: Weak<Mutex<Members>>,
-    on_failure: FailureHook,
+    hooks: Hooks,
     task: OnceLock<TimerHandle>,
     state: Mutex<State>,
 }
@@ -68,32 +64,19 @@ impl Job {
         self.state().status(self.name())
     }
 
-    /// Keeps the trigger from starting runs, until [`resume`](Self::resume). A run in progress goes on.
+    /// Keeps the trigger from starting runs, and holds their retries, until [`resume`](Self::resume).
+    /// A run in progress goes on.
     ///
     /// Returns false if the job was paused already, or is stopped.
     pub fn pause(&self) -> bool {
-        self.update(|state| {
-            let was_active = state.mode == Mode::Active;
-            if was_active {
-                state.mode = Mode::Paused;
-            }
-            was_active
-        })
+        self.operate(|timeline| timeline.pause()).unwrap_or(false)
     }
 
     /// Goes on at the trigger's next time after now. The runs that were missed are not made up for.
     ///
     /// Returns false if the job was not paused.
     pub fn resume(&self) -> bool {
-        self.update(|state| {
-            let was_paused = state.mode == Mode::Paused;
-            if was_paused {
-                state.mode = Mode::Active;
-                state.schedule.follow_correction();
-                state.schedule.skip_missed();
-            }
-            was_paused
-        })
+        self.operate(|timeline| timeline.resume()).unwrap_or(false)
     }
 
     /// Adds one run, which starts now or else after the run in progress. The schedule stays as it is,
@@ -101,64 +84,61 @@ impl Job {
     ///
     /// Returns false if the job is stopped.
     pub fn run_now(&self) -> bool {
-        self.update(|state| {
-            let is_live = !state.is_stopped();
-            if is_live {
-                state.requests.push_back(self.scheduler().now());
-            }
-            is_live
-        })
+        self.operate(|timeline| timeline.run_now()).is_some()
     }
 
     /// Replaces the trigger. The new one starts from now, as if the job had just been added. A run in
-    /// progress goes on, and a paused job stays paused.
+    /// progress goes on, and so does one that only waits out its jitter. A paused job stays paused.
+    ///
+    /// A trigger with the same [text](Trigger::text) as the one in force changes nothing.
     ///
     /// # Errors
-    /// If the trigger has a zero period or no first run, or the job is stopped. Nothing changes then.
+    /// If the trigger has a zero period or could never run, or the job is stopped. In a store, also
+    /// if other replicas could not rebuild the trigger from its text. Nothing changes then.
     pub fn reschedule(&self, trigger: impl Trigger) -> Result<(), JobError> {
-        let mut schedule = Schedule::new(self.scheduler(), Box::new(trigger))
-            .map_err(|kind| JobError::new(self.name(), kind))?;
-        // A swap, so that the old trigger's destructor runs outside the lock.
-        self.update(|state| {
-            if state.is_stopped() {
-                return Err(JobError::new(self.name(), JobErrorKind::Stopped));
-            }
-            mem::swap(&mut state.schedule, &mut schedule);
-            Ok(())
-        })
+        let error = |kind| JobError::new(self.name(), kind);
+        let mut new = NewTrigger::check(Box::new(trigger), self.scheduler()).map_err(error)?;
+        let result = self.operate(|timeline| timeline.set_trigger(&mut new, Origin::Rescheduled));
+        result.unwrap_or(Err(JobErrorKind::Stopped)).map_err(error)
     }
 
     /// Stops the job for good, and frees its name. A run in progress goes on to its end.
+    ///
+    /// In a store, only this replica stops running the job. The others go on, and its row stays.
     ///
     /// Returns false if the job was stopped already.
     pub fn remove(&self) -> bool {
         let members = self.0.members.upgrade();
         let mut members = members.as_deref().map(lock);
-        let was_live = {
-            let mut state = self.state();
-            let was_live = !state.is_stopped();
-            state.stop();
-            was_live
-        };
-        let idle = members.as_mut().map(|members| members.remove(self));
+        let was_live = self.state().stop();
+        if let Some(members) = &mut members {
+            members.remove(self);
+        }
         // What follows may run the user's destructors.
         drop(members);
-        drop(idle);
         self.wake_task();
         was_live
     }
 }
 
 impl Job {
-    pub(super) fn new(
-        name: String,
-        scheduler: Scheduler,
-        schedule: Schedule,
-        members: Weak<Mutex<Members>>,
-        on_failure: FailureHook,
-    ) -> Self {
-        let (task, state) = (OnceLock::new(), Mutex::new(State::new(schedule)));
-        Self(Arc::new(Shared { name, scheduler, members, on_failure, task, state }))
+    pub(super) fn new(name: String, jobs: &Jobs, state: State) -> Self {
+        Self(Arc::new(Shared {
+            name,
+            scheduler: jobs.scheduler.clone(),
+            members: Arc::downgrade(&jobs.members),
+            hooks: jobs.hooks.clone(),
+            task: OnceLock::new(),
+            state: Mutex::new(state),
+        }))
+    }
+
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(super) fn downgrade(&self) -> WeakJob {
+        WeakJob(Arc::downgrade(&self.0))
     }
 
     pub(super) fn scheduler(&self) -> &Scheduler {
@@ -169,12 +149,48 @@ impl Job {
         lock(&self.0.state)
     }
 
-    pub(super) fn report(&self, failure: &JobOutcome) {
-        (self.0.on_failure)(self, failure);
+    pub(super) fn redefine(
+        &self,
+        mut trigger: NewTrigger,
+        options: Options,
+        body: Perform,
+    ) -> Result<(), JobError> {
+        // Swapped, so that the user's destructors run outside the lock.
+        let mut body = Some(body);
+        let result = self.update(|state| {
+            if state.is_stopped() {
+                return Err(JobErrorKind::Stopped);
+            }
+            state.timeline.set_trigger(&mut trigger, Origin::Declared)?;
+            state.options = options;
+            mem::swap(&mut state.new_body, &mut body);
+            Ok(())
+        });
+        result.map_err(|kind| JobError::new(self.name(), kind))
+    }
+
+    pub(super) fn report_run(&self, run: &JobRun) {
+        (self.0.hooks.on_run)(self, run);
+    }
+
+    pub(super) fn report_failure(&self, failure: &JobOutcome) {
+        #[cfg(feature = "tracing")]
+        tracing::error!("the job {failure}");
+        (self.0.hooks.on_failure)(self, failure);
+    }
+
+    /// Has the job's task report a failure, when no run is in progress.
+    pub(super) fn report_later(&self, failure: JobOutcome) {
+        self.update(|state| state.unreported.push(failure));
     }
 
     pub(super) fn set_task(&self, task: TimerHandle) {
         self.0.task.get_or_init(|| task);
+    }
+
+    /// `None` if the job is stopped.
+    fn operate<R>(&self, change: impl FnOnce(&mut dyn Timeline) -> R) -> Option<R> {
+        self.update(|state| (!state.is_stopped()).then(|| change(&mut *state.timeline)))
     }
 
     /// Changes the state, and has the task act on it.
@@ -184,12 +200,16 @@ impl Job {
         result
     }
 
-    /// Makes the task look at the state. During a run that can wait, since the run ends with this too.
+    /// Makes the task look at the state. During a run that can wait, since the run ends with this too,
+    /// but the body hears of a stop at once.
     pub(super) fn wake_task(&self) {
         let state = self.state();
         let (will_look, is_stopped) =
             (state.task_is_awake || state.is_running(), state.is_stopped());
+        let run = state.running.as_ref().filter(|_| is_stopped);
+        let listeners = run.map(|run| run.tick.begin_stopping());
         drop(state);
+        listeners.into_iter().flatten().for_each(Waker::wake);
         match self.0.task.get() {
             Some(task) if !will_look && is_stopped => _ = task.cancel(),
             Some(task) if !will_look => _ = task.reset(Duration::ZERO),
@@ -197,38 +217,27 @@ impl Job {
         }
     }
 
-    /// Ends the job as the engine's stop would.
-    pub(super) fn cancel_task(&self) {
-        self.0.task.get().map(TimerHandle::cancel);
+    pub(super) fn task(&self) -> Option<&TimerHandle> {
+        self.0.task.get()
     }
 
-    /// Stops the job, and has an async run in progress dropped.
-    pub(super) fn cancel(&self) {
-        let mut state = self.state();
-        state.mode = Mode::Cancelled;
-        let waiters = mem::take(&mut state.waiters);
-        drop(state);
-        waiters.into_iter().for_each(Waker::wake);
-    }
-
-    /// As [`cancel`](Self::cancel), and interrupts a closure in progress.
-    pub(super) fn interrupt(&self) {
-        self.cancel();
-        self.0.task.get().map(TimerHandle::interrupt);
-    }
-
-    /// Ready when `condition` holds. It is tried again at the end of the run and at a cancellation.
-    pub(super) fn poll_until(
+    /// Ready when `look` finds something. It is tried again at each [`wake_waiters`](Self::wake_waiters).
+    pub(super) fn poll_until<T>(
         &self,
         context: &Context<'_>,
-        condition: impl FnOnce(&State) -> bool,
-    ) -> Poll<()> {
+        look: impl FnOnce(&State) -> Option<T>,
+    ) -> Poll<T> {
         let mut state = self.state();
-        if condition(&state) {
-            return Poll::Ready(());
+        if let Some(found) = look(&state) {
+            return Poll::Ready(found);
         }
         state.add_waiter(context.waker());
         Poll::Pending
+    }
+
+    pub(super) fn wake_waiters(&self) {
+        let waiters = mem::take(&mut self.state().waiters);
+        waiters.into_iter().for_each(Waker::wake);
     }
 }
 
@@ -238,20 +247,12 @@ impl fmt::Debug for Job {
     }
 }
 
-impl Members {
-    /// Takes out a stopped job, unless its name has gone to another. Returns the jobs that need not be
-    /// kept any longer, to be dropped outside the lock.
-    fn remove(&mut self, job: &Job) -> Vec<Job> {
-        if self.by_name.get(job.name()).is_some_and(|named| Arc::ptr_eq(&named.0, &job.0)) {
-            self.removed.extend(self.by_name.remove(job.name()));
-        }
-        let (running, idle) = self.removed.drain(..).partition(|job| job.state().is_running());
-        self.removed = running;
-        idle
+impl WeakJob {
+    pub(super) fn upgrade(&self) -> Option<Job> {
+        self.0.upgrade().map(Job)
     }
-}
 
-/// A panic leaves none of the jobs' data half changed, so poisoning says nothing.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
 }

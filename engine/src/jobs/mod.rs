@@ -1,25 +1,64 @@
-//! Named jobs that can be paused, rescheduled and watched, built on a [`Scheduler`](crate::Scheduler).
-//!
-//! Each job is one repeating task, for as long as the job lives. What is to run next is kept in the
-//! job's own state, under a mutex, and the task only asks that state whenever it fires. So an operation
-//! changes the state and then makes the task fire, which is harmless at any moment. While there is
-//! nothing to wait for, the task's deadline is "never". It still keeps its place in the engine's
-//! capacity then, and is dropped when the engine stops, which is how the job hears of that.
+//! Named jobs that can be paused, rescheduled, retried and watched. Start with [`Jobs`].
 
+// Each job is one repeating task, for as long as the job lives. What is to run next is kept in the
+// job's timeline, under a mutex, and the task only asks it whenever it fires. So an operation changes
+// the timeline and then makes the task fire, which is harmless at any moment. While there is nothing
+// to wait for, the task's deadline is "never". It still keeps its place in the engine's capacity
+// then, and is dropped when the engine stops, which is how the job hears of that.
+//
+// A timeline is either in memory (`local`) or a copy of a row in a database (`store`).
+
+mod abort;
+mod builder;
 mod error;
 mod job;
+mod local;
+mod members;
 mod outcome;
 mod registry;
+mod retry;
 mod run;
 mod schedule;
 mod state;
 mod status;
 mod stop;
+pub mod store;
 mod task;
+mod timeline;
 
+pub use builder::JobBuilder;
 pub use error::{JobError, JobErrorKind};
 pub use job::Job;
 pub use outcome::{JobOutcome, JobResult};
 pub use registry::{JobFuture, Jobs};
+pub use retry::Retry;
 pub use status::{JobRun, JobState, JobStatus};
 pub use stop::{StopJobs, UnfinishedJobs};
+
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+
+/// A panic leaves none of the jobs' data half changed, so poisoning says nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn block_on<F: Future>(future: F) -> F::Output {
+    struct Unpark(Thread);
+
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    let (mut future, waker) = (pin!(future), Waker::from(Arc::new(Unpark(thread::current()))));
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
+        }
+    }
+}

@@ -2,24 +2,35 @@ use std::fmt;
 
 /// How a run of a job ended. All but [`Succeeded`](Self::Succeeded) count as failures.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum JobOutcome {
     /// The body returned `()` or `Ok`.
     Succeeded,
     /// The body returned an error with this text.
     Failed(String),
-    /// The body panicked with this message.
+    /// The body or the trigger panicked with this message.
     Panicked(String),
-    /// An async body reached its time limit, and was dropped.
+    /// The body reached its [time limit](super::JobBuilder::timeout).
     TimedOut,
     /// An async body was dropped because the jobs, the engine or the runtime stopped.
     Cancelled,
+    /// This replica could not renew the run's lease in time, so the run may be made again.
+    LeaseLost,
+    /// The job cannot run for now, because its store failed with this text. It is not the end of a
+    /// run, so only [`on_failure`](crate::Jobs::on_failure) sees it.
+    StoreFailed(String),
 }
 
 impl JobOutcome {
     /// Whether this is anything but [`Succeeded`](Self::Succeeded).
     pub fn is_failure(&self) -> bool {
         *self != Self::Succeeded
+    }
+
+    pub(super) fn of_trigger_panic(message: &str) -> Self {
+        Self::Panicked(format!("in the trigger: {message}"))
     }
 }
 
@@ -31,6 +42,8 @@ impl fmt::Display for JobOutcome {
             Self::Panicked(message) => f.pad(&format!("panicked: {message}")),
             Self::TimedOut => f.pad("timed out"),
             Self::Cancelled => f.pad("was cancelled"),
+            Self::LeaseLost => f.pad("lost its lease"),
+            Self::StoreFailed(error) => f.pad(&format!("cannot use its store: {error}")),
         }
     }
 }
@@ -38,7 +51,7 @@ impl fmt::Display for JobOutcome {
 /// What the body of a job may return: `()`, or a `Result` whose error can be displayed.
 #[diagnostic::on_unimplemented(
     message = "the body of a job cannot return `{Self}`",
-    note = "return `()` or a `Result`, and use `Jobs::add_async` for an async body"
+    note = "return `()` or a `Result`, and use `run_async` or `add_async` for an async body"
 )]
 pub trait JobResult {
     /// What the job records of it.

@@ -1,13 +1,14 @@
 //! The set of named jobs.
 
-use super::error::{JobError, JobErrorKind};
-use super::job::{FailureHook, Job, Members, lock};
+use super::builder::JobBuilder;
+use super::error::JobError;
+use super::job::Job;
+use super::lock;
+use super::members::Members;
 use super::outcome::{JobOutcome, JobResult};
-use super::run::Run;
-use super::schedule::Schedule;
-use super::status::JobStatus;
+use super::status::{JobRun, JobStatus};
 use super::stop::StopJobs;
-use super::task;
+use super::store::{Replica, Store, SyncJobs};
 use crate::api::Scheduler;
 use crate::trigger::{Tick, Trigger};
 use std::fmt;
@@ -46,17 +47,39 @@ pub type JobFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
 /// ```
 #[derive(Clone)]
 pub struct Jobs {
-    scheduler: Scheduler,
-    members: Arc<Mutex<Members>>,
-    spawner: Option<Arc<dyn Fn(JobFuture) + Send + Sync>>,
-    on_failure: FailureHook,
+    pub(super) scheduler: Scheduler,
+    pub(super) members: Arc<Mutex<Members>>,
+    pub(super) spawner: Option<Arc<dyn Fn(JobFuture) + Send + Sync>>,
+    pub(super) store: Option<Arc<Replica>>,
+    pub(super) hooks: Hooks,
+}
+
+type Hook<T> = Arc<dyn Fn(&Job, &T) + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) struct Hooks {
+    pub(super) on_run: Hook<JobRun>,
+    pub(super) on_failure: Hook<JobOutcome>,
 }
 
 impl Jobs {
     /// An empty set, whose jobs run on the engine of `scheduler`.
     pub fn new(scheduler: &Scheduler) -> Self {
-        let on_failure = Arc::new(print_failure);
-        Self { scheduler: scheduler.clone(), members: Arc::default(), spawner: None, on_failure }
+        let hooks = Hooks { on_run: Arc::new(|_, _| ()), on_failure: Arc::new(print_failure) };
+        let scheduler = scheduler.clone();
+        Self { scheduler, members: Arc::default(), spawner: None, store: None, hooks }
+    }
+
+    /// Shares the jobs that are added from here on with every replica on the same database. Each
+    /// scheduled time is then run by one of them. The module [`store`](super::store) has the promises.
+    ///
+    /// This starts a thread, which does all the work with the database. Nothing here waits for it.
+    ///
+    /// # Panics
+    /// If the system refuses that thread.
+    #[must_use]
+    pub fn with_store(self, store: impl Store) -> Self {
+        Self { store: Some(Arc::new(Replica::start(Box::new(store), &self.scheduler))), ..self }
     }
 
     /// Sets how the async jobs that are added from here on get onto your runtime.
@@ -94,94 +117,100 @@ impl Jobs {
     /// on. By default each failure is one line on standard error.
     ///
     /// `hook` is called where the run ended, when its status has been recorded. The job's next run
-    /// waits for it.
+    /// waits for it. It also hears of a trigger's panic, and once for each job of a store that fails.
     ///
     /// ```
     /// let jobs = shardwheel::Jobs::new(shardwheel::global()).on_failure(|job, outcome| {
     ///     eprintln!("{} {outcome}", job.name());
-    ///     if job.status().failures >= 10 {
+    ///     if job.status().consecutive_failures >= 10 {
     ///         job.pause();
     ///     }
     /// });
     /// ```
     #[must_use]
-    pub fn on_failure(self, hook: impl Fn(&Job, &JobOutcome) + Send + Sync + 'static) -> Self {
-        Self { on_failure: Arc::new(hook), ..self }
+    pub fn on_failure(mut self, hook: impl Fn(&Job, &JobOutcome) + Send + Sync + 'static) -> Self {
+        self.hooks.on_failure = Arc::new(hook);
+        self
     }
 
-    /// Adds a job that runs `body` on the engine's threads whenever `trigger` says. It may block.
+    /// Sets who hears of every run that ends in this process, of the jobs that are added from here on.
+    /// `hook` is called as that of [`on_failure`](Self::on_failure) is, and just before it.
+    #[must_use]
+    pub fn on_run(mut self, hook: impl Fn(&Job, &JobRun) + Send + Sync + 'static) -> Self {
+        self.hooks.on_run = Arc::new(hook);
+        self
+    }
+
+    /// Begins to define a job that runs whenever `trigger` says.
+    ///
+    /// ```
+    /// use shardwheel::{FixedDelay, Jobs, Retry};
+    /// use std::time::Duration;
+    ///
+    /// # async fn send_invoices(key: std::time::SystemTime) -> std::io::Result<()> { Ok(()) }
+    /// # let jobs = Jobs::new(shardwheel::global()).with_spawner(futures_executor::block_on);
+    /// let minute = Duration::from_secs(60);
+    /// jobs.job("invoices", FixedDelay::new(minute, 60 * minute))
+    ///     .timeout(5 * minute)
+    ///     .retry(Retry::exponential(minute, 4))
+    ///     .run_async(|tick| async move { send_invoices(tick.scheduled_wall()).await })?;
+    /// # Ok::<(), shardwheel::JobError>(())
+    /// ```
+    pub fn job(&self, name: impl Into<String>, trigger: impl Trigger) -> JobBuilder<'_> {
+        JobBuilder::new(self, name.into(), Box::new(trigger))
+    }
+
+    /// Adds a job with no options. It is short for [`job`](Self::job) and [`run`](JobBuilder::run).
     ///
     /// # Errors
-    /// If the name is taken, the trigger has a zero period or no first run, the engine is at its
-    /// capacity, or the jobs or the engine have been stopped.
+    /// As [`JobBuilder::run`].
     pub fn add<F, R>(
+        &self,
+        name: impl Into<String>,
+        trigger: impl Trigger,
+        body: F,
+    ) -> Result<Job, JobError>
+    where
+        F: FnMut(&Tick) -> R + Send + 'static,
+        R: JobResult,
+    {
+        self.job(name, trigger).run(body)
+    }
+
+    /// Adds an async job with no options. Unlike [`run_async`](JobBuilder::run_async), it only lends
+    /// the tick to the body.
+    ///
+    /// # Errors
+    /// As [`JobBuilder::run_async`].
+    pub fn add_async<F, Fut>(
         &self,
         name: impl Into<String>,
         trigger: impl Trigger,
         mut body: F,
     ) -> Result<Job, JobError>
     where
-        F: FnMut(&Tick) -> R + Send + 'static,
-        R: JobResult,
-    {
-        self.insert(name.into(), Box::new(trigger), move |run| run.call(&mut body))
-    }
-
-    /// Adds a job that runs the future of `body` on your runtime whenever `trigger` says. A run lasts
-    /// until that future is ready. Inside it, the jobs' scheduler is the [current](Scheduler::current) one.
-    ///
-    /// ```
-    /// use shardwheel::{FixedDelay, Jobs};
-    /// use std::time::Duration;
-    ///
-    /// async fn refresh_prices() -> std::io::Result<()> {
-    ///     Ok(())
-    /// }
-    ///
-    /// # let jobs = Jobs::new(shardwheel::global()).with_spawner(futures_executor::block_on);
-    /// let pause = FixedDelay::new(Duration::ZERO, Duration::from_secs(30));
-    /// jobs.add_async("prices", pause, |_| refresh_prices())?;
-    /// # Ok::<(), shardwheel::JobError>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`add`](Self::add), and if no [spawner](Self::with_spawner) has been set.
-    pub fn add_async<F, Fut>(
-        &self,
-        name: impl Into<String>,
-        trigger: impl Trigger,
-        body: F,
-    ) -> Result<Job, JobError>
-    where
         F: FnMut(&Tick) -> Fut + Send + 'static,
         Fut: Future<Output: JobResult> + Send + 'static,
     {
-        self.add_async_with_timeout(name, trigger, Duration::MAX, body)
+        self.job(name, trigger).run_async(move |tick| body(&tick))
     }
 
-    /// Like [`add_async`](Self::add_async), but a run that lasts for `limit` is dropped, and counts
-    /// as [timed out](JobOutcome::TimedOut).
+    /// Like [`add_async`](Self::add_async), with a [time limit](JobBuilder::timeout).
     ///
     /// # Errors
-    /// As [`add_async`](Self::add_async).
+    /// As [`JobBuilder::run_async`].
     pub fn add_async_with_timeout<F, Fut>(
         &self,
         name: impl Into<String>,
         trigger: impl Trigger,
         limit: Duration,
-        body: F,
+        mut body: F,
     ) -> Result<Job, JobError>
     where
         F: FnMut(&Tick) -> Fut + Send + 'static,
         Fut: Future<Output: JobResult> + Send + 'static,
     {
-        let name = name.into();
-        let Some(spawn) = self.spawner.clone() else {
-            return Err(JobError::new(&name, JobErrorKind::NoSpawner));
-        };
-        let body = Arc::new(Mutex::new(body));
-        let perform = move |run: Run| spawn(Box::pin(run.drive(Arc::clone(&body), limit)));
-        self.insert(name, Box::new(trigger), perform)
+        self.job(name, trigger).timeout(limit).run_async(move |tick| body(&tick))
     }
 
     /// The job with that name.
@@ -194,11 +223,20 @@ impl Jobs {
         lock(&self.members).by_name.values().map(Job::status).collect()
     }
 
-    /// Stops every job for good. No run starts after this call, and those in progress get `grace` to
-    /// end. The jobs stay in the [`list`](Self::list), and the engine goes on.
+    /// Waits until the [store](Self::with_store) has all that was done to these jobs before the call,
+    /// and their status has all that other replicas had saved by then. Without a store it is ready.
     ///
-    /// The result is ready as soon as no run is in progress. If the deadline comes first, it is an error
-    /// that names the jobs. Their async runs are then dropped, and their closures are
+    /// If the store fails, the result says why. The changes are then saved when it is back.
+    pub fn sync(&self) -> SyncJobs {
+        self.store.as_ref().map_or_else(SyncJobs::ready, |store| store.sync())
+    }
+
+    /// Stops every job for good. No run starts after this call, and those in progress get `grace` to
+    /// end, which their ticks [tell them](Tick::is_stopping). The jobs stay in the
+    /// [`list`](Self::list), and the engine goes on. So do the other replicas of a store.
+    ///
+    /// The result is ready as soon as no run is in progress, and a store has all their changes. If the
+    /// deadline comes first, it is an error that names the jobs. Their async runs are then dropped, and their closures are
     /// [`interrupted`](crate::interrupted), with no further wait for either.
     ///
     /// ```
@@ -212,45 +250,12 @@ impl Jobs {
     pub fn stop(&self, grace: Duration) -> StopJobs {
         let mut members = lock(&self.members);
         members.stopped = true;
-        let jobs: Vec<_> = members.by_name.values().chain(&members.removed).cloned().collect();
+        let jobs = members.all();
         drop(members);
         // All are stopped before the first body is dropped, which may take any time.
-        jobs.iter().for_each(|job| job.state().stop());
+        jobs.iter().for_each(|job| _ = job.state().stop());
         jobs.iter().for_each(Job::wake_task);
         StopJobs::new(jobs, self.scheduler.sleep(grace))
-    }
-
-    fn insert(
-        &self,
-        name: String,
-        trigger: Box<dyn Trigger>,
-        perform: impl FnMut(Run) + Send + 'static,
-    ) -> Result<Job, JobError> {
-        let schedule =
-            Schedule::new(&self.scheduler, trigger).map_err(|kind| JobError::new(&name, kind))?;
-        let (members, on_failure) = (Arc::downgrade(&self.members), Arc::clone(&self.on_failure));
-        let job = Job::new(name, self.scheduler.clone(), schedule, members, on_failure);
-
-        let mut members = lock(&self.members);
-        if members.stopped {
-            return Err(JobError::new(job.name(), JobErrorKind::Stopped));
-        }
-        if members.by_name.contains_key(job.name()) {
-            return Err(JobError::new(job.name(), JobErrorKind::DuplicateName));
-        }
-        let scheduled = task::schedule(&job, perform);
-        if scheduled.is_ok() {
-            members.by_name.insert(job.name().to_owned(), job.clone());
-        }
-        // A refusal holds the body, whose destructor may call these jobs.
-        drop(members);
-        scheduled.map_err(|refused| JobError::new(job.name(), refused.kind()))?;
-
-        // A run that ended before the job had the handle of its task could not wake that task.
-        if job.state().has_ever_run() {
-            job.wake_task();
-        }
-        Ok(job)
     }
 }
 
@@ -261,6 +266,10 @@ impl fmt::Debug for Jobs {
 }
 
 fn print_failure(job: &Job, outcome: &JobOutcome) {
+    // An error's text must not pass for further lines of the log.
+    let escape =
+        |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
+    let outcome: String = outcome.to_string().chars().map(escape).collect();
     // Unlike `eprintln!`, this does not panic if nobody reads the stream.
     let _ = writeln!(io::stderr(), "shardwheel: the job {:?} {outcome}", job.name());
 }

@@ -1,64 +1,103 @@
 //! One run of a job, from its start to its record.
 
-use super::job::{Job, lock};
+use super::abort::Alarm;
+use super::job::Job;
+use super::lock;
 use super::outcome::{JobOutcome, JobResult};
-use super::state::Mode;
+use super::state::{Options, Running};
 use super::status::JobRun;
-use crate::trigger::Tick;
+use super::timeline::{End, Start};
+use crate::clock::saturating_add;
+use crate::trigger::{RunTimes, Tick};
 use crate::{Panic, unpinned};
 use std::future::poll_fn;
-use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Poll, Waker};
+use std::task::Poll;
 use std::time::{Duration, Instant, SystemTime};
 
 /// A run in progress. Dropping it ends the run, so a runtime that drops its future loses no job.
+///
+/// The body is behind a mutex only to be shared. Runs never overlap, so nobody waits for it.
 pub(super) struct Run {
     job: Job,
     tick: Tick,
+    start: Start,
     started: Instant,
     started_on_wall_clock: SystemTime,
-    is_unpinned: bool,
-    stops_on_panic: bool,
+    options: Options,
+    /// Whether it may have to be aborted while its job goes on.
+    has_deadline: bool,
+    _alarm: Option<Alarm>,
     span: Span,
-    outcome: JobOutcome,
+    /// `None` unless the body got to its end.
+    outcome: Option<JobOutcome>,
 }
 
 impl Run {
     /// Called each time that the job's task fires. `None` if no run is due.
     pub(super) fn start(job: &Job) -> Option<Self> {
         let (scheduler, mut state) = (job.scheduler(), job.state());
-        state.task_is_awake = true;
-        // An engine can be set to keep repeating tasks after a shutdown, but not those that wait for
-        // "never". Rather than end some jobs and keep others, end them all.
-        if scheduler.is_shutdown() {
-            state.stop();
+        if state.is_running() || state.is_stopped() {
+            return None;
         }
-        let started_on_wall_clock = scheduler.wall_now();
-        let tick = state.start_run(started_on_wall_clock)?;
-        let crate::trigger::RunOptions { is_unpinned, stops_on_panic } = state.schedule.options();
+        let (start, options) = (state.timeline.start()?, state.options);
+        let (started, since) = (scheduler.now(), scheduler.wall_now());
+        let tick = Tick::new(RunTimes {
+            deadline: start.deadline,
+            started,
+            scheduled_wall: start.attempt.scheduled,
+            skipped: start.attempt.skipped,
+            attempt: start.attempt.number,
+        });
+        let limit = options.timeout.map(|timeout| saturating_add(started, timeout));
+        state.running =
+            Some(Running { tick: tick.clone(), since, limit, abort: None, own_task: None });
+        let has_deadline = limit.is_some() || state.timeline.has_leases();
         drop(state);
         Some(Self {
             job: job.clone(),
-            started: scheduler.now(),
-            started_on_wall_clock,
-            is_unpinned,
-            stops_on_panic,
+            start,
+            started,
+            started_on_wall_clock: since,
+            options,
+            has_deadline,
+            _alarm: options.timeout.map(|timeout| Alarm::after(timeout, job)),
             span: Span::new(job, &tick),
             tick,
-            outcome: JobOutcome::Cancelled,
+            outcome: None,
         })
     }
 
-    /// Runs a closure. Its panic is passed on when the run has ended, for the engine to report too.
-    pub(super) fn call<R: JobResult>(mut self, body: &mut impl FnMut(&Tick) -> R) {
-        let mut call = || self.span.catch(|| body(&self.tick).into_outcome());
-        match if self.is_unpinned { unpinned(call) } else { call() } {
-            Ok(outcome) => self.outcome = outcome,
+    /// Runs a closure. Interrupting a task also cancels it, so a run with a deadline gets a task of
+    /// its own. If the engine has no room for that, the run goes ahead here, and only its tick tells
+    /// it of the deadline.
+    pub(super) fn call<F, R>(self, body: &Arc<Mutex<F>>)
+    where
+        F: FnMut(&Tick) -> R + Send + 'static,
+        R: JobResult,
+    {
+        if !self.has_deadline {
+            return self.call_here(body);
+        }
+        let (job, body) = (self.job.clone(), Arc::clone(body));
+        match job.scheduler().submit(move || self.call_here(&body)) {
+            Ok(task) => job.set_task_of_run(task.handle()),
+            Err(refused) => refused.into_task()(),
+        }
+    }
+
+    /// A panic is passed on when the run has ended, for the engine to report too.
+    fn call_here<R: JobResult>(mut self, body: &Mutex<impl FnMut(&Tick) -> R>) {
+        let call = || self.span.catch(|| lock(body)(&self.tick).into_outcome());
+        match if self.start.options.is_unpinned { unpinned(call) } else { call() } {
+            Ok(outcome) => {
+                let timed_out = self.job.state().abort() == Some(&JobOutcome::TimedOut);
+                self.outcome = Some(if timed_out { JobOutcome::TimedOut } else { outcome });
+            }
             Err(panic) => {
-                self.outcome = JobOutcome::Panicked(panic.to_string());
+                self.outcome = Some(JobOutcome::Panicked(panic.to_string()));
                 drop(self);
                 resume_unwind(panic.0);
             }
@@ -66,64 +105,88 @@ impl Run {
     }
 
     /// Runs an async body. Even the call that makes its future happens here, on the user's runtime,
-    /// because it may need that runtime. Runs never overlap, so nobody waits for the mutex.
-    pub(super) async fn drive<F, Fut>(mut self, body: Arc<Mutex<F>>, limit: Duration)
+    /// because it may need that runtime.
+    pub(super) async fn drive<F, Fut>(mut self, body: Arc<Mutex<F>>)
     where
-        F: FnMut(&Tick) -> Fut,
+        F: FnMut(Tick) -> Fut,
         Fut: Future<Output: JobResult>,
     {
-        let (job, span, tick) = (&self.job, &self.span, &mut self.tick);
-        let scheduler = job.scheduler();
-        let left = limit.saturating_sub(scheduler.now().saturating_duration_since(self.started));
+        let (job, span, tick) = (&self.job, &self.span, self.tick.clone());
         // Declared after `self`, so the body is dropped before the run ends.
-        let mut work = pin!(scheduler.timeout(left, async move {
+        let mut work = pin!(async move {
             let future = lock(&body)(tick);
             future.await.into_outcome()
-        }));
+        });
         self.outcome = poll_fn(|context| {
-            if job.poll_until(context, |state| state.mode == Mode::Cancelled).is_ready() {
-                return Poll::Ready(JobOutcome::Cancelled);
+            let abort = job.poll_until(context, |state| state.abort().cloned());
+            // As with any timeout, a body that is ready at its limit wins.
+            if matches!(abort, Poll::Pending | Poll::Ready(JobOutcome::TimedOut)) {
+                let _current = job.scheduler().enter();
+                match span.catch(|| work.as_mut().poll(context)) {
+                    Ok(Poll::Pending) => {}
+                    Ok(Poll::Ready(outcome)) => return Poll::Ready(Some(outcome)),
+                    Err(panic) => {
+                        return Poll::Ready(Some(JobOutcome::Panicked(panic.to_string())));
+                    }
+                }
             }
-            let _current = scheduler.enter();
-            match span.catch(|| work.as_mut().poll(context)) {
-                Ok(poll) => poll.map(|result| result.unwrap_or(JobOutcome::TimedOut)),
-                Err(panic) => Poll::Ready(JobOutcome::Panicked(panic.to_string())),
-            }
+            abort.map(|_| None)
         })
         .await;
+    }
+
+    fn final_outcome(&mut self, duration: Duration) -> JobOutcome {
+        match self.outcome.take() {
+            Some(panic @ JobOutcome::Panicked(_)) => panic,
+            Some(_) if self.options.timeout.is_some_and(|limit| duration > limit) => {
+                JobOutcome::TimedOut
+            }
+            Some(outcome) => outcome,
+            None => self.job.state().abort().cloned().unwrap_or(JobOutcome::Cancelled),
+        }
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        let Self { job, tick, outcome, span, .. } = &*self;
-        if self.stops_on_panic && matches!(outcome, JobOutcome::Panicked(_)) {
+        let duration = self.job.scheduler().now().saturating_duration_since(self.started);
+        let outcome = self.final_outcome(duration);
+        let Self { job, tick, span, start: Start { attempt, options, .. }, .. } = &*self;
+        if options.stops_on_panic && matches!(outcome, JobOutcome::Panicked(_)) {
             tick.stop();
         }
+        let retry = self.options.retry.filter(|_| outcome.is_failure());
+        let was_cut_short = match outcome {
+            JobOutcome::Succeeded | JobOutcome::TimedOut => false,
+            JobOutcome::Cancelled => true,
+            _ => tick.is_stopping(),
+        };
         let run = JobRun {
+            scheduled: attempt.scheduled,
+            attempt: attempt.number,
             started: self.started_on_wall_clock,
             lateness: tick.lateness(),
-            duration: job.scheduler().now().saturating_duration_since(self.started),
-            outcome: outcome.clone(),
+            duration,
+            outcome,
         };
-        let mut state = job.state();
-        state.record(run);
-        state.schedule.end_run(tick);
-        drop(state);
-
-        if outcome.is_failure() {
-            // std's hook has printed a panic of this one, and the job must go on.
-            let _ = span.catch(|| {
-                #[cfg(feature = "tracing")]
-                tracing::error!("the job {outcome}");
-                job.report(outcome);
-            });
-        }
-        let waiters = job.update(|state| {
-            state.running_since = None;
-            mem::take(&mut state.waiters)
+        job.state().timeline.end(End {
+            attempt: *attempt,
+            run: run.clone(),
+            request: tick.request(),
+            retry_in: retry.and_then(|retry| retry.pause_after(attempt.number)),
+            was_cut_short,
         });
-        waiters.into_iter().for_each(Waker::wake);
+
+        // std's hook has printed a panic of these, and the job must go on.
+        let _ = span.catch(|| job.report_run(&run));
+        if run.outcome.is_failure() {
+            let _ = span.catch(|| job.report_failure(&run.outcome));
+        }
+        let _ended = job.update(|state| {
+            state.timeline.settle();
+            state.running.take()
+        });
+        job.wake_waiters();
     }
 }
 

@@ -1,16 +1,17 @@
-//! A job's trigger, and the run that it has asked for.
+//! A job's trigger, and the run that it has asked for. Retries and manual runs never come here.
 
+use super::timeline::{Attempt, NewTrigger, Start};
+use crate::Panic;
 use crate::api::Scheduler;
-use crate::clock::Clock;
-use crate::schedule_error::ScheduleErrorKind;
-use crate::trigger::{Due, Plan, Request, Tick, Trigger, TriggerContext};
+use crate::clock::{Clock, saturating_add};
+use crate::trigger::{Due, Plan, RunOptions, Trigger, TriggerContext};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant, SystemTime};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Next {
-    Due(Due),
+    Due(Due, Spread),
     /// The trigger's run is in progress, and it is asked again at the end.
     AfterRun {
         skip_missed: bool,
@@ -18,70 +19,99 @@ enum Next {
     Never,
 }
 
+/// Whether a run gets more jitter if it is found long overdue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spread {
+    IfOverdue,
+    /// It was overdue from the start, so it only waits for its own job.
+    No,
+    Until(Instant),
+}
+
+/// A run that is later than this was held up by more than a busy machine.
+const LONG_OVERDUE: Duration = Duration::from_secs(1);
+
 pub(super) struct Schedule {
     scheduler: Scheduler,
     plan: Plan<Box<dyn Trigger>>,
     next: Next,
-    /// Whether the run in progress began under this schedule. One from before has no say in it.
-    owns_run: bool,
+    /// The trigger's panic, until it is taken.
+    pub(super) panic: Option<String>,
 }
 
 impl Schedule {
-    pub(super) fn new(
-        scheduler: &Scheduler,
-        trigger: Box<dyn Trigger>,
-    ) -> Result<Self, ScheduleErrorKind> {
-        let mut plan = Plan::new(trigger);
-        let next = Next::Due(plan.first(clock(scheduler))?);
-        Ok(Self { scheduler: scheduler.clone(), plan, next, owns_run: false })
+    pub(super) fn new(scheduler: &Scheduler, trigger: NewTrigger) -> Self {
+        let (scheduler, plan) = (scheduler.clone(), trigger.plan);
+        let mut schedule = Self { scheduler, plan, next: Next::Never, panic: None };
+        schedule.set(trigger.first);
+        schedule
     }
 
-    pub(super) fn options(&self) -> crate::trigger::RunOptions {
+    /// Returns the run that was only waiting out its jitter, which is still owed.
+    pub(super) fn replace(&mut self, new: &mut NewTrigger) -> Option<Start> {
+        let waiting = self.due().is_some_and(|due| !self.has_passed(due));
+        let owed = match self.next {
+            Next::Due(due, _) if waiting && self.has_passed(due.without_jitter()) => {
+                Some(self.start_of(due))
+            }
+            _ => None,
+        };
+        mem::swap(&mut self.plan, &mut new.plan);
+        self.set(new.first);
+        owed
+    }
+
+    pub(super) fn options(&self) -> RunOptions {
         self.plan.options()
     }
 
     pub(super) fn due(&self) -> Option<Due> {
-        if let Next::Due(due) = self.next { Some(due) } else { None }
-    }
-
-    pub(super) fn due_on_wall_clock(&self) -> Option<SystemTime> {
-        self.due().map(|due| self.context().wall_time_of(due))
+        match self.next {
+            Next::Due(_, Spread::Until(instant)) => Some(Due::at(instant)),
+            Next::Due(due, _) => Some(due),
+            Next::AfterRun { .. } | Next::Never => None,
+        }
     }
 
     pub(super) fn is_finished(&self) -> bool {
         self.next == Next::Never
     }
 
+    pub(super) fn is_in_run(&self) -> bool {
+        matches!(self.next, Next::AfterRun { .. })
+    }
+
     /// Starts the trigger's run, if it is due.
-    pub(super) fn start_due_run(&mut self) -> Option<Tick> {
-        let due = self.due()?;
-        self.reached(due)?;
-        let times = self.context().times_of(due);
-        self.plan.record(due, times.deadline, times.started);
-        (self.next, self.owns_run) = (Next::AfterRun { skip_missed: false }, true);
-        Some(Tick::new(times))
-    }
-
-    /// Starts a run that the trigger does not hear of.
-    pub(super) fn start_extra_run(&mut self, requested: Instant) -> Tick {
-        self.owns_run = true;
-        Tick::new(self.context().times_of(Due::at(requested)))
-    }
-
-    pub(super) fn end_run(&mut self, tick: &Tick) {
-        if !mem::take(&mut self.owns_run) {
-            return;
+    pub(super) fn start_due_run(&mut self) -> Option<Start> {
+        self.due().filter(|&due| self.has_passed(due))?;
+        let Next::Due(due, spread) = self.next else { return None };
+        let (start, now) = (self.start_of(due), self.scheduler.now());
+        let overdue = now.saturating_duration_since(start.deadline);
+        let wait = due.delay_when(overdue);
+        if spread == Spread::IfOverdue && overdue > LONG_OVERDUE && !wait.is_zero() {
+            self.next = Next::Due(due, Spread::Until(saturating_add(now, wait)));
+            return None;
         }
-        if tick.request() == Request::Stop {
-            self.next = Next::Never;
-        } else if let Request::NextIn(delay) = tick.request() {
-            self.next = Next::Due(self.context().after(delay).uncounted());
-        } else if let Next::AfterRun { skip_missed } = self.next {
-            self.next = self.next_of_trigger();
+        self.plan.record(due, start.deadline, now);
+        self.next = Next::AfterRun { skip_missed: false };
+        Some(start)
+    }
+
+    /// Asks for the next run, if the one that has ended was the trigger's.
+    pub(super) fn end_run(&mut self) {
+        if let Next::AfterRun { skip_missed } = self.next {
+            self.ask();
             if skip_missed {
                 self.skip_missed();
             }
         }
+    }
+
+    /// Overrules the trigger. `None` finishes the job.
+    pub(super) fn set(&mut self, next: Option<Due>) {
+        self.next = next.map_or(Next::Never, |due| {
+            Next::Due(due, if self.has_passed(due) { Spread::No } else { Spread::IfOverdue })
+        });
     }
 
     /// Moves on to the trigger's first run that is still ahead.
@@ -92,17 +122,22 @@ impl Schedule {
         let (mut previous, mut pace) = (None, Pace::default());
         // One reading for the whole walk, or a trigger with a tiny period would keep ahead of it.
         let (now, wall_now) = (self.scheduler.now(), self.scheduler.wall_now());
-        while let Some(due) = self.due().filter(|&due| has_passed(due, now, wall_now)) {
-            // A trigger that does not move on has no later time to offer.
-            if previous.replace(due) == Some(due) {
-                break;
+        while self.due().is_some_and(|due| has_passed(due, now, wall_now)) {
+            let Next::Due(due, _) = self.next else { break };
+            let due = due.without_jitter();
+            let mut scheduled = self.context().instant_of(due);
+            match previous.replace(due) {
+                // A trigger that does not move on has no later time to offer.
+                Some(previous) if previous == due => break,
+                Some(previous) => {
+                    if let Some((before, missed)) = previous.instant().zip(due.instant()) {
+                        scheduled += pace.leap(missed - before, now - missed);
+                    }
+                }
+                None => {}
             }
-            let scheduled = match due.without_jitter().instant() {
-                Some(instant) => pace.last_missed(instant, now),
-                None => self.context().instant_of(due.without_jitter()),
-            };
             self.plan.pass(due, scheduled);
-            self.next = self.next_of_trigger();
+            self.ask();
         }
     }
 
@@ -112,32 +147,35 @@ impl Schedule {
         if self.due().and_then(Due::wall_time).is_some()
             && self.plan.is_outdated(clock(&self.scheduler))
         {
-            self.next = self.next_of_trigger();
+            self.ask();
         }
     }
 
-    /// A trigger that panics has ended. std's hook has printed why.
-    fn next_of_trigger(&mut self) -> Next {
-        let next = catch_unwind(AssertUnwindSafe(|| self.plan.next(clock(&self.scheduler))));
-        next.ok().flatten().map_or(Next::Never, Next::Due)
-    }
-
-    /// The deadline of `due` and the present, if the one has passed.
-    fn reached(&self, due: Due) -> Option<(Instant, Instant)> {
-        let context = self.context();
-        has_passed(due, context.now(), self.scheduler.wall_now())
-            .then(|| (context.instant_of(due), context.now()))
-    }
-
-    fn context(&self) -> TriggerContext<'_> {
+    pub(super) fn context(&self) -> TriggerContext<'_> {
         self.plan.context(clock(&self.scheduler))
+    }
+
+    /// A trigger that panics has ended.
+    fn ask(&mut self) {
+        let next = catch_unwind(AssertUnwindSafe(|| self.plan.next(clock(&self.scheduler))));
+        let next = next.map_err(|panic| self.panic = Some(Panic(panic).to_string()));
+        self.set(next.ok().flatten());
+    }
+
+    fn start_of(&self, due: Due) -> Start {
+        let times = self.context().times_of(due);
+        let attempt = Attempt::first(times.scheduled_wall, times.skipped);
+        Start { attempt, deadline: times.deadline, options: self.options() }
+    }
+
+    fn has_passed(&self, due: Due) -> bool {
+        has_passed(due, self.scheduler.now(), self.scheduler.wall_now())
     }
 }
 
-/// Spots a fixed rate among missed runs, so that a long pause of a quick job costs no long walk.
+/// Spots a fixed rate among missed runs, so that a long absence of a quick job costs no long walk.
 #[derive(Default)]
-struct Pace {
-    previous: Option<Instant>,
+pub(super) struct Pace {
     period: Duration,
     /// How many runs in a row have kept that period.
     streak: u32,
@@ -146,15 +184,14 @@ struct Pace {
 impl Pace {
     const STEADY: u32 = 1000;
 
-    /// The latest deadline up to `now` that is known to follow from `missed`.
-    fn last_missed(&mut self, missed: Instant, now: Instant) -> Instant {
-        let period = missed - self.previous.replace(missed).unwrap_or(missed);
+    /// Notes a run that came `period` after the one before. If that period has become steady, returns
+    /// the whole periods that fit into `behind`. Otherwise zero.
+    pub(super) fn leap(&mut self, period: Duration, behind: Duration) -> Duration {
         self.streak =
             if mem::replace(&mut self.period, period) == period { self.streak + 1 } else { 0 };
-        let since_last = (now - missed).as_nanos().checked_rem(period.as_nanos());
-        match since_last.filter(|_| self.streak >= Self::STEADY) {
-            Some(nanos) => now - Duration::from_nanos(nanos as u64),
-            None => missed,
+        match behind.as_nanos().checked_rem(period.as_nanos()) {
+            Some(rest) if self.streak == Self::STEADY => behind - Duration::from_nanos(rest as u64),
+            _ => Duration::ZERO,
         }
     }
 }

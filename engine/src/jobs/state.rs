@@ -1,97 +1,100 @@
-//! All that changes about a job, and what follows from it.
+//! All that changes about a job in this process.
 
-use super::schedule::Schedule;
-use super::status::{JobRun, JobState, JobStatus};
+use super::outcome::JobOutcome;
+use super::retry::Retry;
+use super::run::Run;
+use super::status::{JobState, JobStatus};
+use super::timeline::Timeline;
+use crate::api::TimerHandle;
 use crate::trigger::{Due, Tick};
-use std::collections::VecDeque;
 use std::task::Waker;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
-    Active,
-    Paused,
-    /// No run starts any more. One in progress goes on.
-    Stopped,
-    /// As `Stopped`, and an async run in progress is to be dropped.
-    Cancelled,
+/// Takes a run, and sees to it that the body is called.
+pub(super) type Perform = Box<dyn FnMut(Run) + Send>;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Options {
+    pub(super) timeout: Option<Duration>,
+    pub(super) retry: Option<Retry>,
 }
 
 pub(super) struct State {
-    pub(super) mode: Mode,
-    pub(super) schedule: Schedule,
-    /// The times of the calls of `run_now` that still wait for their run.
-    pub(super) requests: VecDeque<Instant>,
+    pub(super) timeline: Box<dyn Timeline>,
+    pub(super) options: Options,
+    /// A body that replaces the task's, until the task has fetched it.
+    pub(super) new_body: Option<Perform>,
     /// Set from when the job's task fires until it has been told its next deadline. A change in
     /// between need not make it fire again.
     pub(super) task_is_awake: bool,
-    /// Set until the run's failure has been reported too, so that neither the next run nor the end
-    /// of a stop comes before that.
-    pub(super) running_since: Option<SystemTime>,
-    /// Those who wait for the end of the run in progress, or for its cancellation.
+    /// Set until the hooks have heard of the run too, so that neither the next run nor the end of a
+    /// stop comes before that.
+    pub(super) running: Option<Running>,
+    /// Those who wait for the job to become idle, or for its run to be aborted.
     pub(super) waiters: Vec<Waker>,
-    last_run: Option<JobRun>,
-    runs: u64,
-    failures: u64,
+    /// Failures outside any run, which the task is to report.
+    pub(super) unreported: Vec<JobOutcome>,
+    /// No run starts any more. One in progress goes on.
+    is_stopped: bool,
+}
+
+pub(super) struct Running {
+    pub(super) tick: Tick,
+    pub(super) since: SystemTime,
+    pub(super) limit: Option<Instant>,
+    /// Why the run has to end now.
+    pub(super) abort: Option<JobOutcome>,
+    /// The closure's task, if it does not run in the job's own.
+    pub(super) own_task: Option<TimerHandle>,
 }
 
 impl State {
-    pub(super) fn new(schedule: Schedule) -> Self {
+    pub(super) fn new(timeline: Box<dyn Timeline>, options: Options) -> Self {
         Self {
-            mode: Mode::Active,
-            schedule,
-            requests: VecDeque::new(),
+            timeline,
+            options,
+            new_body: None,
             task_is_awake: false,
-            running_since: None,
+            running: None,
             waiters: Vec::new(),
-            last_run: None,
-            runs: 0,
-            failures: 0,
+            unreported: Vec::new(),
+            is_stopped: false,
         }
     }
 
     pub(super) fn is_stopped(&self) -> bool {
-        matches!(self.mode, Mode::Stopped | Mode::Cancelled)
+        self.is_stopped
     }
 
     pub(super) fn is_running(&self) -> bool {
-        self.running_since.is_some()
+        self.running.is_some()
     }
 
-    pub(super) fn has_ever_run(&self) -> bool {
-        self.runs > 0 || self.is_running()
+    pub(super) fn is_idle(&self) -> bool {
+        !self.is_running() && self.timeline.is_saved()
     }
 
-    pub(super) fn stop(&mut self) {
-        if !self.is_stopped() {
-            self.mode = Mode::Stopped;
+    pub(super) fn abort(&self) -> Option<&JobOutcome> {
+        self.running.as_ref()?.abort.as_ref()
+    }
+
+    /// False if it was stopped already.
+    pub(super) fn stop(&mut self) -> bool {
+        let was_live = !std::mem::replace(&mut self.is_stopped, true);
+        if was_live {
+            self.timeline.close();
         }
+        was_live
     }
 
-    /// When a run may start next. `None` if that is not a matter of time.
-    pub(super) fn next_start(&self) -> Option<Due> {
-        if self.is_running() || self.is_stopped() {
+    /// When the task has something to do next. `None` if that is not a matter of time.
+    pub(super) fn next_start(&mut self, now: Instant) -> Option<Due> {
+        if self.is_running() || self.is_stopped {
             return None;
         }
-        let scheduled = self.schedule.due().filter(|_| self.mode == Mode::Active);
-        self.requests.front().copied().map(Due::at).or(scheduled)
-    }
-
-    /// Starts a run, if one is due.
-    pub(super) fn start_run(&mut self, wall_now: SystemTime) -> Option<Tick> {
-        self.next_start()?;
-        let tick = match self.requests.pop_front() {
-            Some(requested) => self.schedule.start_extra_run(requested),
-            None => self.schedule.start_due_run()?,
-        };
-        self.running_since = Some(wall_now);
-        Some(tick)
-    }
-
-    pub(super) fn record(&mut self, run: JobRun) {
-        self.runs += 1;
-        self.failures += u64::from(run.outcome.is_failure());
-        self.last_run = Some(run);
+        let next = self.timeline.next_start();
+        self.unreported.extend(self.timeline.take_failure());
+        if self.unreported.is_empty() { next } else { Some(Due::at(now)) }
     }
 
     pub(super) fn add_waiter(&mut self, waker: &Waker) {
@@ -101,20 +104,11 @@ impl State {
     }
 
     pub(super) fn status(&self, name: &str) -> JobStatus {
-        let state = match self.mode {
-            Mode::Stopped | Mode::Cancelled => JobState::Stopped,
-            Mode::Paused => JobState::Paused,
-            Mode::Active if self.schedule.is_finished() => JobState::Finished,
-            Mode::Active => JobState::Active,
-        };
-        JobStatus {
-            name: name.to_owned(),
-            state,
-            next_run: self.schedule.due_on_wall_clock().filter(|_| state == JobState::Active),
-            running_since: self.running_since,
-            last_run: self.last_run.clone(),
-            runs: self.runs,
-            failures: self.failures,
+        let mut status = self.timeline.status(name);
+        status.running_since = status.running_since.or(self.running.as_ref().map(|run| run.since));
+        if self.is_stopped {
+            (status.state, status.next_run, status.next_retry) = (JobState::Stopped, None, None);
         }
+        status
     }
 }

@@ -1,13 +1,12 @@
 //! Waiting for the runs in progress when the jobs are stopped.
 
+use super::block_on;
 use super::job::Job;
 use crate::time::Sleep;
 use std::error::Error;
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker, ready};
-use std::thread::{self, Thread};
+use std::task::{Context, Poll, ready};
 
 /// The end of the runs in progress, to `.await` or to [`wait`](Self::wait) for. Made by
 /// [`Jobs::stop`](crate::Jobs::stop).
@@ -29,22 +28,8 @@ impl StopJobs {
     ///
     /// # Errors
     /// Names the jobs that were still running at the deadline.
-    pub fn wait(mut self) -> Result<(), UnfinishedJobs> {
-        struct Unpark(Thread);
-
-        impl Wake for Unpark {
-            fn wake(self: Arc<Self>) {
-                self.0.unpark();
-            }
-        }
-
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
-        loop {
-            match Pin::new(&mut self).poll(&mut Context::from_waker(&waker)) {
-                Poll::Ready(result) => return result,
-                Poll::Pending => thread::park(),
-            }
-        }
+    pub fn wait(self) -> Result<(), UnfinishedJobs> {
+        block_on(self)
     }
 }
 
@@ -52,11 +37,20 @@ impl Future for StopJobs {
     type Output = Result<(), UnfinishedJobs>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        self.jobs.retain(|job| job.poll_until(context, |state| !state.is_running()).is_pending());
+        let is_busy =
+            |job: &Job| job.poll_until(context, |state| state.is_idle().then_some(())).is_pending();
+        // Waiting for one job at a time keeps the whole wait linear.
+        while self.jobs.last().is_some_and(|job| !is_busy(job)) {
+            self.jobs.pop();
+        }
         if self.jobs.is_empty() {
             return Poll::Ready(Ok(()));
         }
         ready!(Pin::new(&mut self.deadline).poll(context));
+        self.jobs.retain(|job| !job.state().is_idle());
+        if self.jobs.is_empty() {
+            return Poll::Ready(Ok(()));
+        }
         self.jobs.iter().for_each(Job::interrupt);
         let names = self.jobs.iter().map(|job| job.name().to_owned()).collect();
         Poll::Ready(Err(UnfinishedJobs { names }))

@@ -2,9 +2,11 @@
 
 use super::job::Job;
 use super::run::Run;
-use crate::api::Timer;
+use crate::api::{Timer, TimerHandle};
 use crate::schedule_error::ScheduleError;
 use crate::trigger::{Due, Tick, Trigger, TriggerContext};
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 /// Schedules the task, which hands each run to `perform`.
@@ -13,7 +15,7 @@ use std::time::Duration;
 /// type of `perform` here, so each body is judged by itself.
 pub(super) fn schedule(
     job: &Job,
-    mut perform: impl FnMut(Run) + Send + 'static,
+    perform: impl FnMut(Run) + Send + 'static,
 ) -> Result<(), ScheduleError<impl Sized>> {
     let (own, scheduler) = (job.clone(), job.scheduler());
     // Where the engine keeps repeating tasks, a timer for never tells of its shutdown: none keeps that.
@@ -21,15 +23,41 @@ pub(super) fn schedule(
         let cancel = CancelTaskOnDrop(job.clone());
         scheduler.schedule(Duration::MAX, move || drop(cancel)).ok().map(Timer::cancel_on_drop)
     });
+    let (mut original, mut replacement) = (Some(perform), None);
     let task = move |_: &Tick| {
         let _lives_as_long_as_the_task = &watch;
-        if let Some(run) = Run::start(&own) {
+        wake_up(&own);
+        let Some(run) = Run::start(&own) else { return };
+        let new_body = own.state().new_body.take();
+        if new_body.is_some() {
+            (original, replacement) = (None, new_body);
+        }
+        if let Some(perform) = &mut original {
+            perform(run);
+        } else if let Some(perform) = &mut replacement {
             perform(run);
         }
     };
     scheduler.schedule_repeating(NextStart(job.clone()), task).map(|timer| {
         job.set_task(timer.handle());
     })
+}
+
+/// What the task does before it looks for a run.
+fn wake_up(job: &Job) {
+    let mut state = job.state();
+    state.task_is_awake = true;
+    // An engine can be set to keep repeating tasks after a shutdown, but not those that wait for
+    // "never". Rather than end some jobs and keep others, end them all.
+    if job.scheduler().is_shutdown() {
+        state.stop();
+    }
+    let failures = mem::take(&mut state.unreported);
+    drop(state);
+    for failure in failures {
+        // std's hook has printed a panic of this one, and the job must go on.
+        let _ = catch_unwind(AssertUnwindSafe(|| job.report_failure(&failure)));
+    }
 }
 
 /// The task's trigger, which answers from the job's state.
@@ -43,8 +71,7 @@ impl Trigger for NextStart {
         if state.is_stopped() && !state.is_running() {
             return None;
         }
-        state.schedule.follow_correction();
-        Some(state.next_start().unwrap_or_else(|| context.after(Duration::MAX)))
+        Some(state.next_start(context.now()).unwrap_or_else(|| context.after(Duration::MAX)))
     }
 }
 
@@ -59,6 +86,6 @@ struct CancelTaskOnDrop(Job);
 
 impl Drop for CancelTaskOnDrop {
     fn drop(&mut self) {
-        self.0.cancel_task();
+        self.0.task().map(TimerHandle::cancel);
     }
 }

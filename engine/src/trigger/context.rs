@@ -29,6 +29,9 @@ pub struct TriggerContext<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum WallClock<'a> {
     Of(&'a Clock),
+    /// A reading of a clock that is not the engine's.
+    #[cfg(feature = "jobs")]
+    At(SystemTime),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -161,6 +164,8 @@ impl TriggerContext<'_> {
     fn read_wall_clock(&self) -> SystemTime {
         match self.wall_clock {
             WallClock::Of(clock) => clock.wall_now(),
+            #[cfg(feature = "jobs")]
+            WallClock::At(time) => time,
         }
     }
 }

@@ -154,7 +154,6 @@ impl Due {
     /// How much longer a run waits that is found `overdue` past its start, as after a suspend, so that
     /// such runs do not all start together. A short hold-up adds only a short wait.
     #[cfg(feature = "jobs")]
-    #[expect(dead_code)]
     pub(crate) fn delay_when(self, overdue: Duration) -> Duration {
         let room = self.room.saturating_sub(self.delay()).saturating_sub(overdue);
         self.share_of(self.max_delay.min(overdue).min(room))

@@ -15,10 +15,16 @@ pub(crate) use due::When;
 pub(crate) use fixed::ON_TIME;
 pub use fixed::{FixedDelay, FixedRate, MissedRuns};
 pub(crate) use plan::Plan;
-#[cfg(feature = "jobs")]
-pub(crate) use plan::RunOptions;
 pub(crate) use tick::Request;
 pub use tick::Tick;
+#[cfg(feature = "jobs")]
+pub(crate) use {
+    context::{History, WallClock},
+    due::later,
+    plan::RunOptions,
+    text::Span,
+    tick::RunTimes,
+};
 
 use crate::schedule_error::ScheduleErrorKind;
 use std::time::{Duration, SystemTime};

@@ -35,7 +35,6 @@ impl<T: Trigger> Plan<T> {
 
     /// As [`first`](Self::first), but `None` for a trigger whose runs all lie in the past.
     #[cfg(feature = "jobs")]
-    #[expect(dead_code)]
     pub(crate) fn first_unless_expired(
         &mut self,
         clock: &Clock,

@@ -1,5 +1,4 @@
 use std::future::poll_fn;
-use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::{Poll, Waker};
@@ -172,11 +171,11 @@ impl Tick {
     }
 
     /// Returns those who wait for it, to be woken outside the caller's locks.
-    #[expect(dead_code)]
+    #[cfg(feature = "jobs")]
     pub(crate) fn begin_stopping(&self) -> Vec<Waker> {
         let mut stopping = self.shared().stopping();
         stopping.has_begun = true;
-        mem::take(&mut stopping.waiters)
+        std::mem::take(&mut stopping.waiters)
     }
 
     fn cell(&self) -> &RequestCell {

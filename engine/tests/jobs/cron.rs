@@ -1,4 +1,4 @@
-use crate::support::{Rig, at, secs};
+use crate::support::{Log, Rig, at, secs};
 use shardwheel::{Cron, Trigger};
 
 const HOUR: u64 = 3600;
@@ -106,4 +106,85 @@ fn a_correction_of_the_clock_between_runs_is_followed() {
     rig.engine.set_wall_clock(at(0));
     rig.pass(300);
     assert_eq!(rig.starts(), [60, 120]);
+}
+
+fn utc(expression: &str) -> Cron {
+    Cron::parse(expression).unwrap().in_zone("UTC").unwrap()
+}
+
+#[test]
+fn a_reload_with_the_same_trigger_loses_no_run() {
+    let rig = Rig::new();
+    let daily = || utc("@daily").jitter(secs(6 * HOUR));
+    let nightly = rig.jobs.add("daily", daily(), |_| ()).unwrap();
+    let hourly = rig.jobs.add("hourly", utc("@every 1h"), |_| ()).unwrap();
+    for _ in 0..30 * 48 + 12 {
+        rig.engine.advance(secs(HOUR / 2));
+        nightly.reschedule(daily()).unwrap();
+        hourly.reschedule(utc("@every 1h")).unwrap();
+    }
+    assert_eq!((nightly.status().runs, hourly.status().runs), (30, 30 * 24 + 6));
+}
+
+#[test]
+fn another_trigger_does_not_lose_the_run_that_waits_out_its_jitter() {
+    let (rig, times) = (Rig::new(), Log::new());
+    let (daily, log) = (|hours| utc("@daily").jitter(secs(hours * HOUR)).seed(1), times.clone());
+    let job = rig.jobs.add("a", daily(6), move |tick| log.push(tick.scheduled_wall())).unwrap();
+    rig.engine.advance(secs(24 * HOUR + 1));
+    assert_eq!(job.status().runs, 0);
+    job.reschedule(daily(5)).unwrap();
+    rig.engine.advance(secs(30 * HOUR));
+    assert_eq!(times.take(), [at(24 * HOUR), at(48 * HOUR)]);
+}
+
+#[test]
+fn take_gives_all_its_runs_whatever_next_in_adds() {
+    let rig = Rig::new();
+    let (note, mut retries) = (rig.body(), 0..2);
+    let body = move |tick: &shardwheel::Tick| {
+        note(tick);
+        retries.next().inspect(|_| tick.next_in(secs(60)));
+    };
+    rig.jobs.add("a", utc("@hourly").take(3), body).unwrap();
+    rig.engine.advance(secs(9 * HOUR));
+    assert_eq!(rig.starts(), [HOUR, HOUR + 60, HOUR + 120, 2 * HOUR, 3 * HOUR]);
+}
+
+#[test]
+fn jitter_keeps_the_last_match_before_the_end_in_either_order() {
+    for seed in 0..20 {
+        let (rig, max, end) = (Rig::new(), secs(600), at(3 * HOUR + 60));
+        rig.jobs.add("a", utc("@hourly").jitter(max).seed(seed).until(end), |_| ()).unwrap();
+        rig.jobs.add("b", utc("@hourly").until(end).jitter(max).seed(seed), |_| ()).unwrap();
+        rig.engine.advance(secs(9 * HOUR));
+        for job in rig.jobs.list() {
+            let last = job.last_run.unwrap();
+            assert_eq!((job.runs, last.scheduled), (3, at(3 * HOUR)));
+            assert!(last.started <= end);
+        }
+    }
+}
+
+#[test]
+fn jittered_jobs_are_spread_after_a_suspend() {
+    let rig = Rig::new();
+    for seed in 0..20 {
+        let trigger = utc("@daily").jitter(secs(600)).seed(seed);
+        rig.jobs.add(seed.to_string(), trigger, rig.body()).unwrap();
+    }
+    rig.engine.set_wall_clock(at(30 * HOUR));
+    rig.engine.advance(secs(600));
+    let starts = std::collections::BTreeSet::from_iter(rig.exact_starts());
+    assert_eq!(starts.len(), 20);
+    assert!(*starts.last().unwrap() - *starts.first().unwrap() > secs(300));
+}
+
+#[test]
+fn a_year_that_is_over_makes_a_finished_job_but_no_match_at_all_is_refused() {
+    let rig = Rig::new();
+    rig.engine.set_wall_clock(at(5 * YEAR));
+    let job = rig.jobs.add("a", utc("0 0 0 2 1 ? 1971"), |_| ()).unwrap();
+    assert_eq!(job.status().state, shardwheel::JobState::Finished);
+    assert!(rig.jobs.add("b", utc("0 0 30 2 *"), |_| ()).is_err());
 }

@@ -11,6 +11,8 @@ mod cron;
 mod log;
 mod model;
 mod operations;
+mod options;
+mod retries;
 #[cfg(feature = "tracing")]
 mod spans;
 mod status;

@@ -45,6 +45,7 @@ impl Model {
                 self.skip_missed();
             }
             Operation::RunNow => self.requests += 1,
+            Operation::Reschedule(period) if period == self.period => {}
             Operation::Reschedule(period) => {
                 (self.period, self.due) = (period, self.now + period);
                 (self.in_scheduled_run, self.skips_at_the_end) = (false, false);

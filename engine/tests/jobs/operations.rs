@@ -245,3 +245,54 @@ fn jobs_go_on_when_their_handles_are_dropped() {
     rig.pass(20);
     assert_eq!(rig.starts(), [10, 20]);
 }
+
+#[test]
+fn resume_does_not_walk_through_a_jittered_rate_either() {
+    let (rig, millis) = (Rig::new(), std::time::Duration::from_millis);
+    let trigger = FixedRate::new(millis(100), millis(100)).jitter(millis(50));
+    let job = rig.jobs.job("a", trigger).paused().run(|_| ()).unwrap();
+    rig.engine.advance(secs(700_000_000) + millis(60));
+    job.resume();
+    let next = job.status().next_run.unwrap().duration_since(at(700_000_000)).unwrap();
+    assert!((millis(100)..=millis(150)).contains(&next), "{next:?}");
+}
+
+#[test]
+fn next_in_of_a_manual_run_leaves_the_schedule() {
+    for (delay, expected) in [(2, &[3, 5, 10, 20, 30][..]), (15, &[3, 10, 20, 30])] {
+        let rig = Rig::new();
+        let (note, mut delay) = (rig.body(), Some(secs(delay)));
+        let job = rig.jobs.add("a", every(10), move |tick| {
+            note(tick);
+            delay.take().inspect(|&delay| tick.next_in(delay));
+        });
+        rig.pass(3);
+        job.unwrap().run_now();
+        rig.pass(27);
+        assert_eq!(rig.starts(), expected);
+    }
+}
+
+#[test]
+fn an_end_that_has_passed_makes_a_finished_job() {
+    let rig = Rig::new();
+    rig.pass(100);
+    let job = rig.jobs.add("a", every(10).until(at(50)).jitter(secs(1)), rig.body()).unwrap();
+    assert_eq!(job.status().state, JobState::Finished);
+    job.reschedule(every(1)).unwrap();
+    job.reschedule(every(1).until(at(50))).unwrap();
+    rig.pass(10);
+    assert_eq!((rig.starts(), job.status().state), (vec![], JobState::Finished));
+}
+
+#[test]
+fn many_running_jobs_can_be_removed_and_are_still_waited_for() {
+    let rig = Rig::new();
+    let add = |name: u32| {
+        rig.jobs.add_async(name.to_string(), every(1), |_| std::future::pending::<()>())
+    };
+    let jobs: Vec<_> = (0..26_000).map(|name| add(name).unwrap()).collect();
+    rig.pass(1);
+    assert!(jobs.into_iter().all(|job| job.remove()));
+    assert_eq!(rig.jobs.stop(secs(0)).wait().unwrap_err().names().len(), 26_000);
+}

@@ -91,12 +91,12 @@ fn stop_on_panic_finishes_the_job() {
 }
 
 #[test]
-fn a_trigger_that_panics_finishes_the_job() {
+fn a_trigger_that_panics_finishes_the_job_with_a_failure() {
     struct Broken;
 
     impl Trigger for Broken {
         fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-            assert_eq!(context.runs(), 0);
+            assert!(context.runs() == 0, "no calendar");
             Some(context.after(secs(1)))
         }
     }
@@ -104,10 +104,14 @@ fn a_trigger_that_panics_finishes_the_job() {
     let rig = Rig::new();
     let job = rig.jobs.add("a", Broken, rig.body()).unwrap();
     rig.pass(5);
-    assert_eq!(job.status().state, JobState::Finished);
+    let status = job.status();
+    assert_eq!((status.state, status.consecutive_failures), (JobState::Finished, 1));
+    assert_eq!(status.error.unwrap(), "panicked: in the trigger: no calendar");
+    let failure = JobOutcome::Panicked("in the trigger: no calendar".into());
+    assert_eq!(rig.failures.take(), [("a".into(), failure)]);
     job.reschedule(every(1)).unwrap();
     rig.pass(1);
-    assert_eq!(rig.starts(), [1, 6]);
+    assert_eq!((rig.starts(), job.status().error), (vec![1, 6], None));
 }
 
 #[test]
@@ -120,4 +124,45 @@ fn the_hook_sees_the_failure_counted_and_may_pause_the_job_or_panic() {
     let job = jobs.add("a", every(1), |_| Err::<(), _>("down")).unwrap();
     rig.pass(9);
     assert_eq!((job.status().state, job.status().runs), (JobState::Paused, 3));
+}
+
+#[test]
+fn the_status_and_the_hook_can_drive_an_alert() {
+    let (rig, heard) = (Rig::new(), Log::new());
+    let log = heard.clone();
+    let jobs = rig.jobs.clone().on_run(move |job, run| {
+        log.push((run.scheduled, run.outcome.is_failure(), job.status().consecutive_failures));
+    });
+    let mut results = [Err("a"), Ok(()), Err("b"), Err("c")].into_iter();
+    let job = jobs.add("a", every(1), move |_| results.next().unwrap()).unwrap();
+    rig.pass(4);
+    let expected = [(at(1), true, 1), (at(2), false, 0), (at(3), true, 1), (at(4), true, 2)];
+    assert_eq!(heard.take(), expected);
+    let status = job.status();
+    assert_eq!((status.last_success, status.failures), (Some(at(2)), 3));
+    assert_eq!(status.trigger.unwrap(), "every 1s");
+}
+
+#[test]
+fn the_status_counts_the_manual_runs_that_wait() {
+    let rig = Rig::new();
+    let job = rig.jobs.add_async("a", every(1000), rig.async_body(5)).unwrap();
+    job.run_now();
+    rig.pass(1);
+    (0..20).for_each(|_| assert!(job.run_now()));
+    assert_eq!(job.status().queued_runs, 20);
+    rig.pass(5);
+    assert_eq!(job.status().queued_runs, 19);
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn the_status_goes_through_json() {
+    let rig = Rig::new();
+    let job = rig.jobs.add("a", every(1), |_| Err::<(), _>("down")).unwrap();
+    rig.pass(1);
+    let json = serde_json::to_value(job.status()).unwrap();
+    assert_eq!((&json["state"], &json["consecutive_failures"]), (&"active".into(), &1.into()));
+    assert_eq!(json["last_run"]["outcome"]["failed"], "down");
+    assert_eq!(serde_json::from_value::<shardwheel::JobStatus>(json).unwrap(), job.status());
 }

@@ -120,3 +120,46 @@ fn racing_operations_neither_lose_nor_double_nor_overlap_a_run() {
         assert_eq!(job.status().runs, RUNS as u64);
     }
 }
+
+#[test]
+fn a_closure_hears_of_the_stop_before_the_grace_is_over() {
+    let engine = Engine::new().unwrap();
+    let jobs = Jobs::new(&engine);
+    let (report, reports) = mpsc::channel();
+    let body = move |tick: &Tick| {
+        report.send(tick.is_stopping())?;
+        futures_executor::block_on(tick.stopping());
+        report.send(tick.is_stopping() && !shardwheel::interrupted())
+    };
+    jobs.add("a", at_once(), body).unwrap();
+    assert_eq!(reports.recv_timeout(PATIENCE), Ok(false));
+    assert_eq!(jobs.stop(PATIENCE).wait(), Ok(()));
+    assert_eq!(reports.recv(), Ok(true));
+}
+
+#[test]
+fn a_closure_is_interrupted_at_its_limit_even_on_the_only_thread() {
+    let engine = Engine::builder().workers(1).max_threads(1).build().unwrap();
+    let (report, reports) = mpsc::channel();
+    let jobs = Jobs::new(&engine).on_failure(move |_, end| _ = report.send(end.clone()));
+    let job = jobs.job("a", at_once()).timeout(Duration::from_millis(5));
+    job.run(|_| assert!(shardwheel::wait_interrupted(PATIENCE))).unwrap();
+    for _ in 0..3 {
+        assert_eq!(reports.recv_timeout(2 * PATIENCE), Ok(JobOutcome::TimedOut));
+    }
+}
+
+#[test]
+fn the_manuals_way_to_stop_does_not_wait_for_a_stuck_closure() {
+    let engine = Engine::new().unwrap();
+    let jobs = Jobs::new(&engine);
+    let ((started, has_started), (_release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let body = move |_: &Tick| {
+        started.send(()).unwrap();
+        let _ = released.recv();
+    };
+    jobs.add("a", at_once(), body).unwrap();
+    has_started.recv_timeout(PATIENCE).unwrap();
+    assert!(jobs.stop(Duration::from_millis(1)).wait().is_err());
+    assert!(!engine.shutdown_timeout(Duration::from_millis(1)));
+}

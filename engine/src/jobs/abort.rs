@@ -1,0 +1,89 @@
+//! Ending a run early: at its time limit, at the end of its lease, or at a stop.
+
+use super::job::Job;
+use super::outcome::JobOutcome;
+use super::state::State;
+use crate::api::TimerHandle;
+use crate::time::Sleep;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
+use std::time::Duration;
+
+impl Job {
+    /// Called by the job's task, so no later run can have started.
+    pub(super) fn set_task_of_run(&self, task: TimerHandle) {
+        let mut state = self.state();
+        let Some(run) = &mut state.running else { return };
+        if run.abort.is_none() {
+            run.own_task = Some(task);
+        } else {
+            drop(state);
+            task.interrupt();
+        }
+    }
+
+    /// Stops the job, and has an async run in progress dropped. A closure is left to finish.
+    pub(super) fn cancel(&self) {
+        let mut state = self.state();
+        state.stop();
+        let unused = (state.new_body.take(), state.running.as_mut().map(|run| run.own_task.take()));
+        drop(state);
+        drop(unused);
+        self.abort_if(|_| Some(JobOutcome::Cancelled));
+    }
+
+    /// Aborts the run in progress of a stopped job, of whichever sort.
+    pub(super) fn interrupt(&self) {
+        self.abort_if(|_| Some(JobOutcome::Cancelled));
+        self.task().map(TimerHandle::interrupt);
+    }
+
+    /// Aborts the run in progress, if it is past its time limit or its lease.
+    pub(super) fn check_deadlines(&self) {
+        self.abort_if(|state| {
+            let limit = state.running.as_ref()?.limit;
+            let timed_out = limit.is_some_and(|limit| limit <= self.scheduler().now());
+            (timed_out.then_some(JobOutcome::TimedOut))
+                .or_else(|| state.timeline.has_lost_lease().then_some(JobOutcome::LeaseLost))
+        });
+    }
+
+    fn abort_if(&self, cause: impl FnOnce(&State) -> Option<JobOutcome>) {
+        let mut state = self.state();
+        let Some((cause, run)) = cause(&state).zip(state.running.as_mut()) else { return };
+        run.abort.get_or_insert(cause);
+        let (listeners, task) = (run.tick.begin_stopping(), run.own_task.take());
+        drop(state);
+        listeners.into_iter().for_each(Waker::wake);
+        task.as_ref().map(TimerHandle::interrupt);
+        self.wake_waiters();
+    }
+}
+
+/// Has a job [check its deadlines](Job::check_deadlines) after a delay.
+///
+/// It is a sleep and not a task, so it needs neither a free thread nor room in the engine's capacity.
+/// Dropping it cancels it.
+pub(super) struct Alarm {
+    _sleep: Pin<Box<Sleep>>,
+}
+
+impl Alarm {
+    pub(super) fn after(delay: Duration, job: &Job) -> Self {
+        let mut sleep = Box::pin(job.scheduler().sleep(delay));
+        let waker = Waker::from(Arc::new(CheckDeadlines(job.clone())));
+        if sleep.as_mut().poll(&mut Context::from_waker(&waker)).is_ready() {
+            waker.wake();
+        }
+        Self { _sleep: sleep }
+    }
+}
+
+struct CheckDeadlines(Job);
+
+impl Wake for CheckDeadlines {
+    fn wake(self: Arc<Self>) {
+        self.0.check_deadlines();
+    }
+}

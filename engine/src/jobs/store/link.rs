@@ -1,0 +1,137 @@
+//! What the store's thread and all other threads tell each other.
+
+use super::StoreError;
+use super::member::Member;
+use super::sync::{Reply, SyncJobs};
+use crate::jobs::job::Job;
+use crate::jobs::lock;
+use crate::jobs::outcome::JobOutcome;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::mem;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+/// Not the name, which a removed job may share with its successor until its run is saved.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct MemberId(u64);
+
+/// Its lock is taken after those of a job and its mirror, never before.
+#[derive(Default)]
+pub(super) struct Link {
+    inner: Mutex<Inner>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Inner {
+    news: News,
+    has_news: bool,
+    ids: u64,
+    /// Every job, and whether it has heard of the outage.
+    jobs: HashMap<MemberId, (Job, bool)>,
+    outage: Option<StoreError>,
+    /// The calls of `sync` that wait, by their number.
+    replies: VecDeque<(u64, Reply)>,
+}
+
+#[derive(Default)]
+pub(super) struct News {
+    pub(super) added: Vec<(MemberId, Member)>,
+    pub(super) touched: HashSet<MemberId>,
+    /// How many calls of `sync` there have been in all.
+    pub(super) syncs: u64,
+    /// No job can be added any more.
+    pub(super) is_closed: bool,
+}
+
+impl Link {
+    pub(super) fn new_id(&self) -> MemberId {
+        let mut inner = lock(&self.inner);
+        inner.ids += 1;
+        MemberId(inner.ids)
+    }
+
+    pub(super) fn add(&self, id: MemberId, member: Member) {
+        let mut inner = self.notify();
+        inner.jobs.insert(id, (member.job().clone(), false));
+        inner.news.added.push((id, member));
+    }
+
+    pub(super) fn touch(&self, id: MemberId) {
+        self.notify().news.touched.insert(id);
+    }
+
+    pub(super) fn sync(&self) -> SyncJobs {
+        let (mut inner, reply) = (self.notify(), Reply::default());
+        inner.news.syncs += 1;
+        let number = inner.news.syncs;
+        inner.replies.push_back((number, reply.clone()));
+        reply.future()
+    }
+
+    pub(super) fn close(&self) {
+        self.notify().news.is_closed = true;
+    }
+
+    pub(super) fn outage(&self) -> Option<StoreError> {
+        lock(&self.inner).outage.clone()
+    }
+
+    fn notify(&self) -> MutexGuard<'_, Inner> {
+        let mut inner = lock(&self.inner);
+        inner.has_news = true;
+        self.changed.notify_one();
+        inner
+    }
+}
+
+/// The side of the store's thread.
+impl Link {
+    /// Returns when there is news, or at the deadline.
+    pub(super) fn wait(&self, deadline: Option<Instant>) -> News {
+        let (inner, is_quiet) = (lock(&self.inner), |inner: &mut Inner| !inner.has_news);
+        let mut inner = match deadline {
+            Some(deadline) => {
+                let timeout = deadline.saturating_duration_since(Instant::now());
+                let waited = self.changed.wait_timeout_while(inner, timeout, is_quiet);
+                waited.unwrap_or_else(PoisonError::into_inner).0
+            }
+            None => {
+                self.changed.wait_while(inner, is_quiet).unwrap_or_else(PoisonError::into_inner)
+            }
+        };
+        inner.has_news = false;
+        let News { syncs, is_closed, .. } = inner.news;
+        mem::replace(&mut inner.news, News { syncs, is_closed, ..News::default() })
+    }
+
+    pub(super) fn remove(&self, id: MemberId) {
+        let _dropped_outside_the_lock = lock(&self.inner).jobs.remove(&id);
+    }
+
+    /// Each job hears of an outage once, however long it lasts.
+    pub(super) fn fail(&self, error: &StoreError) {
+        let mut inner = lock(&self.inner);
+        inner.outage = Some(error.clone());
+        let replies = mem::take(&mut inner.replies);
+        let jobs = inner.jobs.values_mut();
+        let unaware: Vec<_> = jobs
+            .filter_map(|(job, has_heard)| (!mem::replace(has_heard, true)).then(|| job.clone()))
+            .collect();
+        drop(inner);
+        unaware.iter().for_each(|job| job.report_later(JobOutcome::StoreFailed(error.to_string())));
+        replies.iter().for_each(|(_, reply)| reply.send(Err(error.clone())));
+    }
+
+    /// The store works, and has all that the first `syncs` calls of `sync` wait for.
+    pub(super) fn succeed(&self, syncs: u64) {
+        let mut inner = lock(&self.inner);
+        if inner.outage.take().is_some() {
+            inner.jobs.values_mut().for_each(|(_, has_heard)| *has_heard = false);
+        }
+        let answered = inner.replies.partition_point(|(number, _)| *number <= syncs);
+        let replies: Vec<_> = inner.replies.drain(..answered).collect();
+        drop(inner);
+        replies.iter().for_each(|(_, reply)| reply.send(Ok(())));
+    }
+}

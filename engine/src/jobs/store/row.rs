@@ -1,0 +1,258 @@
+//! The stored form of a record. `docs/store.md` describes it, and a change needs a new schema version.
+
+use super::integer::Integer;
+use super::record::{Last, Lease, Next, Record, Slot};
+use crate::jobs::outcome::JobOutcome;
+use crate::jobs::status::{JobRun, Tally};
+use crate::jobs::timeline::Attempt;
+use std::time::SystemTime;
+
+/// An error's text is cut to this many bytes.
+const MAX_MESSAGE: usize = 16 * 1024;
+
+/// One job in a [`Store`](super::Store), which keeps the values as they are. No text has a NUL in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Row {
+    /// The primary key, of at most 1,024 bytes.
+    pub name: String,
+    /// A number that is different after each change.
+    pub version: i64,
+    /// The values of the [`TEXT_COLUMNS`](Self::TEXT_COLUMNS), in their order.
+    pub texts: Vec<Option<String>>,
+    /// The values of the [`INTEGER_COLUMNS`](Self::INTEGER_COLUMNS), in their order.
+    pub integers: Vec<Option<i64>>,
+}
+
+impl Row {
+    /// The version of the schema. A store records it, and refuses a database with another.
+    pub const SCHEMA: i64 = 1;
+
+    /// The names of the columns that hold text.
+    pub const TEXT_COLUMNS: &[&str] =
+        &["declared_trigger", "current_trigger", "phase", "last_outcome", "last_message"];
+
+    /// The names of the columns that hold integers of 64 bits.
+    #[rustfmt::skip]
+    pub const INTEGER_COLUMNS: &[&str] = &[
+        "contested_at", "paused", "resumed_at", "queued_runs",
+        "next_scheduled", "next_start", "next_window", "next_skipped", "next_counts",
+        "trigger_runs", "previous_scheduled", "previous_started", "previous_jitter",
+        "retry_scheduled", "retry_skipped", "retry_attempt", "retry_manual", "retry_at",
+        "run_scheduled", "run_skipped", "run_attempt", "run_manual", "running_since", "lease_until",
+        "token",
+        "last_scheduled", "last_attempt", "last_started", "last_lateness", "last_duration",
+        "last_success", "runs", "failures", "consecutive_failures",
+    ];
+
+    /// A row as it was read.
+    pub fn new(
+        name: String,
+        version: i64,
+        texts: Vec<Option<String>>,
+        integers: Vec<Option<i64>>,
+    ) -> Self {
+        Self { name, version, texts, integers }
+    }
+
+    pub(super) fn encode(name: &str, version: i64, record: &Record) -> Self {
+        let (texts, integers) = (Self::TEXT_COLUMNS.len(), Self::INTEGER_COLUMNS.len());
+        let mut row = Self::new(name.to_owned(), version, vec![None; texts], vec![None; integers]);
+        row.set_text("declared_trigger", &record.declared);
+        row.set("contested_at", record.contested_at);
+        row.set_text("current_trigger", &record.trigger);
+        row.set("paused", record.is_paused);
+        row.set("resumed_at", record.resumed_at);
+        row.set("queued_runs", record.requests);
+        row.set("trigger_runs", record.trigger_runs);
+        row.set("token", record.token);
+        row.set_next(record.next);
+        if let Some(last) = record.last {
+            row.set("previous_scheduled", last.scheduled);
+            row.set("previous_started", last.started);
+            row.set("previous_jitter", last.jitter);
+        }
+        if let Some((attempt, at)) = record.follow_up {
+            row.set_attempt(RETRY, attempt);
+            row.set("retry_at", at);
+        }
+        if let Some(lease) = record.lease {
+            row.set_attempt(RUN, lease.attempt);
+            row.set("running_since", lease.since);
+            row.set("lease_until", lease.until);
+        }
+        row.set_tally(&record.tally);
+        row
+    }
+
+    /// `None` if the row is not one that [`encode`](Self::encode) wrote.
+    pub(super) fn decode(&self) -> Option<Record> {
+        let last = self.group("previous_scheduled", |scheduled| {
+            let (started, jitter) = (self.get("previous_started"), self.get("previous_jitter")?);
+            Some(Last { scheduled, started, jitter })
+        });
+        let lease = self.group("lease_until", |until| {
+            Some(Lease { attempt: self.attempt(RUN)?, since: self.get("running_since"), until })
+        });
+        Some(Record {
+            declared: self.text("declared_trigger")?.to_owned(),
+            contested_at: self.get("contested_at"),
+            trigger: self.text("current_trigger")?.to_owned(),
+            is_paused: self.get("paused")?,
+            resumed_at: self.get("resumed_at"),
+            requests: self.get("queued_runs")?,
+            next: self.next()?,
+            trigger_runs: self.get("trigger_runs")?,
+            last: last?,
+            follow_up: self.group("retry_at", |at| Some((self.attempt(RETRY)?, at)))?,
+            token: self.get("token")?,
+            lease: lease?,
+            tally: self.tally()?,
+        })
+    }
+
+    fn set_next(&mut self, next: Next) {
+        let phase = match next {
+            Next::At(slot) => {
+                self.set("next_scheduled", slot.scheduled);
+                self.set("next_start", slot.start);
+                self.set("next_window", slot.window);
+                self.set("next_skipped", slot.skipped);
+                self.set("next_counts", slot.counts);
+                "waiting"
+            }
+            Next::AfterRun => "running",
+            Next::Ask(now) => {
+                self.set("next_scheduled", now);
+                "planning"
+            }
+            Next::Never => "finished",
+        };
+        self.set_text("phase", phase);
+    }
+
+    fn next(&self) -> Option<Next> {
+        Some(match self.text("phase")? {
+            "waiting" => Next::At(Slot {
+                scheduled: self.get("next_scheduled")?,
+                start: self.get("next_start")?,
+                window: self.get("next_window")?,
+                skipped: self.get("next_skipped")?,
+                counts: self.get("next_counts")?,
+            }),
+            "running" => Next::AfterRun,
+            "planning" => Next::Ask(self.get("next_scheduled")?),
+            "finished" => Next::Never,
+            _ => return None,
+        })
+    }
+
+    fn set_attempt(&mut self, [scheduled, skipped, number, manual]: [&str; 4], attempt: Attempt) {
+        self.set(scheduled, attempt.scheduled);
+        self.set(skipped, attempt.skipped);
+        self.set(number, attempt.number);
+        self.set(manual, attempt.is_manual);
+    }
+
+    fn attempt(&self, [scheduled, skipped, number, manual]: [&str; 4]) -> Option<Attempt> {
+        Some(Attempt {
+            scheduled: self.get(scheduled)?,
+            skipped: self.get(skipped)?,
+            number: self.get(number)?,
+            is_manual: self.get(manual)?,
+        })
+    }
+
+    fn set_tally(&mut self, tally: &Tally) {
+        self.set("last_success", tally.last_success);
+        self.set("runs", tally.runs);
+        self.set("failures", tally.failures);
+        self.set("consecutive_failures", tally.consecutive_failures);
+        let Some(run) = &tally.last_run else { return };
+        self.set("last_scheduled", run.scheduled);
+        self.set("last_attempt", run.attempt);
+        self.set("last_started", run.started);
+        self.set("last_lateness", run.lateness);
+        self.set("last_duration", run.duration);
+        let (outcome, message) = match &run.outcome {
+            JobOutcome::Succeeded => ("succeeded", None),
+            JobOutcome::Failed(text) | JobOutcome::StoreFailed(text) => ("failed", Some(text)),
+            JobOutcome::Panicked(text) => ("panicked", Some(text)),
+            JobOutcome::TimedOut => ("timed_out", None),
+            JobOutcome::Cancelled => ("cancelled", None),
+            JobOutcome::LeaseLost => ("lease_lost", None),
+        };
+        self.set_text("last_outcome", outcome);
+        if let Some(message) = message {
+            self.set_text("last_message", &storable(message));
+        }
+    }
+
+    fn tally(&self) -> Option<Tally> {
+        let message = || self.text("last_message").map(str::to_owned);
+        let last_run = self.group("last_scheduled", |scheduled| {
+            Some(JobRun {
+                scheduled,
+                attempt: self.get("last_attempt")?,
+                started: self.get("last_started")?,
+                lateness: self.get("last_lateness")?,
+                duration: self.get("last_duration")?,
+                outcome: match self.text("last_outcome")? {
+                    "succeeded" => JobOutcome::Succeeded,
+                    "failed" => JobOutcome::Failed(message()?),
+                    "panicked" => JobOutcome::Panicked(message()?),
+                    "timed_out" => JobOutcome::TimedOut,
+                    "cancelled" => JobOutcome::Cancelled,
+                    "lease_lost" => JobOutcome::LeaseLost,
+                    _ => return None,
+                },
+            })
+        });
+        Some(Tally {
+            last_run: last_run?,
+            last_success: self.get("last_success"),
+            runs: self.get("runs")?,
+            failures: self.get("failures")?,
+            consecutive_failures: self.get("consecutive_failures")?,
+        })
+    }
+
+    /// Columns that are null together. The outer `None` is for a group with some missing.
+    fn group<T>(&self, key: &str, read: impl FnOnce(SystemTime) -> Option<T>) -> Option<Option<T>> {
+        self.get(key).map_or(Some(None), |time| read(time).map(Some))
+    }
+
+    fn get<T: Integer>(&self, column: &str) -> Option<T> {
+        let stored = (*self.integers.get(index(Self::INTEGER_COLUMNS, column))?)?;
+        T::from_stored(stored.try_into().ok()?)
+    }
+
+    fn set(&mut self, column: &str, value: impl Integer) {
+        self.integers[index(Self::INTEGER_COLUMNS, column)] = value.to_stored();
+    }
+
+    fn text(&self, column: &str) -> Option<&str> {
+        self.texts.get(index(Self::TEXT_COLUMNS, column))?.as_deref()
+    }
+
+    fn set_text(&mut self, column: &str, text: &str) {
+        self.texts[index(Self::TEXT_COLUMNS, column)] = Some(text.to_owned());
+    }
+}
+
+const RETRY: [&str; 4] = ["retry_scheduled", "retry_skipped", "retry_attempt", "retry_manual"];
+const RUN: [&str; 4] = ["run_scheduled", "run_skipped", "run_attempt", "run_manual"];
+
+fn index(columns: &[&str], name: &str) -> usize {
+    columns.iter().position(|&column| column == name).expect("the column is in the list")
+}
+
+/// PostgreSQL's text cannot hold a NUL.
+fn storable(message: &str) -> String {
+    let mut room = MAX_MESSAGE;
+    let characters =
+        message.chars().map(|c| if c == '\0' { char::REPLACEMENT_CHARACTER } else { c });
+    characters
+        .take_while(|c| room.checked_sub(c.len_utf8()).map(|left| room = left).is_some())
+        .collect()
+}
