@@ -1,12 +1,14 @@
 //! The TOML file, which says when each task runs.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Deserializer, de};
-use shardwheel::{Cron, FixedRate, MissedRuns, Trigger};
+use shardwheel::{Cron, FixedRate, MissedRuns, Retry, Trigger};
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
     pub grace: Span,
@@ -23,8 +25,18 @@ pub struct JobConfig {
     #[serde(default)]
     jitter: Span,
     pub timeout: Option<Span>,
+    retry: Option<RetryConfig>,
     #[serde(default)]
     pub paused: bool,
+    #[serde(default)]
+    pub every_replica: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RetryConfig {
+    pause: Span,
+    attempts: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -47,7 +59,18 @@ impl<'de> Deserialize<'de> for Span {
     }
 }
 
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || anyhow::Ok(toml::from_str(&fs::read_to_string(path)?)?);
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+}
+
 impl JobConfig {
+    pub fn retry(&self) -> Option<Retry> {
+        self.retry.map(|retry| Retry::exponential(retry.pause.0, retry.attempts).jitter())
+    }
+
     pub fn trigger(&self) -> Result<impl Trigger> {
         let trigger: Box<dyn Trigger> = match (&self.cron, &self.zone, self.every) {
             (Some(cron), None, None) => Box::new(Cron::parse(cron)?),

@@ -1,9 +1,7 @@
 use crate::config::Config;
-use crate::service::{add_jobs, status_table};
-use crate::{read, serve};
+use crate::service::{Service, status};
 use anyhow::Result;
 use shardwheel::{Engine, JobOutcome, JobState, Jobs, VirtualEngine};
-use std::future::ready;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 use tokio::runtime::Handle;
@@ -11,10 +9,15 @@ use tokio::task::yield_now;
 
 const SECOND: Duration = Duration::from_secs(1);
 
-fn start() -> (VirtualEngine, Jobs) {
+/// A service in virtual time, and so without a store. Both its sets of jobs are the one returned.
+fn start() -> (VirtualEngine, Jobs, Service) {
     let engine = Engine::builder().build_virtual(UNIX_EPOCH).unwrap();
     let jobs = Jobs::new(&engine).with_tokio(Handle::current());
-    (engine, jobs)
+    (engine, jobs.clone(), Service::new(jobs.clone(), jobs))
+}
+
+fn config(jobs: &str) -> Result<Config> {
+    Ok(toml::from_str(&format!("grace = '1s'\n{jobs}"))?)
 }
 
 async fn pass(engine: &VirtualEngine, seconds: u32) {
@@ -24,70 +27,79 @@ async fn pass(engine: &VirtualEngine, seconds: u32) {
     }
 }
 
-/// A report at second 10, which takes three.
-fn one_report(grace: &str) -> Config {
-    toml::from_str(&format!(
-        "grace = '{grace}'\njobs.a = {{ task = 'send-report', every = '10s' }}"
-    ))
-    .unwrap()
-}
-
-/// Serves until `stop`, which is given one second into the report.
-async fn stop_during_a_report(
-    grace: &str,
-    signal: impl Future,
-    stop: impl FnOnce(),
-) -> (Result<()>, JobOutcome) {
-    let ((engine, jobs), config) = (start(), one_report(grace));
-    let operator = async {
-        yield_now().await;
-        pass(&engine, 11).await;
-        stop();
-        while jobs.list()[0].state != JobState::Stopped {
-            yield_now().await;
-        }
-        pass(&engine, 30).await;
-    };
-    let (result, ()) = tokio::join!(serve(&jobs, &config, signal), operator);
-    let status = jobs.list().remove(0);
-    assert_eq!(status.runs, 1);
-    (result, status.last_run.unwrap().outcome)
-}
-
 #[tokio::test]
 async fn the_sample_file_runs() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/job_service/jobs.toml");
-    let (engine, jobs) = start();
-    add_jobs(&jobs, &read(&path).unwrap()).unwrap();
+    let (engine, jobs, mut service) = start();
+    service.apply(Config::read(&path).unwrap()).unwrap();
     pass(&engine, 25).await;
     let runs: Vec<_> = jobs.list().iter().map(|job| (job.runs, job.failures)).collect();
     assert_eq!(runs, [(12, 0), (0, 0), (2, 0), (5, 0), (0, 0)]);
 
-    let table = status_table(&jobs);
-    let rows: Vec<_> =
-        table.lines().map(|row| Vec::from_iter(row.split_whitespace()).join(" ")).collect();
-    assert_eq!(rows[3], "report active 1970-01-01T00:00:30Z 2 0 0ns late, took 3s, succeeded");
-    assert_eq!(rows[5], "weekly-report paused - 0 0 -");
+    let json: serde_json::Value = status(&jobs, &jobs).unwrap().parse().unwrap();
+    assert_eq!(json["shared"][2]["last_run"]["outcome"], "succeeded");
+    assert_eq!(json["shared"][4]["state"], "paused");
+}
+
+#[tokio::test]
+async fn a_stop_waits_for_the_report_until_the_grace_is_over() {
+    for (seconds, outcome) in [(11, JobOutcome::Cancelled), (13, JobOutcome::Succeeded)] {
+        let (engine, jobs, mut service) = start();
+        let report = "jobs.a = { task = 'send-report', every = '10s' }";
+        service.apply(config(report).unwrap()).unwrap();
+        pass(&engine, seconds - 1).await;
+        engine.advance(SECOND / 2);
+        let (stopped, ()) = tokio::join!(biased; service.stop(), pass(&engine, 9));
+        assert_eq!(stopped.is_err(), outcome.is_failure());
+        assert_eq!(jobs.list().remove(0).last_run.unwrap().outcome, outcome);
+    }
+}
+
+#[tokio::test]
+async fn a_reload_changes_only_what_the_file_changed() {
+    let (engine, jobs, mut service) = start();
+    let job = |name, more| format!("jobs.{name} = {{ task = 'heartbeat', every = '10s'{more} }}\n");
+    let first = job("kept", "") + &job("paused", "") + &job("removed", "");
+    service.apply(config(&first).unwrap()).unwrap();
+    pass(&engine, 5).await;
+    let broken = "jobs.zero = { task = 'heartbeat', every = '0s' }";
+    assert!(service.apply(config(broken).unwrap()).is_err());
+    assert_eq!(jobs.list().len(), 3);
+
+    service.apply(config(&(job("kept", "") + &job("paused", ", paused = true"))).unwrap()).unwrap();
+    pass(&engine, 5).await;
+    let list: Vec<_> = jobs.list().iter().map(|job| (job.state, job.runs)).collect();
+    assert_eq!(list, [(JobState::Active, 1), (JobState::Paused, 0)]);
 }
 
 #[cfg(unix)]
 #[tokio::test]
-async fn sigterm_lets_the_report_finish() {
+async fn sighup_reloads_into_the_store_and_sigterm_stops() {
     use nix::sys::signal::{Signal, raise};
 
-    let signal = crate::stop_signal().unwrap();
-    let terminate = || raise(Signal::SIGTERM).unwrap();
-    let (result, outcome) = stop_during_a_report("10s", signal, terminate).await;
-    result.unwrap();
-    assert_eq!(outcome, JobOutcome::Succeeded);
-}
-
-#[tokio::test]
-async fn a_report_that_outlasts_the_grace_is_an_error() {
-    let (stop, signal) = tokio::sync::oneshot::channel();
-    let (result, outcome) = stop_during_a_report("0s", signal, || stop.send(()).unwrap()).await;
-    assert_eq!(result.unwrap_err().to_string(), "these jobs were still running at the deadline: a");
-    assert_eq!(outcome, JobOutcome::Cancelled);
+    let folder = tempfile::tempdir().unwrap();
+    let (file, database) = (folder.path().join("jobs.toml"), folder.path().join("jobs.db"));
+    let new_jobs = || Jobs::new(shardwheel::global());
+    let shared = crate::with_store(new_jobs(), database.to_str().unwrap()).unwrap();
+    let (service, signals) =
+        (Service::new(shared.clone(), new_jobs()), crate::Signals::new().unwrap());
+    let operator = async {
+        std::fs::write(&file, "grace = '1m'\njobs.a = { task = 'heartbeat', every = '1h' }")
+            .unwrap();
+        raise(Signal::SIGHUP).unwrap();
+        while shared.list().first().is_none_or(|job| job.next_run.is_none()) {
+            shared.sync().await.unwrap();
+            yield_now().await;
+        }
+        raise(Signal::SIGTERM).unwrap();
+    };
+    let both =
+        async { tokio::join!(crate::serve(service, Config::default(), &file, signals), operator) };
+    shardwheel::time::timeout(60 * SECOND, both).await.unwrap().0.unwrap();
+    let stored = rusqlite::Connection::open(database).unwrap();
+    let trigger =
+        stored.query_one("SELECT current_trigger FROM shardwheel_jobs", [], |row| row.get(0));
+    assert_eq!(trigger, Ok("every 1h; skip missed runs".to_owned()));
 }
 
 #[tokio::test]
@@ -97,14 +109,14 @@ async fn a_mistake_in_the_file_is_named() {
         ("every = '1s'\ncron = '@daily'", "give either `cron` or `every`"),
         ("every = '1s'\nzone = 'UTC'", "`zone` goes with `cron`"),
         ("every = '0s'", "must not be zero"),
-        ("every = '1s'\ntimeout = '1s'", "only an async task"),
+        ("every = '1s'\nretry = { pause = '1s' }", "missing field `attempts`"),
         ("every = '1 fortnight'", "fortnight"),
         ("evry = '1s'", "unknown field `evry`"),
         ("cron = '@daily'\nzone = 'Europe/Berln'", "Europe/Berln"),
     ] {
-        let text = format!("grace = '1s'\n[jobs.a]\ntask = 'heartbeat'\n{settings}");
-        let (_engine, jobs) = start();
-        let result = async { serve(&jobs, &toml::from_str(&text)?, ready(())).await }.await;
+        let (_engine, _, mut service) = start();
+        let result = config(&format!("[jobs.a]\ntask = 'heartbeat'\n{settings}"));
+        let result = result.and_then(|config| service.apply(config));
         let error = format!("{:#}", result.unwrap_err());
         assert!(error.contains(cause), "{error}");
     }
