@@ -19,6 +19,9 @@ mod queues {}
 #[doc = include_str!("jobs.md")]
 mod jobs {}
 
+#[doc = include_str!("store.md")]
+mod store {}
+
 #[doc = include_str!("java.md")]
 mod java {}
 
