@@ -54,7 +54,7 @@ fn start_server() -> Option<Server> {
         // Unlike `eprintln!`, this is not captured.
         let notice =
             "\nPostgreSQL is not installed, so these tests leave it out and use only SQLite.";
-        NOTICE.call_once(|| writeln!(io::stderr(), "{notice}").unwrap());
+        NOTICE.call_once(|| _ = writeln!(io::stderr(), "{notice}"));
     }
     server
 }
