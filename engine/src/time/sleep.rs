@@ -137,9 +137,14 @@ impl Sleep {
         })
     }
 
-    /// Whether the deadline has passed.
+    /// Whether the deadline has passed. On tokio's paused clock, as with tokio's own, that is false
+    /// until it has been polled.
     #[inline]
     pub fn is_elapsed(&self) -> bool {
+        #[cfg(feature = "tokio")]
+        if let Some(is_elapsed) = self.is_elapsed_on_tokio() {
+            return is_elapsed;
+        }
         let clock = self.clock();
         match self.asked {
             _ if matches!(self.stage, Stage::Ready) => true,

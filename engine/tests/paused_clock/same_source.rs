@@ -63,6 +63,11 @@ same! {
         seen
     }
 
+    fn a_due_sleep_has_elapsed_only_once_it_has_been_polled(time, start) {
+        let mut sleep = pin!(time::sleep_until(start));
+        (sleep.is_elapsed(), sleep.as_mut().await, sleep.is_elapsed())
+    }
+
     fn spawn_blocking_holds_the_clock(time, start) {
         let work = spawn_blocking(|| {
             std::thread::sleep(ms(20));

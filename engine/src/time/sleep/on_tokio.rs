@@ -39,6 +39,12 @@ impl Sleep {
         }
     }
 
+    #[inline]
+    pub(super) fn is_elapsed_on_tokio(&self) -> Option<bool> {
+        self.runtime().and_then(|_| self.tokio_deadline())?;
+        Some(matches!(&self.stage, Stage::OnTokio(timer) if timer.sleep.is_elapsed()))
+    }
+
     /// False if it is not waiting on one of tokio's timers.
     #[inline]
     pub(super) fn reset_on_tokio(&mut self) -> bool {
