@@ -13,6 +13,12 @@ mod cron {}
 #[doc = include_str!("servers.md")]
 mod servers {}
 
+#[doc = include_str!("loops.md")]
+mod loops {}
+
+#[doc = include_str!("systems.md")]
+mod systems {}
+
 #[doc = include_str!("queues.md")]
 mod queues {}
 
