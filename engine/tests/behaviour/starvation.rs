@@ -107,3 +107,16 @@ fn a_stream_of_one_slow_kind_does_not_starve_another_that_has_a_thread() {
     let both = Arc::new(Barrier::new(2));
     [meet(&both), meet(&both)].into_iter().for_each(|timer| outcome(timer).unwrap());
 }
+
+#[test]
+fn in_a_fixed_pool_a_stream_of_short_tasks_does_not_starve_a_long_kind() {
+    fn short(timers: shardwheel::Scheduler) {
+        std::thread::sleep(std::time::Duration::from_micros(100));
+        let _until_the_drop = timers.clone().submit(move || short(timers));
+    }
+    let engine = shardwheel::Engine::builder().workers(2).max_threads(2).build().unwrap();
+    (0..200).for_each(|_| short(engine.scheduler()));
+    let long: Vec<_> =
+        (0..20).map(|_| engine.submit(|| std::thread::sleep(ms(5))).unwrap()).collect();
+    long.into_iter().for_each(|timer| outcome(timer).unwrap());
+}

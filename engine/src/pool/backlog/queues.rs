@@ -68,6 +68,9 @@ impl Queues {
         let is_kept = self.keep.is_none_or(|keep| keep.allows(&task.entry));
         match self.list.iter_mut().find(|queue| queue.kind == kind) {
             Some(queue) if is_kept && queue.length.is_worth_a_wake_up() => {
+                if queue.since().is_none() {
+                    queue.served = queue.served.max(self.served);
+                }
                 queue.push(task, now, &mut self.cancelled);
                 None
             }
@@ -76,12 +79,13 @@ impl Queues {
     }
 
     pub(super) fn take(&mut self, now: Moment) -> Option<(DueTask, Group)> {
-        let start = |queue: &Queue| queue.served.max(self.served);
-        let (index, queue) =
-            self.startable().min_by_key(|(_, queue)| start(queue) + queue.length.get())?;
-        let (start, group) = (start(queue), queue.group());
+        let end = |queue: &Queue| queue.served + queue.length.get();
+        let (index, _) = self.startable().min_by_key(|(_, queue)| end(queue))?;
         let queue = &mut self.list[index];
-        (self.served, queue.served) = (start, start + queue.length.get());
+        let group = queue.group();
+        self.served = self.served.max(queue.served);
+        // A kind that was held at its limit has saved nothing up either.
+        queue.served = end(queue).max(self.served);
         queue.running += 1;
         let task = queue.pop()?;
         let (running, workers) = (self.load_of(group).running, self.workers);
