@@ -225,8 +225,8 @@ impl Builder {
     /// For a [`Driver`]: called when a timer needs a turn before the time that
     /// [`next_wake`](Driver::next_wake) last told, so that you can end your loop's sleep.
     ///
-    /// It runs inside the call that sets the timer, on that thread, and must not block. It may be
-    /// called when there is no need, and just before the loop falls asleep. So use a signal that is
+    /// It runs inside the call that sets the timer, on that thread. So it must not block, nor
+    /// set or cancel timers. It may be called when there is no need, and just before the loop falls asleep. So use a signal that is
     /// remembered, such as `Thread::unpark` or mio's `Waker`.
     pub fn on_earlier_timer(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.on_earlier_timer = Some(Box::new(hook));

@@ -14,15 +14,15 @@ use crate::shard::Parker;
 pub(super) fn announce(
     parker: &Parker,
     due: impl Fn() -> Moment,
-    set_alarm_clock: impl FnOnce(Moment),
+    set_alarm_clock: impl Fn(Moment),
 ) -> Moment {
     let until = due();
     set_alarm_clock(until);
     parker.announce(until);
-    // Not a second setting, which could replace a producer's.
     let second_look = due();
     if second_look < until {
-        parker.unpark();
+        // For now, and not for that time: it may replace a producer's setting.
+        set_alarm_clock(Moment::ZERO);
     }
-    until
+    until.min(second_look)
 }

@@ -18,21 +18,23 @@ pub(crate) struct Polled {
     engine: Arc<Shared>,
     /// Also locked while a sleep is announced, so that two threads do not mix their announcements.
     wall_check: Mutex<WallCheck>,
-    descriptor: Arc<Descriptor>,
+    signals: Arc<Signals>,
 }
 
-/// It stays unset until the user asks for it, so that a busy loop makes no system call.
-struct Descriptor {
+/// The ways to tell the loop of a timer.
+struct Signals {
     #[cfg(target_os = "linux")]
     timer: TimerFd,
-    in_use: Latch,
+    /// Not until the user asks for the descriptor, so that a busy loop makes no system call.
+    timer_in_use: Latch,
+    hook: Option<OnEarlierTimer>,
 }
 
-impl Descriptor {
+impl Signals {
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     fn set(&self, until: Moment) {
         #[cfg(target_os = "linux")]
-        if self.in_use.is_set() {
+        if self.timer_in_use.is_set() {
             self.timer.set(until.time_left());
         }
     }
@@ -40,20 +42,22 @@ impl Descriptor {
 
 impl Polled {
     pub(crate) fn new(engine: Arc<Shared>, hook: Option<OnEarlierTimer>) -> io::Result<Self> {
-        let descriptor = Arc::new(Descriptor {
+        let signals = Arc::new(Signals {
             #[cfg(target_os = "linux")]
             timer: TimerFd::new()?,
-            in_use: Latch::default(),
+            timer_in_use: Latch::default(),
+            hook,
         });
         // Weak, because threads that have set timers keep the shards for a while after the drop.
-        let (weak_engine, weak_descriptor) = (Arc::downgrade(&engine), Arc::downgrade(&descriptor));
+        let (weak_engine, weak_signals) = (Arc::downgrade(&engine), Arc::downgrade(&signals));
         engine.shards.common().supervisor.set_notifier(move || {
-            weak_descriptor.upgrade().inspect(|descriptor| descriptor.set(Moment::ZERO));
-            if let Some((hook, engine)) = hook.as_ref().zip(weak_engine.upgrade()) {
+            let Some(signals) = weak_signals.upgrade() else { return };
+            signals.set(Moment::ZERO);
+            if let Some((hook, engine)) = signals.hook.as_ref().zip(weak_engine.upgrade()) {
                 engine.panics.contain(hook);
             }
         });
-        Ok(Self { engine, wall_check: Mutex::default(), descriptor })
+        Ok(Self { engine, wall_check: Mutex::default(), signals })
     }
 
     /// Returns how many tasks it has run and futures it has woken.
@@ -67,7 +71,7 @@ impl Polled {
             self.check_wall_clock(now);
         }
         let count = if self.shard().needed_at() <= now { self.serve(now) } else { 0 };
-        if self.descriptor.in_use.is_set() {
+        if self.signals.timer_in_use.is_set() {
             self.next_wake();
         }
         count
@@ -81,16 +85,16 @@ impl Polled {
         }
         let wall_check = lock(&self.wall_check);
         let due = || self.shard().needed_at().min(wall_check.next(common));
-        announce(&common.supervisor, due, |until| self.descriptor.set(until))
+        announce(&common.supervisor, due, |until| self.signals.set(until))
     }
 
     #[cfg(target_os = "linux")]
     pub(crate) fn descriptor(&self) -> &TimerFd {
-        if !self.descriptor.in_use.is_set() {
-            self.descriptor.in_use.set();
+        if !self.signals.timer_in_use.is_set() {
+            self.signals.timer_in_use.set();
             self.next_wake();
         }
-        &self.descriptor.timer
+        &self.signals.timer
     }
 
     fn shard(&self) -> &Shard {

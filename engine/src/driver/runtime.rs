@@ -38,7 +38,8 @@ pub(crate) fn shards(precision: Precision) -> Option<Handle> {
         let mut known = known.try_borrow_mut().ok()?;
         known.take_if(|&mut (id, seen, _)| (id, seen) != (runtime, version));
         let (.., shards) = known.get_or_insert_with(|| (runtime, version, DRIVEN.get(runtime)));
-        shards.as_ref().map(|shards: &AlarmShards| shards.get(precision).handle())
+        let shards: &AlarmShards = shards.as_ref()?;
+        (!shards.common().is_inherited()).then(|| shards.get(precision).handle())
     };
     KNOWN.try_with(find).ok()?
 }

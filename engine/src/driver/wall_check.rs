@@ -48,7 +48,7 @@ impl WallCheck {
 
     /// When to [`run`](Self::run) next: at once, if the first timer has just been set.
     pub(crate) fn next(&self, common: &Common) -> Moment {
-        self.next.or_else(|| common.wall.skews().map(|_| Moment::ZERO)).unwrap_or(Moment::NEVER)
+        common.wall.skews().map_or(Moment::NEVER, |_| self.next.unwrap_or(Moment::ZERO))
     }
 }
 
