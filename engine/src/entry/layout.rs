@@ -259,7 +259,8 @@ impl Entry {
         }
     }
 
-    /// False means for good, unless the caller or another owner bit shares the entry again.
+    /// Whether a [`Reference`](super::Reference) exists. If none does, only the holder of an owner bit
+    /// can make one.
     #[inline]
     pub(super) fn is_shared(&self) -> bool {
         // Relaxed: whoever made a reference gave up `HANDLE` afterwards, and we have seen that.

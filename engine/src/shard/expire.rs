@@ -257,7 +257,7 @@ fn read_notices(
 impl Locked {
     /// Sorts the segments whose time has come by `now`, and that have a deadline by `limit`.
     fn sort(&mut self, now: Moment, limit: Moment, budget: usize) {
-        self.unsorted.look(now);
+        self.unsorted.review(now, budget);
         self.sort_from(budget, |unsorted| unsorted.pop(limit));
     }
 

@@ -13,12 +13,20 @@ const WELL_FILLED: usize = CELLS.div_ceil(8);
 /// A time, and then the order of arrival.
 type Key = (Moment, u64);
 
+/// What the shard will next do with a waiting segment.
+#[derive(Clone, Copy)]
+enum Next {
+    Sort,
+    /// See whether it is nearly empty. That is never urgent, so no sort waits behind it.
+    Look,
+}
+
 #[derive(Default)]
 pub(super) struct UnsortedSegments {
-    /// By the time of the next look.
-    waiting: BTreeMap<Key, (Arc<Segment>, Urgency)>,
-    /// The key in `waiting` of the segment at each address.
-    keys: BTreeMap<usize, Key>,
+    /// For each [`Next`], by the time for it.
+    waiting: [BTreeMap<Key, (Arc<Segment>, Urgency)>; 2],
+    /// Where the segment at each address is in `waiting`.
+    places: BTreeMap<usize, (Next, Key)>,
     /// Segments that are to be sorted now, by earliest deadline. So a timer that is about to fire
     /// never waits for a million others to be sorted.
     due: BTreeMap<Key, Arc<Segment>>,
@@ -33,22 +41,20 @@ impl UnsortedSegments {
         self.wait((urgency.first_look(), self.arrivals), segment, urgency);
     }
 
-    fn wait(&mut self, key: Key, segment: Arc<Segment>, urgency: Urgency) {
-        if let Some(old) = self.keys.insert(Arc::as_ptr(&segment).addr(), key) {
-            self.waiting.remove(&old);
-        }
-        self.waiting.insert(key, (segment, urgency));
-    }
-
-    /// Looks at the segments whose time for that has come.
-    pub(super) fn look(&mut self, now: Moment) {
-        while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= now) {
-            let ((_, arrival), (segment, urgency)) = first.remove_entry();
-            self.keys.remove(&Arc::as_ptr(&segment).addr());
-            if now < urgency.sort_time() && segment.cells.holds_at_least(WELL_FILLED) {
-                self.wait((urgency.next_look(now), arrival), segment, urgency);
-            } else {
-                self.due.insert((urgency.earliest, arrival), segment);
+    /// Finds the segments that are to be sorted at `now`. It looks at up to `looks` that are not due.
+    pub(super) fn review(&mut self, now: Moment, looks: usize) {
+        for (next, budget) in [(Next::Sort, usize::MAX), (Next::Look, looks)] {
+            for _ in 0..budget {
+                let Some((arrival, segment, urgency)) =
+                    self.take_first(next, |time, _| time <= now)
+                else {
+                    break;
+                };
+                if now < urgency.sort_time() && segment.cells.holds_at_least(WELL_FILLED) {
+                    self.wait((urgency.next_look(now), arrival), segment, urgency);
+                } else {
+                    self.due.insert((urgency.earliest, arrival), segment);
+                }
             }
         }
     }
@@ -59,21 +65,44 @@ impl UnsortedSegments {
         self.due.first_entry().filter(|first| first.key().0 <= limit).map(|first| first.remove())
     }
 
-    /// The next segment to be looked at, if that is before `limit` and it seems to be empty. The shard
+    /// The segment whose time is next, if that is before `limit` and it seems to be empty. The shard
     /// would otherwise wake for a timer that has been cancelled.
     pub(super) fn pop_empty(&mut self, limit: Moment) -> Option<Arc<Segment>> {
-        let first = self.waiting.first_entry()?;
-        let is_needless = first.key().0 < limit && !first.get().0.cells.holds_at_least(1);
-        let (segment, _) = is_needless.then(|| first.remove())?;
-        self.keys.remove(&Arc::as_ptr(&segment).addr());
-        Some(segment)
+        let next =
+            [Next::Sort, Next::Look].into_iter().min_by_key(|&next| self.first_time(next))?;
+        let is_needless =
+            |time, segment: &Segment| time < limit && !segment.cells.holds_at_least(1);
+        self.take_first(next, is_needless).map(|(_, segment, _)| segment)
     }
 
     /// When there is next a segment to look at or to sort. No unsorted timer is due before that.
     pub(super) fn next_work(&self) -> Moment {
-        if !self.due.is_empty() {
-            return Moment::ZERO;
+        let waiting = self.first_time(Next::Sort).min(self.first_time(Next::Look));
+        if self.due.is_empty() { waiting } else { Moment::ZERO }
+    }
+
+    fn first_time(&self, next: Next) -> Moment {
+        self.waiting[next as usize].first_key_value().map_or(Moment::NEVER, |(key, _)| key.0)
+    }
+
+    fn wait(&mut self, key: Key, segment: Arc<Segment>, urgency: Urgency) {
+        let next = if key.0 < urgency.sort_time() { Next::Look } else { Next::Sort };
+        if let Some((old, key)) = self.places.insert(Arc::as_ptr(&segment).addr(), (next, key)) {
+            self.waiting[old as usize].remove(&key);
         }
-        self.waiting.first_key_value().map_or(Moment::NEVER, |(key, _)| key.0)
+        self.waiting[next as usize].insert(key, (segment, urgency));
+    }
+
+    /// Returns it with its order of arrival.
+    fn take_first(
+        &mut self,
+        next: Next,
+        is_wanted: impl FnOnce(Moment, &Segment) -> bool,
+    ) -> Option<(u64, Arc<Segment>, Urgency)> {
+        let first = self.waiting[next as usize].first_entry()?;
+        let first = is_wanted(first.key().0, &first.get().0).then_some(first)?;
+        let ((_, arrival), (segment, urgency)) = first.remove_entry();
+        self.places.remove(&Arc::as_ptr(&segment).addr());
+        Some((arrival, segment, urgency))
     }
 }

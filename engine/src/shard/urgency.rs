@@ -24,7 +24,9 @@ impl Urgency {
     /// A full one may be due together with ten thousand others, so it keeps a quarter of the way or
     /// more in hand.
     pub(super) fn sort_time(self) -> Moment {
-        round_moment_within(self.closed_at, self.earliest.since(self.closed_at) * 3 / 4)
+        // Rounded only finely, because all that share the moment are dealt with in one turn.
+        let way = self.earliest.since(self.closed_at);
+        round_down(self.closed_at.after(way * 3 / 4), (way / 4).min(Duration::from_millis(1)))
             .min(self.earliest)
     }
 
@@ -34,16 +36,17 @@ impl Urgency {
 
     /// The looks come at about doubling ages, so that an idle engine stays quiet.
     pub(super) fn next_look(self, now: Moment) -> Moment {
-        round_moment_within(now, now.since(self.closed_at).max(TIDY_DELAY)).min(self.sort_time())
+        let wait = now.since(self.closed_at).max(TIDY_DELAY);
+        round_down(now.after(wait), wait / 4).min(self.sort_time())
     }
 }
 
-/// A moment in the last quarter of the `span` after `start`. It is a round one, so that neighbouring
-/// segments share a wake-up.
-fn round_moment_within(start: Moment, span: Duration) -> Moment {
-    let step = 1 << (span.as_micros() as u64 / 4).max(1).ilog2();
-    match start.after(span) {
-        Moment::NEVER => Moment::NEVER,
-        end => Moment::from_micros(end.micros() / step * step),
+/// A round moment, up to `leeway` before `moment`, so that neighbouring segments share a wake-up.
+fn round_down(moment: Moment, leeway: Duration) -> Moment {
+    let step = 1 << (leeway.as_micros() as u64).max(1).ilog2();
+    if moment == Moment::NEVER {
+        moment
+    } else {
+        Moment::from_micros(moment.micros() / step * step)
     }
 }
