@@ -124,6 +124,15 @@ impl Database<'_> {
         server.start();
     }
 
+    /// The database takes calls, and does not answer them.
+    pub fn locked_during(&self, stall: impl FnOnce()) {
+        let mut lock = self.server.map(|_| server::connect(&self.address));
+        if let Some(client) = &mut lock {
+            client.batch_execute("BEGIN; LOCK TABLE shardwheel_jobs").unwrap();
+        }
+        self.between_transactions(stall);
+    }
+
     /// A process that is frozen in a transaction of SQLite's would lock out all others.
     pub fn between_transactions(&self, action: impl FnOnce()) {
         let lock = self.server.is_none().then(|| self.sqlite());

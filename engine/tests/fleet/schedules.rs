@@ -156,3 +156,35 @@ fn a_trigger_of_your_own_needs_a_text_and_a_replica_that_has_it() {
         assert!(old.job().status().error.unwrap().contains(r#"the stored trigger "mine""#));
     });
 }
+
+#[test]
+fn a_reload_to_a_quicker_rate_does_not_replay_the_time_since_the_last_run() {
+    on_both(|database| {
+        let (report, runs) = mpsc::channel();
+        let replica = reporting(database, FixedRate::new(Duration::ZERO, HOUR), &report);
+        let (first, _) = next(&runs);
+        std::thread::sleep(millis(300));
+        let job = replica.0.job("a", FixedRate::new(HOUR, millis(10))).replace();
+        job.run(move |tick| report.send((tick.scheduled_wall(), tick.skipped()))).unwrap();
+        let (time, skipped) = next(&runs);
+        assert!(skipped >= 20);
+        assert_eq!(time, first + millis(10 * (skipped + 1)));
+    });
+}
+
+#[test]
+fn the_tick_moves_or_finishes_the_schedule_for_all() {
+    on_both(|database| {
+        let (replica, mut runs) = (database.replica(), 0);
+        let body = move |tick: &shardwheel::Tick| {
+            runs += 1;
+            if runs == 1 { tick.next_in(millis(1)) } else { tick.stop() }
+        };
+        let trigger = FixedRate::new(Duration::ZERO, HOUR);
+        replica.0.add("a", trigger, body).unwrap();
+        eventually(|| replica.job().status().runs == 2);
+        drop(replica);
+        let restarted = reporting(database, trigger, &mpsc::channel().0);
+        assert_eq!(restarted.job().status().state, JobState::Finished);
+    });
+}

@@ -4,6 +4,7 @@ use crate::database::{Database, Local, on_both};
 use crate::{HOUR, LEASE, PATIENCE, eventually, millis};
 use shardwheel::{FixedRate, JobOutcome, JobState, Retry, Tick};
 use std::sync::mpsc;
+use std::thread;
 use std::time::{Duration, SystemTime};
 
 fn hours(count: u32) -> FixedRate {
@@ -165,5 +166,30 @@ fn a_store_is_made_used_and_dropped_inside_tokio() {
             jobs.stop(PATIENCE).await.unwrap();
         });
         assert_eq!(database.integer("SELECT runs - failures FROM shardwheel_jobs"), 1);
+    });
+}
+
+#[test]
+fn a_stalled_database_drops_an_async_body_at_its_lease_and_fails_each_sync() {
+    on_both(|database| {
+        let (replica, (report, reports)) = (database.replica_with_lease(LEASE), mpsc::channel());
+        let jobs = replica.0.clone().on_run(move |_, run| _ = report.send(run.outcome.clone()));
+        let jobs = jobs.with_spawner(|run| drop(thread::spawn(|| futures_executor::block_on(run))));
+        let (started, has_started) = mpsc::channel();
+        let job = jobs.job("a", at_once()).run_async(move |tick| {
+            started.send(()).unwrap();
+            async move {
+                if tick.attempt() == 1 {
+                    std::future::pending().await
+                }
+            }
+        });
+        job.unwrap();
+        has_started.recv_timeout(PATIENCE).unwrap();
+        database.locked_during(|| {
+            assert_eq!(reports.recv_timeout(PATIENCE), Ok(JobOutcome::LeaseLost));
+            (0..2).for_each(|_| assert!(jobs.sync().wait().is_err()));
+        });
+        assert_eq!(reports.recv_timeout(PATIENCE), Ok(JobOutcome::Succeeded));
     });
 }

@@ -30,6 +30,8 @@ struct Inner {
     /// Every job, and whether it has heard of the outage.
     jobs: HashMap<MemberId, (Job, bool)>,
     outage: Option<StoreError>,
+    /// The store's thread is stuck in a call, so it cannot answer a `sync`.
+    is_stalled: bool,
     /// The calls of `sync` that wait, by their number.
     replies: VecDeque<(u64, Reply)>,
 }
@@ -63,6 +65,10 @@ impl Link {
 
     pub(super) fn sync(&self) -> SyncJobs {
         let (mut inner, reply) = (self.notify(), Reply::default());
+        if let Some(error) = inner.outage.clone().filter(|_| inner.is_stalled) {
+            reply.send(Err(error));
+            return reply.future();
+        }
         inner.news.syncs += 1;
         let number = inner.news.syncs;
         inner.replies.push_back((number, reply.clone()));
@@ -109,10 +115,20 @@ impl Link {
         let _dropped_outside_the_lock = lock(&self.inner).jobs.remove(&id);
     }
 
-    /// Each job hears of an outage once, however long it lasts.
+    /// A call has failed.
     pub(super) fn fail(&self, error: &StoreError) {
+        self.report(error, false);
+    }
+
+    /// A call has not returned. Another thread says so.
+    pub(super) fn stall(&self, error: &StoreError) {
+        self.report(error, true);
+    }
+
+    /// Each job hears of an outage once, however long it lasts.
+    fn report(&self, error: &StoreError, is_stalled: bool) {
         let mut inner = lock(&self.inner);
-        inner.outage = Some(error.clone());
+        (inner.outage, inner.is_stalled) = (Some(error.clone()), is_stalled);
         let replies = mem::take(&mut inner.replies);
         let jobs = inner.jobs.values_mut();
         let unaware: Vec<_> = jobs

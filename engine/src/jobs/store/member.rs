@@ -179,7 +179,9 @@ impl Member {
             return Ok(());
         }
         if let Work::Scheduled(slot) = &mut work {
-            if slot.start < connected {
+            // A new rate counts from the old trigger's last run, but owes no run for each time since.
+            let is_new_trigger = record.trigger_runs == 0 && record.last.is_some();
+            if slot.start < connected || is_new_trigger {
                 *slot =
                     trigger.ask(|plan| times::catch_up(*slot, record.trigger_runs, plan, now))?;
                 deadline = slot.start.min(now);

@@ -128,7 +128,7 @@ impl Worker {
         let watch = self.scheduler.schedule(patience, move || {
             // Virtual time may have run ahead.
             if sent.elapsed() >= patience {
-                link.fail(&StoreError::new(format!("no answer for {patience:.0?}")));
+                link.stall(&StoreError::new(format!("no answer for {patience:.0?}")));
             }
         });
         let watch = watch.ok().map(Timer::cancel_on_drop);
