@@ -19,20 +19,22 @@ impl From<SystemTime> for WallTime {
 pub(crate) struct Skew(pub(crate) i64);
 
 impl Skew {
-    /// What it means if the skew has gone from `earlier` to this.
-    pub(crate) fn step_since(self, earlier: Self) -> WallStep {
-        /// The limit is cronie's.
-        const THREE_HOURS: i64 = 3 * 3_600_000;
-        let back = earlier.0.saturating_sub(self.0);
-        if back > THREE_HOURS { WallStep::Correction } else { WallStep::Ordinary }
+    /// How far the wall clock has been put back, if the skew has gone from `earlier` to this.
+    pub(crate) fn put_back_since(self, earlier: Self) -> Duration {
+        Duration::from_millis(earlier.0.saturating_sub(self.0).try_into().unwrap_or(0))
     }
+}
+
+impl WallStep {
+    /// The least step back that can make a trigger choose another time. cronie counts in minutes too.
+    pub(crate) const LEAST_CORRECTION: Duration = Duration::from_secs(60);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum WallStep {
     /// Timers wait for the wall-clock times that they were set to.
     Ordinary,
-    /// The clock was wrong, and so are the times that triggers have chosen by it.
+    /// The clock has been put back, so the times that triggers have chosen by it may be wrong.
     Correction,
 }
 

@@ -152,11 +152,14 @@ impl Cron {
 
 impl Trigger for Cron {
     /// Counts from now, so nothing is replayed after an overrun or a jump. But never from before the
-    /// last run, so nothing repeats after the clock is stepped back.
+    /// last run, so nothing repeats after a step back that is not taken for a correction.
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
         context.run_unpinned();
         if let Runs::Every(period) = self.runs {
             return FixedRate::new(period, period).missed_runs(MissedRuns::Skip).next(context);
+        }
+        if let Runs::OnTheClock(_) = self.runs {
+            context.follow_the_clock();
         }
         self.last_rules = self.zone.rules().or(self.last_rules.take());
         let now = context.wall_now();
@@ -190,7 +193,8 @@ impl Scheduler {
     ///
     /// Runs never overlap: after an overrun the job goes on at the next match. After a suspend or a
     /// forward step of the clock it runs once, within 10 s. After a backward step of up to 3 hours
-    /// it neither runs early nor repeats. After a larger one it goes on from the new time.
+    /// a job at fixed times neither runs early nor repeats. After a larger one it goes on from the
+    /// new time, and one that follows the clock does so after any step of over a minute.
     ///
     /// ```
     /// let nightly = shardwheel::Cron::parse("0 0 2 * * *")?.in_zone("UTC")?;

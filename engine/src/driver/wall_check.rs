@@ -11,8 +11,10 @@ const STEP_MILLIS: i64 = 50;
 /// What the wall clock has done since the waiting timers were estimated, if they must hear of it.
 pub(super) fn step_since_estimates(common: &Common) -> Option<WallStep> {
     let (skews, skew) = (common.wall.skews()?, common.clock.read().skew());
-    let step = skew.step_since(*skews.end());
-    (step == WallStep::Correction || skew.0 - skews.start().0 > STEP_MILLIS).then_some(step)
+    if skew.put_back_since(*skews.end()) >= WallStep::LEAST_CORRECTION {
+        return Some(WallStep::Correction);
+    }
+    (skew.0 - skews.start().0 > STEP_MILLIS).then_some(WallStep::Ordinary)
 }
 
 /// Each supervisor has one, for its own shards.

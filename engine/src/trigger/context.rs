@@ -52,6 +52,7 @@ pub(super) struct Notes {
     pub(super) stops_on_panic: AtomicBool,
     pub(super) is_unpinned: AtomicBool,
     pub(super) has_expired: AtomicBool,
+    pub(super) follows_the_clock: AtomicBool,
 }
 
 impl TriggerContext<'_> {
@@ -148,6 +149,12 @@ impl TriggerContext<'_> {
     /// Says that the trigger has no next run because its time is over, which is nobody's mistake.
     pub(crate) fn expire(&self) {
         self.notes.has_expired.store(true, Relaxed);
+    }
+
+    /// Says that the trigger is to be asked anew after a step back of a minute, and not only of hours.
+    #[cfg(feature = "cron")]
+    pub(crate) fn follow_the_clock(&self) {
+        self.notes.follows_the_clock.store(true, Relaxed);
     }
 
     /// The times of the first attempt at `due`, if it starts now.

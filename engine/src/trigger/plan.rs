@@ -7,6 +7,9 @@ use crate::schedule_error::ScheduleErrorKind;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+/// After a longer step back, the clock is taken to have been wrong. The limit is cronie's.
+const LONGEST_WAIT_FOR_THE_CLOCK: Duration = Duration::from_secs(3 * 3_600);
+
 #[derive(Debug)]
 pub(crate) struct Plan<T> {
     pub(crate) trigger: T,
@@ -74,8 +77,11 @@ impl<T: Trigger> Plan<T> {
 
     /// Whether the trigger's last answer went by a wall clock that has been corrected since.
     pub(crate) fn is_outdated(&self, clock: &Clock) -> bool {
-        self.chosen_under
-            .is_some_and(|then| clock.read().skew().step_since(then) == WallStep::Correction)
+        let tolerated = match self.notes.follows_the_clock.load(Relaxed) {
+            true => WallStep::LEAST_CORRECTION,
+            false => LONGEST_WAIT_FOR_THE_CLOCK,
+        };
+        self.chosen_under.is_some_and(|then| clock.read().skew().put_back_since(then) > tolerated)
     }
 
     pub(crate) fn context<'a>(&'a self, clock: &'a Clock) -> TriggerContext<'a> {

@@ -57,9 +57,9 @@ fn a_job_ends_with_its_last_year() {
 }
 
 #[test]
-fn a_step_back_makes_a_job_neither_early_nor_double() {
+fn a_step_back_makes_a_job_at_fixed_times_neither_early_nor_double() {
     let engine = simulated();
-    let starts = start(&engine, "@hourly", Duration::ZERO);
+    let starts = start(&engine, "0 0-23 * * *", Duration::ZERO);
     engine.advance(HOUR / 2);
     engine.set_wall_clock(engine.wall_now() - 2 * SECOND);
     engine.advance(HOUR / 2 + 3 * SECOND);
@@ -73,9 +73,26 @@ fn a_step_back_makes_a_job_neither_early_nor_double() {
 }
 
 #[test]
+fn a_job_that_follows_the_clock_goes_on_after_a_step_back_but_waits_out_one_of_seconds() {
+    for (step, expected) in [(3_600, [3_900, 4_200]), (20, [7_500, 7_800])] {
+        let engine = simulated();
+        let starts = start(&engine, "*/5 * * * *", Duration::ZERO);
+        let mut ticks = engine.cron_ticks(utc("*/5 * * * *")).unwrap();
+        (0..24).for_each(|_| _ = engine.block_on(ticks.tick()));
+        assert!(Poller::default().poll(&mut pin!(ticks.tick())).is_pending());
+        engine.advance(10 * SECOND);
+        assert_eq!(starts.take().last(), Some(&7_200));
+
+        engine.set_wall_clock(engine.wall_now() - step * SECOND);
+        (0..2).for_each(|_| _ = engine.block_on(ticks.tick()));
+        assert_eq!(starts.take(), expected, "{step} s back");
+    }
+}
+
+#[test]
 fn a_step_back_during_the_run_does_not_repeat_it() {
     let engine = simulated();
-    let starts = start(&engine, "@hourly", 5 * SECOND);
+    let starts = start(&engine, "0 0-23 * * *", 5 * SECOND);
     let engine = std::sync::Arc::new(engine);
     let stepper = std::sync::Arc::clone(&engine);
     let step = move || stepper.set_wall_clock(UNIX_EPOCH + HOUR / 2);

@@ -146,7 +146,7 @@ fn take_gives_all_its_runs_whatever_next_in_adds() {
         note(tick);
         retries.next().inspect(|_| tick.next_in(secs(60)));
     };
-    rig.jobs.add("a", utc("@hourly").take(3), body).unwrap();
+    rig.jobs.add("a", utc("0 0-23 * * *").take(3), body).unwrap();
     rig.engine.advance(secs(9 * HOUR));
     assert_eq!(rig.starts(), [HOUR, HOUR + 60, HOUR + 120, 2 * HOUR, 3 * HOUR]);
 }
