@@ -47,7 +47,8 @@ fn jitter_neither_doubles_nor_skips_a_match() {
 #[test]
 fn a_small_step_back_repeats_no_run_whatever_is_done_to_the_job() {
     let rig = Rig::new();
-    let job = rig.jobs.add_async("a", minutely(), rig.async_body(1)).unwrap();
+    let at_fixed_times = shardwheel::Cron::parse("0-59 0 * * *").unwrap().in_zone("UTC").unwrap();
+    let job = rig.jobs.add_async("a", at_fixed_times, rig.async_body(1)).unwrap();
     rig.pass(125);
     rig.engine.set_wall_clock(at(30));
     job.pause();
