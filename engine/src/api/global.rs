@@ -5,8 +5,7 @@ use super::scheduler::Scheduler;
 use crate::driver::DriverThread;
 use crate::os;
 use crate::pool::{Placement, PoolHandle, on_process_cores};
-use crate::shard::Handle;
-use crate::state::{Latch, Mode, Precision, Shared};
+use crate::state::{Latch, Mode, Shared};
 use crate::sync::lock;
 use std::mem;
 use std::sync::{Mutex, OnceLock};
@@ -74,17 +73,12 @@ pub(super) fn start_pool(engine: &Shared) -> bool {
     }
 }
 
-/// The shard for a future of the global `engine`: its runtime's, or else that of our thread.
+/// Starts the global engine's thread for futures, unless it has one.
 #[inline]
-pub(super) fn alarm_shard(engine: &Shared, precision: Precision) -> Handle {
-    #[cfg(all(feature = "tokio", target_os = "linux"))]
-    if let Some(shard) = crate::driver::runtime::shards(precision) {
-        return shard;
-    }
+pub(super) fn need_driver() {
     if !slot_of_this_process().has_driver.is_set() {
         start_driver();
     }
-    engine.alarms.get(precision).handle()
 }
 
 #[cold]

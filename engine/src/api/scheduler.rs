@@ -48,10 +48,22 @@ impl Scheduler {
     /// The shard for a future that is made here and now.
     #[inline]
     pub(crate) fn alarm_shard(&self, precision: Precision) -> Handle {
-        match self.shared.mode {
-            Mode::Global => global::alarm_shard(&self.shared, precision),
-            Mode::Threads | Mode::Turns => self.shared.alarms.get(precision).handle(),
+        #[cfg(all(feature = "tokio", target_os = "linux"))]
+        if self.shared.mode == Mode::Global {
+            if let Some(shard) = crate::driver::runtime::shards(precision) {
+                return shard;
+            }
         }
+        self.own_alarm_shard(precision)
+    }
+
+    /// The same, whether or not the caller's runtime fires its own.
+    #[inline]
+    pub(crate) fn own_alarm_shard(&self, precision: Precision) -> Handle {
+        if self.shared.mode == Mode::Global {
+            global::need_driver();
+        }
+        self.shared.alarms.get(precision).handle()
     }
 
     /// A scheduler for the same engine whose deadlines are rounded up to multiples of `step`.

@@ -4,10 +4,11 @@ use super::job::Job;
 use super::outcome::JobOutcome;
 use super::state::State;
 use crate::api::TimerHandle;
-use crate::time::Sleep;
-use std::pin::Pin;
+use crate::entry;
+use crate::shard::Handle;
+use crate::state::Precision;
 use std::sync::Arc;
-use std::task::{Context, Wake, Waker};
+use std::task::{Wake, Waker};
 use std::time::Duration;
 
 impl Job {
@@ -63,20 +64,25 @@ impl Job {
 
 /// Has a job [check its deadlines](Job::check_deadlines) after a delay.
 ///
-/// It is a sleep and not a task, so it needs neither a free thread nor room in the engine's capacity.
+/// It is an alarm and not a task, so it needs neither a free thread nor room in the engine's capacity.
+/// It is not a `Sleep` either, which could belong to the very runtime that the job is holding up.
 /// Dropping it cancels it.
 pub(super) struct Alarm {
-    _sleep: Pin<Box<Sleep>>,
+    shards: Handle,
+    alarm: Option<entry::Alarm>,
 }
 
 impl Alarm {
     pub(super) fn after(delay: Duration, job: &Job) -> Self {
-        let mut sleep = Box::pin(job.scheduler().sleep(delay));
+        let shards = job.scheduler().own_alarm_shard(Precision::Exact);
         let waker = Waker::from(Arc::new(CheckDeadlines(job.clone())));
-        if sleep.as_mut().poll(&mut Context::from_waker(&waker)).is_ready() {
-            waker.wake();
-        }
-        Self { _sleep: sleep }
+        Self { alarm: shards.arm(shards.common().clock.after(delay).into(), waker), shards }
+    }
+}
+
+impl Drop for Alarm {
+    fn drop(&mut self) {
+        self.alarm.take().into_iter().for_each(|alarm| self.shards.disarm(alarm));
     }
 }
 

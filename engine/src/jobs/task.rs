@@ -18,7 +18,8 @@ pub(super) fn schedule(
     perform: impl FnMut(Run) + Send + 'static,
 ) -> Result<(), ScheduleError<impl Sized>> {
     let (own, scheduler) = (job.clone(), job.scheduler());
-    // Where the engine keeps repeating tasks, a timer for never tells of its shutdown: none keeps that.
+    // A job must end at a shutdown, even one that keeps repeating tasks. Every shutdown cancels a
+    // one-shot that is set for never, so dropping such a timer's closure cancels the job's task.
     let watch = scheduler.shared.settings.continue_periodic_after_shutdown.then(|| {
         let cancel = CancelTaskOnDrop(job.clone());
         scheduler.schedule(Duration::MAX, move || drop(cancel)).ok().map(Timer::cancel_on_drop)
