@@ -1,5 +1,4 @@
 //! The CPU time that the process and its threads have used.
-#![allow(dead_code, reason = "the pool does not ask for the process's yet")]
 
 #[cfg_attr(all(unix, not(miri)), path = "unix.rs")]
 #[cfg_attr(all(windows, not(miri)), path = "windows.rs")]
