@@ -3,11 +3,12 @@
 //! That code is the engine's own files, compiled against the [`sync`] module here in place of the
 //! engine's. `docs/verification.md` says what that covers and what it leaves out.
 #![cfg(test)]
+#![allow(unexpected_cfgs, reason = "the engine's features do not exist here")]
 
-/// Mounts modules of the engine, of which the models use only a part.
+/// Mounts modules of the engine, of which the models use only a part. clippy checks them in the engine.
 macro_rules! mount {
     ($($name:ident = $path:literal),* $(,)?) => {$(
-        #[allow(dead_code, unexpected_cfgs, unused_imports)]
+        #[allow(dead_code, unused_imports, clippy::all)]
         #[path = $path]
         mod $name;
     )*};

@@ -2,7 +2,7 @@
 
 use crate::clock::Moment;
 use crate::entry::Alarm;
-use crate::rig::{FAR, NOW, Rig, SOON, Stage, Wakes, big_model_each, model, model_each};
+use crate::rig::{FAR, NOW, Rig, SOON, Stage, Wakes, big_model, big_model_each, model, model_each};
 use crate::sync::alloc;
 use std::task::Poll;
 
@@ -92,6 +92,20 @@ fn a_reset_to_earlier_against_the_drop_of_the_engine_wakes_the_task() {
         let sleeper = rig.spawn(move |rig| (rig.shards.reset_alarm(&alarm, SOON), alarm).1);
         rig.stop();
         let alarm = sleeper.join();
+        assert_eq!(wakes.count(), 1);
+        rig.shards.disarm(alarm);
+    });
+}
+
+/// The shard knows the segment, so it may sort and cancel the alarm before the push is refused.
+#[test]
+fn a_reset_to_earlier_that_is_refused_leaks_no_segment() {
+    big_model(|rig| {
+        let (alarm, wakes) = arm(rig, FAR, Stage::Cell);
+        rig.turn();
+        let stopper = rig.spawn(Rig::stop);
+        rig.shards.reset_alarm(&alarm, SOON);
+        stopper.join();
         assert_eq!(wakes.count(), 1);
         rig.shards.disarm(alarm);
     });

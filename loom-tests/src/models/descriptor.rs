@@ -28,15 +28,17 @@ fn the_loop_against_a_reset_to_earlier() {
     });
 }
 
-/// One producer may set the descriptor for a sleep that the other has already ended.
+/// A slow caller may set the descriptor for a sleep that has already ended. Of its schedule, only
+/// that part is here: two whole ones beside the loop have too many interleavings.
 #[test]
-fn the_loop_against_two_schedules() {
+fn the_loop_against_a_schedule_and_a_late_notification() {
     big_model(|rig| {
-        let (event_loop, probes) = (EventLoop::new(rig), [Probe::new(), Probe::new()]);
-        let producers = probes
-            .clone()
-            .map(|probe| rig.spawn(move |rig| drop(rig.try_task(NOW.into(), &probe))));
-        event_loop.run_until(|| probes.iter().all(|probe| probe.runs() == 1));
-        producers.into_iter().for_each(|producer| producer.join());
+        let (event_loop, probe) = (EventLoop::new(rig), Probe::new());
+        let theirs = probe.clone();
+        let slow = rig.spawn(|rig| rig.shards.common().supervisor.unpark());
+        let producer = rig.spawn(move |rig| drop(rig.try_task(NOW.into(), &theirs)));
+        event_loop.run_until(|| probe.runs() == 1);
+        slow.join();
+        producer.join();
     });
 }

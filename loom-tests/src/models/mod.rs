@@ -3,12 +3,16 @@
 mod alarms;
 mod control;
 mod descriptor;
+mod destructors;
+mod driver;
 mod handles;
 mod idling;
+mod registry;
 mod repeating;
 mod segments;
 mod shutdown;
 mod sleeping;
 mod stalls;
 mod stealing;
+mod two_shards;
 mod wall_clock;

@@ -1,6 +1,7 @@
 //! A repeating task's way back into its shard.
 
 use super::control::reset;
+use crate::clock::Moment;
 use crate::rig::{FAR, NOW, Rig, SOON, Stage, model, model_each};
 use crate::shard::cancel;
 use crate::sync::alloc;
@@ -66,5 +67,38 @@ fn runs_on_two_threads_do_not_overlap() {
         rig.settle();
         assert!((1..=2).contains(&probe.runs()));
         assert_eq!(task.next_deadline(), Some(FAR));
+    });
+}
+
+/// The turn may use up the reset's request before the task is back in the wheel.
+#[test]
+fn a_reset_and_a_turn_against_the_reinsert() {
+    model(|rig| {
+        let (task, _) = rig.repeating(Some(FAR));
+        rig.bring_to(Stage::Ready);
+        let worker = rig.spawn(Rig::run_ready);
+        assert!(reset(&task, SOON));
+        rig.turn();
+        worker.join();
+        rig.settle();
+        assert_eq!(task.next_deadline(), Some(SOON));
+        assert!(rig.wake_time() <= SOON, "the new deadline was lost");
+    });
+}
+
+/// The task is in an inbox during its run, so either the runner or the turn puts it back.
+#[test]
+fn the_notice_of_an_earlier_reset_against_the_reinsert() {
+    model(|rig| {
+        let (task, probe) = rig.repeating(Some(FAR));
+        rig.bring_to(Stage::Ready);
+        assert!(reset(&task, Moment::ZERO));
+        let run = rig.pop().expect("ready");
+        let worker = rig.spawn(move |rig| rig.run(run, NOW, rig));
+        rig.turn();
+        assert!(worker.join());
+        rig.settle();
+        assert_eq!((probe.runs(), task.next_deadline()), (1, Some(FAR)));
+        assert!(rig.wake_time() <= FAR, "the next run was lost");
     });
 }

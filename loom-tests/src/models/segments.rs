@@ -81,6 +81,33 @@ fn the_reuse_of_a_segment_against_its_sort() {
     });
 }
 
+/// The segment is known to be due before the new timer, so the append tells the shard nothing.
+#[test]
+fn an_append_against_the_clearing_of_its_empty_segment() {
+    model(|rig| {
+        assert!(cancel(&rig.task(SOON).0));
+        let worker = rig.spawn(Rig::turn);
+        let _task = rig.task(FAR);
+        worker.join();
+        assert!(rig.wake_time() <= FAR, "the timer was cleared away");
+        assert!(rig.next_wake_time().is_some(), "the timer was cleared away");
+    });
+}
+
+#[test]
+fn the_reuse_of_a_segment_against_its_clearing() {
+    big_model(|rig| {
+        let (moved, probe) = rig.spawn(|rig| rig.task(FAR)).join();
+        let old = [(); CELLS].map(|()| rig.task(SOON).0);
+        assert!(old.iter().all(|task| cancel(task)));
+        let worker = rig.spawn(Rig::turn);
+        assert!(reset(&moved, NOW));
+        worker.join();
+        rig.settle();
+        assert_eq!(probe.runs(), 1);
+    });
+}
+
 /// A moved timer is in its new cell before it is `Unsorted` again, so no sort may look there yet.
 #[test]
 fn a_move_into_a_reused_segment_against_its_sort() {

@@ -1,7 +1,7 @@
 //! Closing a shard, waiting for it to run dry, and freeing it.
 
 use super::control::reset;
-use crate::clock::Moment;
+use crate::clock::{Moment, Resolution};
 use crate::rig::{
     FAR, NOW, Probe, Racer, Rig, SOON, STAGES, Stage, Wakes, big_model, big_model_each, explore,
     model,
@@ -54,6 +54,24 @@ fn a_schedule_against_the_drop_is_refused_or_gets_its_outcome() {
             rig.totals().scheduled,
             u64::from(earlier.is_some()) + u64::from(task.is_some())
         );
+    });
+}
+
+/// The shard knows the segment, so it may sort and run the task before the push is refused.
+#[test]
+fn a_repeating_task_that_is_refused_has_not_run() {
+    big_model(|rig| {
+        let (_earlier, probe) = (rig.task(FAR), Probe::new());
+        rig.turn();
+        let stopper = rig.spawn(|rig| {
+            rig.shut(Keep::one_shots_until(NOW).with_repeating(true)).cancel(&rig.panics);
+            rig.serve();
+        });
+        let body = probe.repeating(Some(FAR));
+        let task = rig.shards.schedule_repeating(NOW.into(), Resolution::FINEST, body);
+        stopper.join();
+        rig.settle();
+        assert_eq!(probe.runs(), usize::from(task.is_ok()));
     });
 }
 
@@ -186,7 +204,9 @@ fn a_late_cancel_against_the_freeing_of_the_shards() {
         let (task, _) = rig.task(FAR);
         let canceller = Racer::spawn(move || (cancel(&task), task));
         rig.stop();
-        shard::retire(rig.shards);
+        let shards = rig.shards.clone();
+        drop(rig);
+        shard::retire(shards);
         assert!(canceller.join().1.is_finished());
     });
 }

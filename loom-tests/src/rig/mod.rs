@@ -1,16 +1,20 @@
-//! What the models are built from: one shard, on a clock that stands still at [`NOW`].
+//! What the models are built from: shards on a clock that stands still at [`NOW`].
 
 mod event_loop;
+mod explore;
 mod probe;
 
 pub(crate) use event_loop::EventLoop;
+pub(crate) use explore::{
+    big_model, big_model_each, explore, model, model_each, scripted_model, two_shard_model,
+};
 pub(crate) use probe::{Probe, Wakes};
 
 use crate::clock::{Clock, Deadline, Moment, Resolution, Simulated};
 use crate::entry::{Entry, Host, Joiner};
 use crate::panics::PanicHandler;
 use crate::shard::{Common, Evicted, Keep, Order, Shard, Shards, Totals};
-use crate::sync::{self, alloc, epoch, local, stall};
+use crate::sync::{self, local};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -18,72 +22,6 @@ use std::time::{Duration, UNIX_EPOCH};
 pub(crate) const NOW: Moment = Moment::from_micros(1_000_000);
 pub(crate) const SOON: Moment = Moment::from_micros(1_001_000);
 pub(crate) const FAR: Moment = Moment::from_micros(9_000_000);
-
-/// Unless `LOOM_MAX_PREEMPTIONS` says otherwise.
-const PREEMPTIONS: usize = 3;
-
-/// Explores `scenario`. Every execution must free each entry and drop each closure exactly once.
-pub(crate) fn explore(scenario: impl Fn() + Send + Sync + 'static) {
-    explore_within(0, scenario);
-}
-
-/// Explores `scenario` under both orders, each time on a new rig that is stopped afterwards.
-pub(crate) fn model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
-    on_rigs(0, scenario);
-}
-
-/// The same with one preemption less, for a model that would take minutes.
-pub(crate) fn big_model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
-    on_rigs(1, scenario);
-}
-
-/// The same with three less, for a model that places its preemptions itself.
-pub(crate) fn scripted_model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
-    on_rigs(3, scenario);
-}
-
-/// A [`big_model`] for each of `cases`.
-pub(crate) fn big_model_each<T: Copy + Send + Sync + 'static>(
-    cases: impl IntoIterator<Item = T>,
-    scenario: impl Fn(&Rig, T) + Copy + Send + Sync + 'static,
-) {
-    cases.into_iter().for_each(|case| big_model(move |rig| scenario(rig, case)));
-}
-
-/// A [`model`] for each of `cases`.
-pub(crate) fn model_each<T: Copy + Send + Sync + 'static>(
-    cases: impl IntoIterator<Item = T>,
-    scenario: impl Fn(&Rig, T) + Copy + Send + Sync + 'static,
-) {
-    cases.into_iter().for_each(|case| model(move |rig| scenario(rig, case)));
-}
-
-fn explore_within(fewer_preemptions: usize, scenario: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    let bound = builder.preemption_bound.unwrap_or(PREEMPTIONS);
-    builder.preemption_bound = Some(bound.saturating_sub(fewer_preemptions));
-    builder.max_branches = 5_000;
-    builder.check(move || {
-        stall::disarm();
-        scenario();
-        local::end_thread();
-        epoch::collect();
-        sync::arc::assert_all_freed();
-        alloc::assert_all_freed();
-        probe::assert_all_dropped();
-    });
-}
-
-fn on_rigs(fewer_preemptions: usize, scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
-    for order in [Order::Loose, Order::Strict] {
-        let scenario = scenario.clone();
-        explore_within(fewer_preemptions, move || {
-            let rig = Rig::new(order, None);
-            scenario(&rig);
-            rig.stop();
-        });
-    }
-}
 
 /// How far a due task has come before the race starts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,17 +33,41 @@ pub(crate) enum Stage {
 
 pub(crate) const STAGES: [Stage; 3] = [Stage::Cell, Stage::Wheel, Stage::Ready];
 
+/// An engine's shards. It derefs to one of them, and takes the turns of that one.
 #[derive(Clone)]
 pub(crate) struct Rig {
     pub(crate) shards: sync::Arc<Shards>,
+    index: usize,
+    /// Weak, so that cloning and dropping a rig takes no further step.
+    common: Arc<sync::Weak<Common>>,
     pub(crate) panics: Arc<PanicHandler>,
 }
 
 impl Rig {
     pub(crate) fn new(order: Order, capacity: Option<usize>) -> Self {
+        let [rig] = Self::with_shards(order, capacity);
+        rig
+    }
+
+    /// One rig for each shard of one engine.
+    fn with_shards<const COUNT: usize>(order: Order, capacity: Option<usize>) -> [Self; COUNT] {
         let clock = Clock::Simulated(Simulated::new(NOW, UNIX_EPOCH + Duration::from_secs(1)));
-        let shards = Shards::new(1, sync::Arc::new(Common::new(clock, order, capacity, [].into())));
-        Self { shards, panics: Arc::default() }
+        let common = sync::Arc::new(Common::new(clock, order, capacity, [].into()));
+        let shards = Shards::new(COUNT, common.clone());
+        let common = Arc::new(sync::Arc::downgrade(&common));
+        let first = Self { shards, index: 0, common, panics: Arc::default() };
+        std::array::from_fn(|index| Self { index, ..first.clone() })
+    }
+
+    /// Another set of shards under the same supervisor, as a driver has one for each precision.
+    pub(crate) fn another_set(&self) -> Self {
+        let common = self.common.upgrade().expect("the shards keep it");
+        Self { shards: Shards::new(1, common), index: 0, ..self.clone() }
+    }
+
+    /// Has the calling thread's timers go to this shard.
+    pub(crate) fn adopt(&self) {
+        self.shards.adopt(self.index);
     }
 
     pub(crate) fn spawn<R: 'static>(&self, work: impl FnOnce(&Self) -> R + 'static) -> Racer<R> {
@@ -188,18 +150,18 @@ impl Rig {
     }
 
     pub(crate) fn shut(&self, keep: Keep) -> Evicted<'_> {
-        self.close();
-        self.restrict(keep, None)
+        self.shards.iter().for_each(Shard::close);
+        self.shards.iter().map(|shard| shard.restrict(keep, None)).collect()
     }
 
-    /// Stops the shard as a dropped engine does.
+    /// Stops all the shards as a dropped engine does.
     pub(crate) fn stop(&self) {
         self.shut(Keep::one_shots_until(NOW)).cancel(&self.panics);
         while self.totals().pending > 0 {
-            self.serve();
+            (0..self.shards.len()).for_each(|index| Self { index, ..self.clone() }.serve());
             loom::thread::yield_now();
         }
-        self.seal(&self.panics);
+        self.shards.iter().for_each(|shard| shard.seal(&self.panics));
         assert_eq!(self.panics.caught(), 0, "the panic handler hid a failed check");
     }
 }
@@ -208,7 +170,7 @@ impl Deref for Rig {
     type Target = Shard;
 
     fn deref(&self) -> &Shard {
-        &self.shards[0]
+        &self.shards[self.index]
     }
 }
 

@@ -8,8 +8,14 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-/// A thread, the address of a key, and the value.
-type Local = (ThreadId, usize, Rc<dyn Any>);
+struct Local {
+    thread: ThreadId,
+    key: usize,
+    /// `None` from the start of its destructor on.
+    value: Option<Rc<dyn Any>>,
+    /// As in std, one without a destructor can be used to the very end.
+    has_destructor: bool,
+}
 
 std::thread_local! {
     static LOCALS: RefCell<Vec<Local>> = const { RefCell::new(Vec::new()) };
@@ -35,35 +41,45 @@ pub(crate) use model_thread_local;
 
 impl<T: 'static> LocalKey<T> {
     pub(crate) fn try_with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> Result<R, ()> {
-        Ok(self.with(visit))
+        let (thread, key) = (owner(), std::ptr::from_ref(self).addr());
+        let value = LOCALS.with_borrow_mut(|locals| {
+            let index = locals.iter().position(|local| (local.thread, local.key) == (thread, key));
+            let index = index.unwrap_or_else(|| {
+                let value: Rc<dyn Any> = Rc::new(self.0());
+                let has_destructor = std::mem::needs_drop::<T>();
+                locals.push(Local { thread, key, value: Some(value), has_destructor });
+                locals.len() - 1
+            });
+            locals[index].value.clone()
+        });
+        Ok(visit(value.ok_or(())?.downcast_ref().expect("a key has one type")))
     }
 
     pub(crate) fn with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> R {
-        let (thread, key) = (owner(), std::ptr::from_ref(self).addr());
-        let value = LOCALS.with_borrow_mut(|locals| {
-            let index = locals.iter().position(|local| (local.0, local.1) == (thread, key));
-            let index = index.unwrap_or_else(|| {
-                locals.push((thread, key, Rc::new(self.0())));
-                locals.len() - 1
-            });
-            Rc::clone(&locals[index].2)
-        });
-        visit(value.downcast_ref().expect("a key has one type"))
+        self.try_with(visit).expect("a thread-local was used after its destruction")
     }
 }
 
+/// What the thread does after this, it does as if in the destructor of an older thread-local.
 pub(crate) fn end_thread() {
     end(loom::thread::current().id());
 }
 
-/// Drops the locals of a thread, newest first.
+/// Destroys the locals of a thread, newest first.
 pub(crate) fn end(thread: ThreadId) {
     PROXY.set(Some((loom::thread::current().id(), thread)));
     let take_newest = |locals: &mut Vec<Local>| {
-        locals.iter().rposition(|local| local.0 == thread).map(|index| locals.remove(index))
+        let own = locals.iter_mut().filter(|local| local.thread == thread && local.has_destructor);
+        own.rev().find_map(|local| local.value.take())
     };
-    while let Some(local) = LOCALS.with_borrow_mut(take_newest) {
-        drop(local);
+    while let Some(value) = LOCALS.with_borrow_mut(take_newest) {
+        drop(value);
     }
     PROXY.set(None);
+}
+
+/// Ends an execution.
+pub(crate) fn clear() {
+    end_thread();
+    LOCALS.take();
 }
