@@ -16,7 +16,7 @@ pub enum JobOutcome {
     TimedOut,
     /// An async body was dropped because the jobs, the engine or the runtime stopped.
     Cancelled,
-    /// This replica could not renew the run's lease in time, so the run may be made again.
+    /// The run's replica died, or could not renew its lease in time, so the run may be made again.
     LeaseLost,
     /// The job cannot run for now, because its store failed with this text. It is not the end of a
     /// run, so only [`on_failure`](crate::Jobs::on_failure) sees it.

@@ -2,8 +2,10 @@
 
 use crate::database::{on_both, on_both_alone};
 use crate::processes::Fleet;
-use crate::{LEASE, eventually, millis};
+use crate::{HOUR, LEASE, eventually, millis};
+use shardwheel::{FixedRate, JobOutcome};
 use std::thread;
+use std::time::Duration;
 
 const RUNS_OF_LONG: &str = "SELECT runs FROM shardwheel_jobs WHERE name = 'long'";
 
@@ -34,8 +36,9 @@ fn the_run_of_a_killed_replica_is_taken_over() {
         fleet.kill(first.replica);
         let second = fleet.nth_start("long", 1);
         assert_eq!((second.scheduled, second.attempt), (first.scheduled, 2));
+        assert_eq!(fleet.event(second.replica, "failure", "long"), "lost its lease");
         fleet.tell(second.replica, "finish");
-        eventually(|| database.integer(RUNS_OF_LONG) == 1);
+        eventually(|| database.integer(RUNS_OF_LONG) == 2);
         assert_eq!(fleet.until(|fleet| Some(fleet.starts("long").len())), 2);
     });
 }
@@ -52,10 +55,13 @@ fn a_replica_that_froze_past_its_lease_is_told_to_stop_and_has_no_say() {
 
         fleet.thaw(first.replica);
         assert_eq!(fleet.event(first.replica, "end", "long"), "failed: told to stop");
-        fleet.until(|fleet| fleet.events.iter().find(|it| it.detail == "lost its lease").map(drop));
+        fleet.until(|fleet| {
+            let mut own = fleet.events.iter().filter(|it| it.replica == first.replica);
+            own.find(|it| it.detail == "lost its lease").map(drop)
+        });
         fleet.tell(second.replica, "finish");
-        eventually(|| database.integer(RUNS_OF_LONG) == 1);
-        assert_eq!(database.integer("SELECT failures FROM shardwheel_jobs"), 0);
+        eventually(|| database.integer(RUNS_OF_LONG) == 2);
+        assert_eq!(database.integer("SELECT failures FROM shardwheel_jobs"), 1);
     });
 }
 
@@ -149,5 +155,28 @@ fn a_body_is_told_to_stop_when_its_lease_runs_out_with_the_database_away() {
         database.away_during(|| assert_eq!(fleet.event(0, "end", "long"), "failed: told to stop"));
         let second = fleet.nth_start("long", 1);
         assert_eq!((second.scheduled, second.attempt), (first.scheduled, 2));
+    });
+}
+
+#[test]
+fn a_pause_holds_a_takeover_and_the_lost_attempt_counts_as_a_failure() {
+    on_both(|database| {
+        let mut fleet = Fleet::new(database);
+        fleet.start(0, &["long"]);
+        fleet.nth_start("long", 0);
+        let replica = database.replica_with_lease(LEASE);
+        let job = replica.0.add("long", FixedRate::new(Duration::ZERO, HOUR), |_| ()).unwrap();
+        job.pause();
+        eventually(|| replica.0.sync().wait().is_ok());
+        fleet.kill(0);
+        eventually(|| job.status().consecutive_failures == 1);
+        eventually(|| replica.0.sync().wait().is_ok());
+        let status = job.status();
+        assert_eq!((status.runs, status.running_since, status.next_retry), (1, None, None));
+        assert_eq!(status.last_run.unwrap().outcome, JobOutcome::LeaseLost);
+
+        job.resume();
+        eventually(|| job.status().last_success.is_some());
+        assert_eq!(job.status().last_run.unwrap().attempt, 2);
     });
 }

@@ -46,7 +46,8 @@ struct Sent {
     version: i64,
     /// How many of the mirror's operations it includes.
     operations: usize,
-    is_fenced_out: bool,
+    /// It ends an attempt whose lease was lost, by this replica or another.
+    has_lost_lease: bool,
     /// The deadline of the run that it claims.
     claim: Option<(SystemTime, RunOptions)>,
     /// Set if it takes or renews a lease.
@@ -106,7 +107,7 @@ impl Member {
         let mut sent = Sent {
             version: RandomState::new().hash_one(()) as i64,
             operations: operations.len(),
-            is_fenced_out: operations.iter().any(|operation| operation.is_fenced_out_by(&record)),
+            has_lost_lease: operations.iter().any(|operation| operation.is_fenced_out_by(&record)),
             claim: None,
             leased_at: None,
         };
@@ -191,6 +192,10 @@ impl Member {
         // An operation that has come meanwhile may be a pause.
         let is_current = mirror.operations.len() == sent.operations;
         if matches!(mirror.phase, Phase::Idle) && !mirror.is_closed && is_current {
+            sent.has_lost_lease |= record.expire_lease(now);
+            if record.holds_takeover() {
+                return Ok(());
+            }
             mirror.phase = Phase::Claiming;
             record.claim(work, now, later(present.now.latest, present.lease));
             (sent.claim, sent.leased_at) = (Some((deadline, options)), Some(present));
@@ -263,7 +268,7 @@ impl Member {
             let renew_at = leased_at + present.lease / 3;
             self.held = Some(Held { token, renew_at, _alarm: Alarm::after(left, &self.job) });
         }
-        if made.is_some_and(|made| made.is_fenced_out) {
+        if made.is_some_and(|made| made.has_lost_lease) {
             self.job.report_later(JobOutcome::LeaseLost);
         }
         if claim.is_some() {

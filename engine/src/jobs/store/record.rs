@@ -1,6 +1,7 @@
 //! What a row says about its job, and the rules by which that changes. All times are the database's.
 
 use super::clock::between;
+use crate::jobs::outcome::JobOutcome;
 use crate::jobs::status::{JobRun, JobState, JobStatus, Tally};
 use crate::jobs::timeline::{Attempt, End};
 use crate::trigger::{Request, later};
@@ -69,7 +70,7 @@ pub(super) struct Last {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Lease {
     pub(super) attempt: Attempt,
-    /// `None` once its replica has given it up.
+    /// `None` once its replica has given it up, or has been found silent.
     pub(super) since: Option<SystemTime>,
     pub(super) until: SystemTime,
 }
@@ -179,7 +180,7 @@ impl Record {
         connected: SystemTime,
     ) -> Option<(Work, SystemTime)> {
         if let Some(lease) = self.lease {
-            return Some((Work::Takeover(lease), lease.until));
+            return (!self.holds_takeover()).then_some((Work::Takeover(lease), lease.until));
         }
         if self.requests > 0 {
             return Some((Work::Manual, now));
@@ -195,6 +196,28 @@ impl Record {
             }
             _ => scheduled,
         }
+    }
+
+    /// Whether a pause keeps an attempt that was cut short from being made again.
+    pub(super) fn holds_takeover(&self) -> bool {
+        self.is_paused
+            && self.lease.is_some_and(|lease| lease.since.is_none() && !lease.attempt.is_manual)
+    }
+
+    /// Ends a lease that has run out, and counts its attempt as failed. False if none was held.
+    pub(super) fn expire_lease(&mut self, now: SystemTime) -> bool {
+        let Some(lease) = &mut self.lease else { return false };
+        let Some(started) = lease.since.take() else { return false };
+        self.token += 1;
+        self.tally.record(JobRun {
+            scheduled: lease.attempt.scheduled,
+            attempt: lease.attempt.number,
+            started,
+            lateness: between(lease.attempt.scheduled, started),
+            duration: between(started, now),
+            outcome: JobOutcome::LeaseLost,
+        });
+        true
     }
 
     pub(super) fn claim(&mut self, work: Work, now: SystemTime, until: SystemTime) {
@@ -264,11 +287,13 @@ impl Record {
     }
 
     pub(super) fn status(&self, name: &str) -> JobStatus {
-        let given_up = self.lease.filter(|lease| lease.since.is_none()).map(|lease| lease.until);
+        let given_up = self.lease.filter(|lease| lease.since.is_none() && !self.holds_takeover());
         JobStatus {
             trigger: Some(self.trigger.clone()),
             next_run: self.slot().map(|slot| slot.start),
-            next_retry: given_up.or(self.live_follow_up().map(|(_, at)| at)),
+            next_retry: given_up
+                .map(|lease| lease.until)
+                .or(self.live_follow_up().map(|(_, at)| at)),
             queued_runs: self.requests,
             running_since: self.lease.and_then(|lease| lease.since),
             ..self.tally.status(name, JobState::of(self.is_paused, self.next == Next::Never))
