@@ -72,7 +72,8 @@ impl Job {
         self.operate(|timeline| timeline.pause()).unwrap_or(false)
     }
 
-    /// Goes on at the trigger's next time after now. The runs that were missed are not made up for.
+    /// Goes on at the trigger's next time after now. The runs that were missed are not made up for,
+    /// but a retry that fell due in the pause starts now.
     ///
     /// Returns false if the job was not paused.
     pub fn resume(&self) -> bool {

@@ -127,8 +127,6 @@ impl Timeline for Local {
     fn resume(&mut self) -> bool {
         let was_paused = mem::take(&mut self.is_paused);
         if was_paused {
-            let now = self.scheduler.now();
-            self.follow_up.take_if(|(attempt, at)| !attempt.is_manual && *at <= now);
             self.advance(Schedule::follow_correction);
             self.advance(Schedule::skip_missed);
         }

@@ -27,7 +27,8 @@ pub struct Retry {
 impl Retry {
     /// Pauses for `first_pause` after the first attempt, and twice as long after each further one.
     ///
-    /// `attempts_in_all` includes the first, which is always made.
+    /// `attempts_in_all` includes the first, which is always made. In a store, an attempt that was
+    /// given up in a stop or lost with its replica does not count.
     pub fn exponential(first_pause: Duration, attempts_in_all: u32) -> Self {
         let max_pause = first_pause.max(Duration::from_secs(3600));
         Self { first_pause, max_pause, attempts: attempts_in_all, has_jitter: false }

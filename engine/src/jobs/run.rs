@@ -173,7 +173,7 @@ impl Drop for Run {
             attempt: *attempt,
             run: run.clone(),
             request: tick.request(),
-            retry_in: retry.and_then(|retry| retry.pause_after(attempt.number)),
+            retry_in: retry.and_then(|retry| retry.pause_after(attempt.failures.saturating_add(1))),
             was_cut_short,
         });
 

@@ -90,20 +90,26 @@ pub(super) struct Attempt {
     pub(super) scheduled: SystemTime,
     pub(super) skipped: u64,
     pub(super) number: u32,
+    /// How many of the earlier ones count for `Retry`. Those that were taken over do not.
+    pub(super) failures: u32,
     /// It goes back to `run_now`, so a pause does not hold it.
     pub(super) is_manual: bool,
 }
 
 impl Attempt {
     pub(super) fn first(scheduled: SystemTime, skipped: u64) -> Self {
-        Self { scheduled, skipped, number: 1, is_manual: false }
+        Self { scheduled, skipped, number: 1, failures: 0, is_manual: false }
     }
 
     pub(super) fn manual(requested: SystemTime) -> Self {
         Self { is_manual: true, ..Self::first(requested, 0) }
     }
 
-    pub(super) fn again(self) -> Self {
+    pub(super) fn retried(self) -> Self {
+        Self { failures: self.failures.saturating_add(1), ..self.taken_over() }
+    }
+
+    pub(super) fn taken_over(self) -> Self {
         Self { number: self.number.saturating_add(1), ..self }
     }
 }
@@ -133,9 +139,10 @@ impl End {
             Request::Stop => None,
             Request::NextIn(delay) => {
                 let scheduled = crate::trigger::later(now, delay);
-                Some((Attempt { scheduled, skipped: 0, number: 1, ..self.attempt }, delay))
+                let is_manual = self.attempt.is_manual;
+                Some((Attempt { is_manual, ..Attempt::first(scheduled, 0) }, delay))
             }
-            Request::None => self.retry_in.map(|pause| (self.attempt.again(), pause)),
+            Request::None => self.retry_in.map(|pause| (self.attempt.retried(), pause)),
         }
     }
 }

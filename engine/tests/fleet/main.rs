@@ -6,6 +6,7 @@
 
 mod database;
 mod faults;
+mod interruptions;
 mod processes;
 mod replica;
 mod schedules;

@@ -94,9 +94,12 @@ fn a_pause_holds_the_retries_of_the_schedule_but_not_of_a_manual_run() {
     rig.pass(101);
     job.pause();
     rig.pass(19);
+    assert_eq!(rig.starts(), [100]);
     job.resume();
+    rig.pass(5);
+    assert_eq!(rig.starts(), [120]);
     job.pause();
     job.run_now();
     rig.pass(50);
-    assert_eq!(rig.starts(), [100, 120, 130]);
+    assert_eq!(rig.starts(), [125, 135]);
 }

@@ -128,7 +128,6 @@ impl Record {
     pub(super) fn resume(&mut self, now: SystemTime) {
         if std::mem::take(&mut self.is_paused) {
             self.resumed_at = Some(now);
-            self.follow_up.take_if(|(attempt, at)| !attempt.is_manual && *at <= now);
         }
     }
 
@@ -227,7 +226,7 @@ impl Record {
                 if self.next == Next::AfterRun && attempt.number > 0 {
                     self.next = Next::Ask(self.last.and_then(|last| last.started).unwrap_or(now));
                 }
-                attempt.again()
+                attempt.taken_over()
             }
             Work::Manual => {
                 self.requests -= 1;

@@ -38,9 +38,10 @@ impl Row {
         "contested_at", "paused", "resumed_at", "queued_runs",
         "next_scheduled", "next_start", "next_window", "next_skipped", "next_counts",
         "trigger_runs", "previous_scheduled", "previous_started", "previous_jitter",
-        "retry_scheduled", "retry_skipped", "retry_attempt", "retry_manual", "retry_at",
-        "run_scheduled", "run_skipped", "run_attempt", "run_manual", "running_since", "lease_until",
-        "token",
+        "retry_scheduled", "retry_skipped", "retry_attempt", "retry_failures", "retry_manual",
+        "retry_at",
+        "run_scheduled", "run_skipped", "run_attempt", "run_failures", "run_manual",
+        "running_since", "lease_until", "token",
         "last_scheduled", "last_attempt", "last_started", "last_lateness", "last_duration",
         "last_success", "runs", "failures", "consecutive_failures",
     ];
@@ -147,18 +148,24 @@ impl Row {
         })
     }
 
-    fn set_attempt(&mut self, [scheduled, skipped, number, manual]: [&str; 4], attempt: Attempt) {
+    fn set_attempt(&mut self, columns: [&str; 5], attempt: Attempt) {
+        let [scheduled, skipped, number, failures, manual] = columns;
         self.set(scheduled, attempt.scheduled);
         self.set(skipped, attempt.skipped);
         self.set(number, attempt.number);
+        self.set(failures, attempt.failures);
         self.set(manual, attempt.is_manual);
     }
 
-    fn attempt(&self, [scheduled, skipped, number, manual]: [&str; 4]) -> Option<Attempt> {
+    fn attempt(
+        &self,
+        [scheduled, skipped, number, failures, manual]: [&str; 5],
+    ) -> Option<Attempt> {
         Some(Attempt {
             scheduled: self.get(scheduled)?,
             skipped: self.get(skipped)?,
             number: self.get(number)?,
+            failures: self.get(failures)?,
             is_manual: self.get(manual)?,
         })
     }
@@ -240,8 +247,10 @@ impl Row {
     }
 }
 
-const RETRY: [&str; 4] = ["retry_scheduled", "retry_skipped", "retry_attempt", "retry_manual"];
-const RUN: [&str; 4] = ["run_scheduled", "run_skipped", "run_attempt", "run_manual"];
+const RETRY: [&str; 5] =
+    ["retry_scheduled", "retry_skipped", "retry_attempt", "retry_failures", "retry_manual"];
+const RUN: [&str; 5] =
+    ["run_scheduled", "run_skipped", "run_attempt", "run_failures", "run_manual"];
 
 fn index(columns: &[&str], name: &str) -> usize {
     columns.iter().position(|&column| column == name).expect("the column is in the list")
