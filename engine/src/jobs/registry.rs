@@ -236,8 +236,10 @@ impl Jobs {
     /// [`list`](Self::list), and the engine goes on. So do the other replicas of a store.
     ///
     /// The result is ready as soon as no run is in progress, and a store has all their changes. If the
-    /// deadline comes first, it is an error that names the jobs. Their async runs are then dropped, and their closures are
-    /// [`interrupted`](crate::interrupted), with no further wait for either.
+    /// deadline comes first, async runs are dropped and closures are
+    /// [`interrupted`](crate::interrupted). A store then gets up to 2 s more to save that, so that
+    /// other replicas can take over at once. The error names the jobs that were still running, and
+    /// those whose changes were not saved.
     ///
     /// ```
     /// # futures_executor::block_on(async {
