@@ -1,10 +1,10 @@
 //! Pauses, stops and a database that refuses writes lose no work, and hide none that is undone.
 
 use crate::database::on_both;
-use crate::{HOUR, PATIENCE, eventually, millis};
-use shardwheel::{FixedRate, Retry, Tick};
+use crate::{HOUR, LEASE, PATIENCE, eventually, millis, server};
+use shardwheel::{FixedRate, Retry, Tick, Trigger};
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{future, thread};
 
 fn at_once() -> FixedRate {
@@ -88,5 +88,60 @@ fn a_stop_tells_unsaved_changes_from_running_jobs() {
                 error.to_string().starts_with("these jobs have changes that were not saved: a")
             );
         });
+    });
+}
+
+#[test]
+fn an_outage_that_began_with_a_save_lasts_until_a_save_succeeds() {
+    on_both(|database| {
+        let (replica, (report, reports)) = (database.replica(), mpsc::channel());
+        let jobs = replica.0.clone().on_failure(move |_, failure| _ = report.send(failure.clone()));
+        let job = jobs.add("a", FixedRate::new(HOUR, HOUR).jitter(HOUR), |_| ()).unwrap();
+        replica.sync();
+        let [refuse, allow] = match database.server {
+            Some(_) => [
+                "ALTER TABLE shardwheel_jobs ADD CONSTRAINT refuse CHECK (false) NOT VALID",
+                "ALTER TABLE shardwheel_jobs DROP CONSTRAINT refuse",
+            ],
+            None => [
+                "CREATE TRIGGER refuse BEFORE UPDATE ON shardwheel_jobs
+                 BEGIN SELECT RAISE(ABORT, 'refused'); END",
+                "DROP TRIGGER refuse",
+            ],
+        };
+        // The claim fails, and then the jitter puts it off, so that nothing is left to save.
+        let now = crate::replica::nanos(SystemTime::now() + millis(300));
+        database.execute(&format!(
+            "BEGIN; UPDATE shardwheel_jobs SET version = 0, next_start = {now},
+                 next_scheduled = {now} - next_window; {refuse}; COMMIT"
+        ));
+        reports.recv_timeout(PATIENCE).unwrap();
+        thread::sleep(millis(100));
+        for _ in 0..5 {
+            assert!(jobs.sync().wait().is_err() && job.status().error.is_some());
+        }
+        database.execute(allow);
+        eventually(|| jobs.sync().wait().is_ok());
+        assert_eq!((job.status().error, reports.try_iter().count()), (None, 0));
+    });
+}
+
+#[test]
+fn a_locked_row_holds_up_only_its_own_job() {
+    on_both(|database| {
+        let Some(_) = database.server else { return };
+        let replica = database.replica_with_lease(LEASE);
+        let [locked, free] =
+            ["a", "b"].map(|name| replica.0.add(name, FixedRate::new(HOUR, HOUR), |_| ()).unwrap());
+        eventually(|| replica.0.sync().wait().is_ok());
+        let mut operator = server::connect(&database.address);
+        operator.batch_execute("BEGIN; DELETE FROM shardwheel_jobs WHERE name = 'a'").unwrap();
+        assert!(locked.run_now() && free.run_now());
+        eventually(|| database.integer("SELECT runs FROM shardwheel_jobs WHERE name = 'b'") == 1);
+        eventually(|| replica.0.sync().wait().unwrap_err().to_string().contains("is locked"));
+        eventually(|| locked.status().error.is_some_and(|error| error.contains("is locked")));
+
+        operator.batch_execute("ROLLBACK").unwrap();
+        eventually(|| locked.status().runs == 1 && locked.status().error.is_none());
     });
 }

@@ -125,6 +125,12 @@ impl Link {
         self.report(error, true);
     }
 
+    /// The store works, but cannot take all that the calls of `sync` wait for.
+    pub(super) fn fail_syncs(&self, error: &StoreError) {
+        let replies = mem::take(&mut lock(&self.inner).replies);
+        replies.iter().for_each(|(_, reply)| reply.send(Err(error.clone())));
+    }
+
     /// Each job hears of an outage once, however long it lasts.
     fn report(&self, error: &StoreError, is_stalled: bool) {
         let mut inner = lock(&self.inner);

@@ -14,7 +14,7 @@ use crate::jobs::timeline::Start;
 use crate::trigger::{RunOptions, later};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 pub(super) struct Member {
     job: Job,
@@ -26,6 +26,8 @@ pub(super) struct Member {
     /// The last change that was sent. It is kept after an error, since it may have been made.
     sent: Option<Sent>,
     held: Option<Held>,
+    /// Since when the store has refused changes although the row stayed the same.
+    refused_since: Option<Instant>,
     /// When to [`propose`](Self::propose) again, if nothing happens before.
     pub(super) look_at: Option<Instant>,
 }
@@ -64,8 +66,18 @@ struct Held {
 impl Member {
     pub(super) fn new(job: Job, mirror: Arc<Mutex<Mirror>>, declared: Known, paused: bool) -> Self {
         let (triggers, look_at) = (Triggers::new(declared), Some(Instant::now()));
-        let (seen, sent, held) = (None, None, None);
-        Self { job, mirror, triggers, starts_paused: paused, seen, sent, held, look_at }
+        let (seen, sent, held, refused_since) = (None, None, None, None);
+        Self {
+            job,
+            mirror,
+            triggers,
+            starts_paused: paused,
+            seen,
+            sent,
+            held,
+            refused_since,
+            look_at,
+        }
     }
 
     pub(super) fn job(&self) -> &Job {
@@ -82,8 +94,24 @@ impl Member {
         !lock(&self.mirror).operations.is_empty()
     }
 
-    /// The next change of the row, if one is needed now.
-    pub(super) fn propose(&mut self, present: Present) -> Option<Change> {
+    /// The row is locked, or its time has not come. The pauses double, until a load cuts them short.
+    pub(super) fn back_off(&mut self, now: Instant) {
+        let refused_for = now - *self.refused_since.get_or_insert(now);
+        self.look_at = Some(now + refused_for.max(Duration::from_millis(5)));
+    }
+
+    /// Whether it has operations that wait for the end of such a pause.
+    pub(super) fn is_held_up(&self) -> bool {
+        self.refused_since.is_some() && self.has_operations()
+    }
+
+    pub(super) fn lock_error(&self, lease: Duration) -> Option<String> {
+        let is_locked = self.refused_since?.elapsed() >= lease / 3;
+        is_locked.then(|| format!("the row of {:?} is locked", self.job.name()))
+    }
+
+    /// The next change of the row, if one is needed now or it `must_write`.
+    pub(super) fn propose(&mut self, present: Present, must_write: bool) -> Option<Change> {
         self.look_at = None;
         let now = present.now.earliest;
         let mut mirror = lock(&self.mirror);
@@ -117,8 +145,11 @@ impl Member {
         }
         self.renew(&mut record, &mut sent, present);
         let planned = self.plan_and_claim(&mut record, &mut sent, present);
-        self.set_obstacle(planned.err());
-        if record == before && operations.is_empty() && self.seen.is_some() {
+        let is_needed = record != before || !operations.is_empty() || self.seen.is_none();
+        self.refused_since.take_if(|_| !is_needed);
+        let locked = self.lock_error(present.lease).map(JobOutcome::StoreFailed);
+        self.set_obstacle(planned.err().or(locked));
+        if !is_needed && !must_write {
             return None;
         }
         let change = Change {
@@ -217,6 +248,7 @@ impl Member {
         if row.map(|row| row.version) == self.seen.as_ref().map(|seen| seen.version) {
             return self.end_claiming();
         }
+        self.refused_since = None;
         let made =
             self.sent.take().filter(|sent| row.is_some_and(|row| row.version == sent.version));
         let mut record = row.and_then(Row::decode);

@@ -66,7 +66,8 @@ pub trait Store: Send + 'static {
     fn load(&mut self) -> Result<Snapshot, StoreError>;
 
     /// Makes each of the changes whose conditions hold, checking and writing a row in one atomic
-    /// step. No two are for the same row.
+    /// step. No two are for the same row, and there may be none. It may leave out a change whose row
+    /// is locked, which is then sent again.
     ///
     /// Returns the rows with these names. One that was changed has the version that was written, even
     /// if it has changed again since. The others are as the table has them.

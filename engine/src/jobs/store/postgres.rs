@@ -184,20 +184,32 @@ fn select(condition: &str) -> String {
     )
 }
 
-/// It locks the rows in the order of their names, so two replicas cannot deadlock.
+/// It passes over locked rows, so that one of them cannot hold up the other jobs. Only the inserts can
+/// wait. They come first, in the order of their names, so two replicas cannot deadlock.
 fn upsert() -> String {
     let arrays: Vec<_> = (1..=upsert_types().len()).map(|number| format!("${number}")).collect();
     let (arrays, columns, assignments) = (arrays.join(", "), sql::columns(), sql::assignments());
     format!(
         "WITH changes ({columns}, replaces, not_before) AS (SELECT * FROM unnest({arrays})),
-         made AS (
-             INSERT INTO shardwheel_jobs AS stored ({columns})
-             SELECT {columns} FROM changes WHERE not_before <= clock_timestamp() ORDER BY name
-             ON CONFLICT (name) DO UPDATE SET {assignments}
-             WHERE (stored.name, stored.version) IN (SELECT name, replaces FROM changes)
+         due AS (SELECT * FROM changes WHERE not_before <= clock_timestamp()),
+         inserted AS (
+             INSERT INTO shardwheel_jobs ({columns})
+             SELECT {columns} FROM due
+             WHERE NOT EXISTS (SELECT FROM shardwheel_jobs AS stored WHERE stored.name = due.name)
+             ORDER BY name ON CONFLICT (name) DO NOTHING
              RETURNING name
+         ),
+         locked AS (
+             SELECT due.* FROM shardwheel_jobs AS stored
+             JOIN due ON stored.name = due.name AND stored.version = due.replaces
+             FOR NO KEY UPDATE OF stored SKIP LOCKED
+         ),
+         updated AS (
+             UPDATE shardwheel_jobs AS stored SET {assignments} FROM locked AS excluded
+             WHERE stored.name = excluded.name AND stored.version = excluded.replaces
+             RETURNING stored.name
          )
-         SELECT clock_timestamp(), ARRAY(SELECT name FROM made)"
+         SELECT clock_timestamp(), ARRAY(SELECT name FROM inserted UNION ALL SELECT name FROM updated)"
     )
 }
 

@@ -24,12 +24,15 @@ pub(super) struct Worker {
     /// `None` until the table has been loaded, and after an error. `now` is as of the last answer.
     contact: Option<Present>,
     load_at: Instant,
+    /// A database that only reads still answers loads, so only a save can end such an outage.
+    has_failed_to_save: bool,
 }
 
 impl Worker {
     pub(super) fn new(store: Box<dyn Store>, link: Arc<Link>, scheduler: Scheduler) -> Self {
         let (lease, members) = (store.lease().clamp(MIN_LEASE, MAX_LEASE), HashMap::new());
-        Self { store, link, scheduler, lease, members, contact: None, load_at: Instant::now() }
+        let (contact, load_at) = (None, Instant::now());
+        Self { store, link, scheduler, lease, members, contact, load_at, has_failed_to_save: false }
     }
 
     pub(super) fn run(mut self) {
@@ -48,6 +51,9 @@ impl Worker {
                 Ok(Exchange::Done { is_behind }) => {
                     synced = if is_behind { synced } else { syncs };
                     self.link.succeed(synced);
+                    if let Some(error) = is_behind.then(|| self.lock_error()).flatten() {
+                        self.link.fail_syncs(&error);
+                    }
                 }
                 Err(error) => {
                     (self.contact, self.load_at) = (None, Instant::now() + self.load_period());
@@ -66,6 +72,12 @@ impl Worker {
                 return;
             }
         }
+    }
+
+    /// Set if a `sync` would have to wait for a row that has long been locked.
+    fn lock_error(&self) -> Option<StoreError> {
+        let mut held_up = self.members.values().filter(|member| member.is_held_up());
+        held_up.find_map(|member| member.lock_error(self.lease)).map(StoreError::new)
     }
 
     fn load_period(&self) -> Duration {
@@ -92,12 +104,14 @@ impl Worker {
         let (due_by, mut is_behind) = (Instant::now(), false);
         for (&id, member) in &mut self.members {
             if member.look_at.is_none_or(|at| at > due_by) {
+                is_behind |= member.is_held_up();
                 continue;
             }
+            let must_write = self.has_failed_to_save && changes.is_empty();
             if names.contains(member.job().name()) {
                 is_behind |= member.has_operations();
             } else if let Some(change) =
-                member.propose(Present { now: contact.now.now(), ..contact })
+                member.propose(Present { now: contact.now.now(), ..contact }, must_write)
             {
                 names.insert(change.row.name.clone());
                 ids.push(id);
@@ -106,12 +120,17 @@ impl Worker {
                 member.look_at = Some(contact.now.instant);
             }
         }
-        if !changes.is_empty() {
-            let (rows, present) = self.call(|store| store.save(&changes))?;
+        if !changes.is_empty() || self.has_failed_to_save {
+            let saved = self.call(|store| store.save(&changes));
+            self.has_failed_to_save = saved.is_err();
+            let (rows, present) = saved?;
             for (id, change) in ids.iter().zip(&changes) {
                 let Some(member) = self.members.get_mut(id) else { continue };
                 let row = rows.get(&change.row.name);
                 member.observe(row, present);
+                if row.map(|row| row.version) == change.replaces {
+                    member.back_off(present.now.instant);
+                }
                 let was_made = row.is_some_and(|row| row.version == change.row.version);
                 is_behind |= !was_made && member.has_operations();
             }
