@@ -58,7 +58,8 @@ impl<'a> JobBuilder<'a> {
     ///
     /// The job keeps its status, its pause and its run in progress. Its later runs have the new body
     /// and options. Its schedule changes only if the trigger's [text](Trigger::text) differs from that
-    /// of the last definition, so until then a [`reschedule`](Job::reschedule) stands.
+    /// of the last definition, so until then a [`reschedule`](Job::reschedule) stands. Another first
+    /// delay is no difference.
     pub fn replace(self) -> Self {
         Self { replaces: true, ..self }
     }

@@ -91,7 +91,8 @@ impl Job {
     /// Replaces the trigger. The new one starts from now, as if the job had just been added. A run in
     /// progress goes on, and so does one that only waits out its jitter. A paused job stays paused.
     ///
-    /// A trigger with the same [text](Trigger::text) as the one in force changes nothing.
+    /// A trigger with the same [text](Trigger::text) as the one in force changes nothing, unless the
+    /// job is finished.
     ///
     /// # Errors
     /// If the trigger has a zero period or could never run, or the job is stopped. In a store, also

@@ -4,7 +4,7 @@ use super::error::JobErrorKind;
 use super::outcome::JobOutcome;
 use super::schedule::Schedule;
 use super::status::{JobState, JobStatus, Tally};
-use super::timeline::{Attempt, End, NewTrigger, Origin, Start, Timeline};
+use super::timeline::{Attempt, End, NewTrigger, Origin, Start, Timeline, is_same_definition};
 use crate::api::Scheduler;
 use crate::clock::saturating_add;
 use crate::trigger::{Due, Request};
@@ -138,11 +138,20 @@ impl Timeline for Local {
     }
 
     fn set_trigger(&mut self, new: &mut NewTrigger, origin: Origin) -> Result<(), JobErrorKind> {
-        let is_same = |text: &Option<String>| text.is_some() && *text == new.text;
-        if origin == Origin::Declared
-            && is_same(&mem::replace(&mut self.declared, new.text.clone()))
-            || is_same(&self.text)
-        {
+        let is_same = |text: &Option<String>| {
+            text.as_ref()
+                .zip(new.text.as_ref())
+                .is_some_and(|(old, new)| is_same_definition(old, new))
+        };
+        let is_unchanged = match origin {
+            Origin::Declared => {
+                is_same(&mem::replace(&mut self.declared, new.text.clone())) || is_same(&self.text)
+            }
+            Origin::Rescheduled => {
+                new.text.is_some() && self.text == new.text && !self.schedule.is_finished()
+            }
+        };
+        if is_unchanged {
             return Ok(());
         }
         if let Some(owed) = self.schedule.replace(new) {

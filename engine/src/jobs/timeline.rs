@@ -84,6 +84,13 @@ pub(super) enum Origin {
     Rescheduled,
 }
 
+/// Whether two triggers' texts define the same job. A first delay is often worked out at each start of
+/// the program, so it makes no difference.
+pub(super) fn is_same_definition(one: &str, other: &str) -> bool {
+    let is_lasting = |part: &&str| !part.starts_with("first after ");
+    one.split("; ").filter(is_lasting).eq(other.split("; ").filter(is_lasting))
+}
+
 /// One try at one scheduled time.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Attempt {

@@ -78,7 +78,8 @@ pub trait Trigger: Send + 'static {
     /// A text that says when this trigger runs, for the status of a job. The built-in triggers all
     /// have one, unless they wrap a trigger that has none.
     ///
-    /// Two triggers with the same text must have the same runs: a job takes one for the other.
+    /// Two triggers with the same text must have the same runs: a job takes one for the other. When
+    /// a job is defined again, a part `; first after …` is left out of that comparison.
     ///
     /// ```
     /// use shardwheel::{FixedRate, Trigger};

@@ -188,3 +188,29 @@ fn the_tick_moves_or_finishes_the_schedule_for_all() {
         assert_eq!(restarted.job().status().state, JobState::Finished);
     });
 }
+
+#[test]
+fn another_first_delay_is_no_deploy_but_counts_for_a_reschedule() {
+    on_both(|database| {
+        let ((report, _runs), after) =
+            (mpsc::channel(), |hours| FixedRate::new(HOUR * hours, HOUR));
+        let one = reporting(database, after(2), &report);
+        one.job().reschedule(after(9)).unwrap();
+        let chosen = one.job().status();
+        assert!(chosen.next_run > Some(SystemTime::now() + 8 * HOUR));
+        let two = reporting(database, after(3), &report);
+        assert_eq!((one.job().status(), two.job().status()), (chosen.clone(), chosen));
+        assert_eq!(database.integer("SELECT count(contested_at) FROM shardwheel_jobs"), 0);
+    });
+}
+
+#[test]
+fn a_reschedule_to_the_same_trigger_revives_a_finished_job() {
+    on_both(|database| {
+        let ((report, runs), once) = (mpsc::channel(), || FixedRate::new(millis(1), HOUR).take(1));
+        let replica = reporting(database, once(), &report);
+        eventually(|| replica.job().status().state == JobState::Finished);
+        replica.job().reschedule(once()).unwrap();
+        assert!(next(&runs).0 < next(&runs).0);
+    });
+}

@@ -89,3 +89,26 @@ fn an_operators_trigger_stands_until_the_definition_changes() {
     assert_eq!(define(10).status().next_run, Some(at(7)));
     assert_eq!(define(20).status().next_run, Some(at(20)));
 }
+
+#[test]
+fn another_first_delay_counts_for_a_reschedule_but_not_for_a_reload() {
+    let (rig, after) = (Rig::new(), |first| shardwheel::FixedRate::new(secs(first), secs(10)));
+    let define = |first| rig.jobs.job("a", after(first)).replace().run(|_| ()).unwrap();
+    define(1);
+    assert_eq!(define(2).status().next_run, Some(at(1)));
+    define(2).reschedule(after(3)).unwrap();
+    assert_eq!(define(4).status().next_run, Some(at(3)));
+}
+
+#[test]
+fn the_same_trigger_revives_a_finished_job_in_a_reschedule_but_not_in_a_reload() {
+    let (rig, once) = (Rig::new(), || shardwheel::Trigger::take(every(10), 1));
+    let define = || rig.jobs.job("a", once()).replace().run(rig.body()).unwrap();
+    define();
+    rig.pass(15);
+    let job = define();
+    rig.pass(15);
+    job.reschedule(once()).unwrap();
+    rig.pass(50);
+    assert_eq!(rig.starts(), [10, 40]);
+}

@@ -10,7 +10,7 @@ use crate::jobs::abort::Alarm;
 use crate::jobs::job::Job;
 use crate::jobs::lock;
 use crate::jobs::outcome::JobOutcome;
-use crate::jobs::timeline::Start;
+use crate::jobs::timeline::{Start, is_same_definition};
 use crate::trigger::{RunOptions, later};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
@@ -168,7 +168,9 @@ impl Member {
         let is_unanswered = self.seen.as_ref().is_some_and(|seen| {
             stood_for_a_lease_at(seen.contest_since, present) <= present.now.instant
         });
-        if record.declared == *own || record.contested_at.is_some() && is_unanswered {
+        if is_same_definition(&record.declared, own)
+            || record.contested_at.is_some() && is_unanswered
+        {
             record.declare(own, now);
         } else {
             record.contested_at.get_or_insert(now);

@@ -13,7 +13,7 @@ use crate::jobs::job::Job;
 use crate::jobs::lock;
 use crate::jobs::outcome::JobOutcome;
 use crate::jobs::status::JobStatus;
-use crate::jobs::timeline::{End, NewTrigger, Origin, Start, Timeline};
+use crate::jobs::timeline::{End, NewTrigger, Origin, Start, Timeline, is_same_definition};
 use crate::trigger::{Due, FixedDelay, Plan};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -218,7 +218,8 @@ impl Timeline for Stored {
             Origin::Declared => {
                 let unused = Box::new(FixedDelay::new(Duration::MAX, Duration::MAX));
                 let plan = mem::replace(&mut new.plan, Plan::new(unused));
-                let is_new = mem::replace(&mut self.declared, text.clone()) != text;
+                let is_new =
+                    !is_same_definition(&mem::replace(&mut self.declared, text.clone()), &text);
                 self.update(|mirror| {
                     mirror.operations.extend(is_new.then(|| Operation::Declare(text.clone())));
                     mirror.new_declaration = Some(Known::new(text, plan));

@@ -3,7 +3,7 @@
 use super::clock::between;
 use crate::jobs::outcome::JobOutcome;
 use crate::jobs::status::{JobRun, JobState, JobStatus, Tally};
-use crate::jobs::timeline::{Attempt, End};
+use crate::jobs::timeline::{Attempt, End, is_same_definition};
 use crate::trigger::{Request, later};
 use std::time::{Duration, SystemTime};
 
@@ -134,14 +134,17 @@ impl Record {
     /// A changed definition replaces the trigger in force. A rate counts on from the last run.
     pub(super) fn declare(&mut self, trigger: &str, now: SystemTime) {
         self.contested_at = None;
-        if self.declared != trigger {
+        if !is_same_definition(&self.declared, trigger) {
             trigger.clone_into(&mut self.declared);
-            self.change_trigger(trigger, now);
+            if !is_same_definition(&self.trigger, trigger) {
+                self.change_trigger(trigger, now);
+            }
         }
     }
 
     pub(super) fn reschedule(&mut self, trigger: &str, now: SystemTime) {
-        if self.change_trigger(trigger, now) {
+        if self.trigger != trigger || self.next == Next::Never {
+            self.change_trigger(trigger, now);
             self.last = self.last.map(|last| Last { started: None, ..last });
             if self.next == Next::AfterRun {
                 self.next = Next::Ask(now);
@@ -149,11 +152,8 @@ impl Record {
         }
     }
 
-    /// A run whose time has come is still owed. Returns false if the trigger is the same.
-    fn change_trigger(&mut self, trigger: &str, now: SystemTime) -> bool {
-        if self.trigger == trigger {
-            return false;
-        }
+    /// A run whose time has come is still owed.
+    fn change_trigger(&mut self, trigger: &str, now: SystemTime) {
         trigger.clone_into(&mut self.trigger);
         self.trigger_runs = 0;
         self.last = self.last.map(|last| Last { jitter: Duration::ZERO, ..last });
@@ -169,7 +169,6 @@ impl Record {
             }
             _ => Next::Ask(now),
         };
-        true
     }
 
     /// What comes next and from when, for a replica that has been `connected` since then.

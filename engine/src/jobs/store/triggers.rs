@@ -5,7 +5,7 @@ use super::times::BoxedPlan;
 use crate::Panic;
 use crate::api::Scheduler;
 use crate::jobs::outcome::JobOutcome;
-use crate::jobs::timeline::NewTrigger;
+use crate::jobs::timeline::{NewTrigger, is_same_definition};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A trigger by its text, or the reason that this replica cannot follow it.
@@ -56,7 +56,9 @@ impl Triggers {
     }
 
     pub(super) fn get(&mut self, text: &str, scheduler: &Scheduler) -> &mut Known {
-        if self.declared.text == text {
+        // Another first delay is followed where the text can be read, since a `reschedule` may mean it.
+        let own = &self.declared.text;
+        if own == text || is_same_definition(own, text) && text::parse(text).is_none() {
             return &mut self.declared;
         }
         self.other.take_if(|other| other.text != text);
