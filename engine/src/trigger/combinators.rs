@@ -105,7 +105,7 @@ impl<T> Jitter<T> {
 impl<T: Trigger> Trigger for Jitter<T> {
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
         let random = self.random.get_or_insert_with(|| SplitMix64(RandomState::new().hash_one(())));
-        Some(self.inner.next(context)?.with_jitter(self.max, random.next() as u32))
+        Some(self.inner.next(context)?.with_jitter(self.max, random.next()))
     }
 
     fn text(&self) -> Option<String> {

@@ -37,8 +37,8 @@ pub struct Due {
     max_delay: Duration,
     /// How long after `scheduled` the trigger ends.
     room: Duration,
-    /// Where in its window the run starts, in parts of 2^32.
-    draw: u32,
+    /// A random number, which decides where in its window the run starts.
+    draw: u64,
     /// False for a run that the trigger did not ask for.
     pub(crate) counts: bool,
 }
@@ -133,7 +133,7 @@ impl Due {
         Self { counts: false, ..self }
     }
 
-    pub(super) fn with_jitter(self, max: Duration, draw: u32) -> Self {
+    pub(super) fn with_jitter(self, max: Duration, draw: u64) -> Self {
         Self { max_delay: self.max_delay.saturating_add(max), draw, ..self }
     }
 
@@ -161,8 +161,8 @@ impl Due {
 
     /// In whole microseconds, as the engine's deadlines are.
     fn share_of(self, window: Duration) -> Duration {
-        let micros = (window.as_micros() * u128::from(self.draw)) >> u32::BITS;
-        Duration::from_micros(micros.try_into().unwrap_or(u64::MAX))
+        let longest = u64::try_from(window.as_micros()).unwrap_or(u64::MAX);
+        Duration::from_micros(self.draw % longest.saturating_add(1))
     }
 }
 

@@ -218,3 +218,10 @@ fn the_built_in_triggers_have_a_text() {
     assert_eq!(every(1).jitter(secs(0)).text(), every(1).text());
     assert_eq!(AskTwice(every(1)).take(1).text(), None);
 }
+
+/// Users' tests have such times written into them.
+#[test]
+fn a_seed_gives_the_same_delays_in_every_release() {
+    let starts = starts(every(10).jitter(secs(5)).seed(1), 46);
+    assert_eq!(starts.iter().map(Duration::as_secs).collect::<Vec<_>>(), [12, 22, 30, 40]);
+}

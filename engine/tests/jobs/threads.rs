@@ -163,3 +163,40 @@ fn the_manuals_way_to_stop_does_not_wait_for_a_stuck_closure() {
     assert!(jobs.stop(Duration::from_millis(1)).wait().is_err());
     assert!(!engine.shutdown_timeout(Duration::from_millis(1)));
 }
+
+#[cfg(all(target_os = "linux", not(shardwheel_portable)))]
+#[test]
+fn a_wrapper_that_only_has_next_keeps_the_runs_unpinned() {
+    use nix::sched::{CpuSet, sched_getaffinity};
+    use shardwheel::{Due, Pinning, TriggerContext};
+
+    struct Unpinned;
+
+    impl Trigger for Unpinned {
+        fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+            context.run_unpinned();
+            (context.runs() == 0).then(|| context.after(Duration::ZERO))
+        }
+    }
+
+    struct Bare<T>(T);
+
+    impl<T: Trigger> Trigger for Bare<T> {
+        fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+            self.0.next(context).map(|due| Due::at(context.instant_of(due)))
+        }
+    }
+
+    fn own_cores() -> Vec<usize> {
+        let set = sched_getaffinity(nix::unistd::Pid::from_raw(0)).unwrap();
+        (0..CpuSet::count()).filter(|&core| set.is_set(core).unwrap()).collect()
+    }
+
+    let (cores, (report, seen)) = (own_cores(), mpsc::channel());
+    let pinned = Engine::builder().pinning(Pinning::Cores(vec![cores[0]])).max_threads(1);
+    let (engine, body) = (pinned.build().unwrap(), move |_: &Tick| _ = report.send(own_cores()));
+    assert_eq!(engine.submit(own_cores).unwrap().join().unwrap(), cores[..1]);
+    engine.schedule_repeating(Bare(Unpinned), body.clone()).unwrap().detach();
+    Jobs::new(&engine).add("a", Bare(Unpinned), body).unwrap();
+    (0..2).for_each(|_| assert_eq!(seen.recv_timeout(PATIENCE).unwrap(), cores));
+}
