@@ -69,6 +69,7 @@ async fn serve(
     mut signals: Signals,
 ) -> Result<()> {
     service.apply(config)?;
+    service.sync().await?;
     while signals.next().await == Request::Reload {
         match Config::read(file).and_then(|config| service.apply(config)) {
             Ok(()) => println!("reloaded"),

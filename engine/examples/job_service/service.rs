@@ -46,6 +46,11 @@ impl Service {
         })
     }
 
+    /// Waits until the store has the jobs.
+    pub async fn sync(&self) -> Result<()> {
+        self.shared.sync().await.context("cannot use the database")
+    }
+
     pub async fn stop(self) -> Result<()> {
         let grace = self.config.grace.0;
         let (shared, own) = tokio::join!(self.shared.stop(grace), self.own.stop(grace));

@@ -102,6 +102,17 @@ async fn sighup_reloads_into_the_store_and_sigterm_stops() {
     assert_eq!(trigger, Ok("every 1h; skip missed runs".to_owned()));
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn the_start_fails_if_the_database_cannot_be_used() {
+    let (folder, new_jobs) = (tempfile::tempdir().unwrap(), || Jobs::new(shardwheel::global()));
+    let no_server = format!("postgres://user@/jobs?host={}", folder.path().display());
+    let service = Service::new(crate::with_store(new_jobs(), &no_server).unwrap(), new_jobs());
+    let signals = crate::Signals::new().unwrap();
+    let served = crate::serve(service, Config::default(), folder.path(), signals).await;
+    assert_eq!(served.unwrap_err().to_string(), "cannot use the database");
+}
+
 #[tokio::test]
 async fn a_mistake_in_the_file_is_named() {
     for (settings, cause) in [

@@ -35,7 +35,8 @@ pub struct JobStatus {
     pub failures: u64,
     /// How many failures there have been since the last success.
     pub consecutive_failures: u64,
-    /// What keeps the job from running: a panic of its trigger, or trouble with its store.
+    /// What keeps the job from running: a panic of its trigger, or trouble with its store. It is also
+    /// set until the job has first been read from its store, since the other fields are guesses then.
     pub error: Option<String>,
 }
 

@@ -145,3 +145,16 @@ fn a_locked_row_holds_up_only_its_own_job() {
         eventually(|| locked.status().runs == 1 && locked.status().error.is_none());
     });
 }
+
+#[test]
+fn a_job_does_not_look_healthy_before_it_has_been_read() {
+    on_both(|database| {
+        let replica = database.replica();
+        replica.sync();
+        database.locked_during(|| {
+            let job = replica.0.add("a", FixedRate::new(HOUR, HOUR), |_| ()).unwrap();
+            assert!(job.status().error.is_some());
+        });
+        eventually(|| replica.0.list()[0].error.is_none());
+    });
+}

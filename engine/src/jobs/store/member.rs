@@ -274,6 +274,7 @@ impl Member {
     fn update_mirror(&mut self, record: Option<Record>, made: Option<Sent>, present: Present) {
         let scheduler_now = self.job.scheduler().now();
         let mut mirror = lock(&self.mirror);
+        mirror.has_been_read = true;
         if let Some(record) = record {
             mirror.record = record;
         }

@@ -56,6 +56,7 @@ impl Replica {
             token: 0,
             lease_end: None,
             obstacle: None,
+            has_been_read: false,
             is_closed: false,
         };
         let (link, id) = (Arc::clone(&self.0), self.0.new_id());
@@ -101,6 +102,8 @@ pub(super) struct Mirror {
     pub(super) lease_end: Option<Instant>,
     /// What keeps this replica from running this one job.
     pub(super) obstacle: Option<JobOutcome>,
+    /// Until then the record is a guess.
+    pub(super) has_been_read: bool,
     pub(super) is_closed: bool,
 }
 
@@ -233,7 +236,9 @@ impl Timeline for Stored {
         let mirror = lock(&self.mirror);
         let outage = self.link.outage().map(|error| JobOutcome::StoreFailed(error.to_string()));
         let error = outage.as_ref().or(mirror.obstacle.as_ref()).map(JobOutcome::to_string);
-        JobStatus { error, ..mirror.expected().status(name) }
+        let unread =
+            (!mirror.has_been_read).then(|| "has yet to be read from its store".to_owned());
+        JobStatus { error: error.or(unread), ..mirror.expected().status(name) }
     }
 
     fn close(&mut self) {
