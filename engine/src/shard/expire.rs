@@ -5,7 +5,6 @@ use super::inbox::{Batch, Gate, Inbox};
 use super::segment::Segment;
 use super::shutdown::Evicted;
 use super::timers::Timers;
-use super::unsorted::UnsortedSegments;
 use super::{Locked, Shard};
 use crate::clock::{Moment, WallStep};
 use crate::entry::{
@@ -56,7 +55,7 @@ impl Shard {
             let budget = Budget { due: self.ready.room(filler, now), moves: BATCH };
             timers.expire(now, order, budget, |task| self.ready.push(filler, task));
         }
-        locked.clear_empty();
+        locked.sort_ahead();
         let evicted = mem::take(&mut locked.timers.evicted);
 
         let mut next_work = locked.next_work();
@@ -258,24 +257,23 @@ impl Locked {
     /// Sorts the segments whose time has come by `now`, and that have a deadline by `limit`.
     fn sort(&mut self, now: Moment, limit: Moment, budget: usize) {
         self.unsorted.review(now, budget);
-        self.sort_from(budget, |unsorted| unsorted.pop(limit));
+        self.sort_from(budget, |locked| locked.unsorted.pop(limit));
     }
 
-    /// Clears the empty segments that the shard would next wake for.
-    fn clear_empty(&mut self) {
-        let limit = self.timers.next_work();
-        self.sort_from(BATCH, |unsorted| unsorted.pop_empty(limit));
+    /// Sorts the nearly empty segments that the shard would next wake for.
+    fn sort_ahead(&mut self) {
+        self.sort_from(BATCH, |locked| locked.unsorted.pop_nearly_empty(locked.timers.next_work()));
     }
 
     /// Sorts segments until about `budget` timers have been taken. Each segment counts as one more.
     fn sort_from(
         &mut self,
         budget: usize,
-        mut next: impl FnMut(&mut UnsortedSegments) -> Option<Arc<Segment>>,
+        mut next: impl FnMut(&mut Self) -> Option<Arc<Segment>>,
     ) {
         let mut spent = 0;
         while spent < budget {
-            let Some(segment) = next(&mut self.unsorted) else { return };
+            let Some(segment) = next(self) else { return };
             spent += 1;
             segment.take(|found| {
                 spent += 1;

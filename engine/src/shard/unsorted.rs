@@ -65,14 +65,14 @@ impl UnsortedSegments {
         self.due.first_entry().filter(|first| first.key().0 <= limit).map(|first| first.remove())
     }
 
-    /// The segment whose time is next, if that is before `limit` and it seems to be empty. The shard
-    /// would otherwise wake for a timer that has been cancelled.
-    pub(super) fn pop_empty(&mut self, limit: Moment) -> Option<Arc<Segment>> {
+    /// The segment whose time is next, if that is before `limit` and it is nearly empty. The shard
+    /// would otherwise wake for its earliest timer, which has probably been cancelled.
+    pub(super) fn pop_nearly_empty(&mut self, limit: Moment) -> Option<Arc<Segment>> {
         let next =
             [Next::Sort, Next::Look].into_iter().min_by_key(|&next| self.first_time(next))?;
-        let is_needless =
-            |time, segment: &Segment| time < limit && !segment.cells.holds_at_least(1);
-        self.take_first(next, is_needless).map(|(_, segment, _)| segment)
+        let is_cheap =
+            |time, segment: &Segment| time < limit && !segment.cells.holds_at_least(WELL_FILLED);
+        self.take_first(next, is_cheap).map(|(_, segment, _)| segment)
     }
 
     /// When there is next a segment to look at or to sort. No unsorted timer is due before that.
