@@ -100,14 +100,15 @@ impl Limit {
 pub(super) struct Observation {
     pub(super) workers: usize,
     pub(super) idle_workers: usize,
-    /// Threads that are awake and not in a slow run, so they will soon look for more work.
+    /// Threads that are awake and not in a slow run, so they will soon look at the shards.
     pub(super) free_threads: usize,
+    /// Those of them that are in a short run from the backlog, and so already count against a limit.
+    pub(super) in_short_runs: usize,
     /// Shards whose due work has waited for too long.
     pub(super) overdue_shards: usize,
     /// Threads that have only just got stuck, each in a task that was taken for quick.
     pub(super) newly_stuck: usize,
-    /// How many more threads slow tasks may occupy: see [`slow_thread_limit`].
-    pub(super) room: usize,
+    pub(super) room: Room,
     pub(super) groups: Vec<Backlogged>,
 }
 
@@ -125,6 +126,17 @@ pub(super) struct Load {
     pub(super) waiting: usize,
     pub(super) running: usize,
     pub(super) limit: usize,
+    /// Its runs are long, and none was stuck when the watchdog last saw any.
+    pub(super) computes: bool,
+}
+
+/// How many more threads the backlog's tasks may occupy.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Room {
+    /// See [`slow_thread_limit`].
+    pub(super) in_all: usize,
+    /// See [`computing_thread_limit`].
+    pub(super) for_computing: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,7 +152,8 @@ pub(super) struct Decision {
 pub(super) fn decide(seen: &Observation) -> Decision {
     let limits: Vec<_> = seen.groups.iter().map(|group| limit(group, seen.workers)).collect();
     let loads = seen.groups.iter().zip(&limits).map(|(group, &limit)| Load { limit, ..group.load });
-    let for_slow = startable(loads, seen.room).saturating_sub(seen.free_threads);
+    let for_slow = startable(loads, seen.room)
+        .saturating_sub(seen.free_threads.saturating_sub(seen.in_short_runs));
     let for_quick = match (seen.overdue_shards, seen.free_threads) {
         // The next tasks may be slow too, and each of another kind. So the threads double.
         (overdue @ 1.., 0) if seen.idle_workers == 0 => {
@@ -167,14 +180,25 @@ fn limit(group: &Backlogged, workers: usize) -> usize {
 }
 
 /// How many waiting tasks could start now, if there were threads for them.
-pub(super) fn startable(loads: impl IntoIterator<Item = Load>, room: usize) -> usize {
-    let (mut within_limits, mut without_a_thread) = (0, 0);
+pub(super) fn startable(loads: impl IntoIterator<Item = Load>, room: Room) -> usize {
+    let (mut within_limits, mut without_a_thread, mut for_computing) = (0, 0, room.for_computing);
     for load in loads {
-        within_limits += load.waiting.min(load.limit.saturating_sub(load.running));
-        without_a_thread += usize::from(load.waiting > 0 && load.running == 0);
+        let mut tasks = load.waiting.min(load.limit.saturating_sub(load.running));
+        if load.computes {
+            tasks = tasks.min(for_computing);
+            for_computing -= tasks;
+        }
+        within_limits += tasks;
+        without_a_thread += usize::from(tasks > 0 && load.running == 0);
     }
     // The threads that are held back are there for those.
-    within_limits.min(room).max(without_a_thread)
+    within_limits.min(room.in_all).max(without_a_thread)
+}
+
+/// How many threads all long computing kinds may occupy together. It is more than one kind may, so that
+/// a batch holds up no other kind. Many more would crowd out the rest of the process.
+pub(super) fn computing_thread_limit(workers: usize) -> usize {
+    2 * workers
 }
 
 /// How many threads slow tasks may occupy. The rest are held back for quick tasks, and for groups that
@@ -192,15 +216,16 @@ mod tests {
         workers: 2,
         idle_workers: 0,
         free_threads: 0,
+        in_short_runs: 0,
         overdue_shards: 0,
         newly_stuck: 0,
-        room: 500,
+        room: Room { in_all: 500, for_computing: 4 },
         groups: Vec::new(),
     };
 
     /// A kind with a long backlog, which is at its limit.
     fn kind(running: usize, runnable: usize) -> Backlogged {
-        let load = Load { waiting: 1_000, running, limit: running.max(2) };
+        let load = Load { waiting: 1_000, running, limit: running.max(2), computes: false };
         Backlogged { load, is_overdue: true, stuck: running - runnable }
     }
 
@@ -276,8 +301,24 @@ mod tests {
     }
 
     #[test]
+    fn threads_in_short_runs_are_not_counted_twice() {
+        let seen = Observation { free_threads: 4, in_short_runs: 4, ..with(&[kind(4, 0)]) };
+        assert_eq!(called(&seen), (0, GROWTH));
+    }
+
+    #[test]
+    fn many_computing_kinds_share_a_few_threads_and_hold_up_no_blocking_one() {
+        let new = kind(0, 0);
+        let mut kinds = vec![Backlogged { load: Load { computes: true, ..new.load }, ..new }; 100];
+        assert_eq!(called(&with(&kinds)), (0, 4));
+        kinds.push(new);
+        let room = Room { for_computing: 0, ..STUCK.room };
+        assert_eq!(called(&Observation { room, ..with(&kinds) }), (0, 2));
+    }
+
+    #[test]
     fn the_last_threads_go_only_to_quick_tasks_and_to_kinds_without_one() {
-        let full = Observation { room: 0, ..with(&[kind(504, 0)]) };
+        let full = Observation { room: Room { in_all: 0, ..STUCK.room }, ..with(&[kind(504, 0)]) };
         assert_eq!(called(&full), (0, 0));
         assert_eq!(called(&Observation { overdue_shards: 1, ..full.clone() }), (0, 1));
         assert_eq!(called(&Observation { groups: vec![kind(504, 0), kind(0, 0)], ..full }), (0, 1));

@@ -103,33 +103,35 @@ impl Watchdog<'_> {
 
     fn observe(&mut self, now: Moment) -> (Observation, Vec<Waiting>) {
         let pool = self.pool;
-        let (mut runs, mut free_threads) = (Vec::new(), 0);
+        let (workers, mut runs) = (pool.workers.len(), Vec::new());
+        let (mut free_threads, mut in_short_runs) = (0, 0);
         for thread in pool.thread_states() {
             let run = thread.run();
             let is_awake = matches!(thread.idle.status(), Status::Active | Status::Notified);
-            free_threads += usize::from(is_awake && !run.is_some_and(|run| run.is_slow(now)));
+            if is_awake && !run.is_some_and(|run| run.is_slow(now)) {
+                free_threads += 1;
+                in_short_runs +=
+                    usize::from(run.is_some_and(|run| run.origin() == Origin::Backlog));
+            }
             runs.extend(run.map(|run| (thread, run)));
         }
 
         let overdue_shards = self.overdue.iter().filter(|&&is_overdue| is_overdue).count();
-        let sightings = runs.iter().filter_map(|(_, run)| {
-            Some(Sighting { kind: run.kind?, so_far: now.since(run.started), origin: run.origin() })
+        let sightings = runs.iter().filter_map(|&(thread, run)| {
+            let (kind, so_far) = (run.kind?, now.since(run.started));
+            let is_stuck =
+                !thread.is_making_progress(run, now, || self.process.process_fills(workers, now));
+            Some(Sighting { kind, so_far, origin: run.origin(), is_stuck })
         });
         // Under strict order no task may pass another, so there none is ever set aside.
         let admit = overdue_shards > 0 && pool.shards.common().order == Order::Loose;
         let (waiting, room) = pool.backlog.survey(&sightings.collect::<Vec<_>>(), admit);
 
-        let (workers, may_move) =
-            (pool.workers.len(), room > 0 && self.limits_moved.after(GRACE) <= now);
-        let describe = |Waiting { kinds, load, since, .. }: &Waiting| {
-            let is_overdue = may_move && since.after(GRACE) <= now;
-            let is_member = |kind| is_overdue && kinds.contains(&kind);
-            let stuck = runs.iter().filter(|(thread, run)| {
-                run.kind.is_some_and(is_member)
-                    && !thread
-                        .is_making_progress(*run, now, || self.process.process_fills(workers, now))
-            });
-            Backlogged { load: *load, is_overdue, stuck: stuck.count() }
+        let may_move = room.in_all > 0 && self.limits_moved.after(GRACE) <= now;
+        let describe = |&Waiting { load, stuck, since, .. }| Backlogged {
+            load,
+            is_overdue: may_move && since.after(GRACE) <= now,
+            stuck,
         };
         let groups: Vec<_> = waiting.iter().map(describe).collect();
         if groups.iter().any(|group| group.is_overdue) {
@@ -147,6 +149,7 @@ impl Watchdog<'_> {
                 .filter(|worker| worker.idle.status() == Status::Idle)
                 .count(),
             free_threads,
+            in_short_runs,
             overdue_shards,
             newly_stuck: runs.iter().filter(|(_, run)| is_newly_stuck(*run)).count(),
             room,

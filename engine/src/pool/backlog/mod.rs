@@ -13,7 +13,7 @@ mod queues;
 
 pub(super) use queues::Waiting;
 
-use super::policy::Group;
+use super::policy::{Group, Room};
 use crate::clock::Moment;
 use crate::entry::Kind;
 use crate::shard::Keep;
@@ -39,6 +39,8 @@ pub(super) struct Sighting {
     pub(super) kind: Kind,
     pub(super) so_far: Duration,
     pub(super) origin: Origin,
+    /// It is blocked, or has computed for so long that it may never end.
+    pub(super) is_stuck: bool,
 }
 
 /// Where a thread has taken its task from.
@@ -91,7 +93,7 @@ impl Backlog {
 
     /// Takes note of the runs that are under way, and with `admit`, takes in their kinds. Returns the
     /// groups that have tasks waiting, and how many more threads they may occupy.
-    pub(super) fn survey(&self, runs: &[Sighting], admit: bool) -> (Vec<Waiting>, usize) {
+    pub(super) fn survey(&self, runs: &[Sighting], admit: bool) -> (Vec<Waiting>, Room) {
         self.change(|queues| queues.survey(runs, admit))
     }
 

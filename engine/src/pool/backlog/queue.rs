@@ -1,5 +1,6 @@
 //! The due tasks of one kind, and what is known of that kind.
 
+use super::{Origin, Sighting};
 use crate::clock::Moment;
 use crate::entry::Kind;
 use crate::pool::policy::{Group, Limit, Load, Mean};
@@ -19,6 +20,8 @@ pub(super) struct Queue {
     pub(super) running: usize,
     /// Those that came straight from a shard, as the watchdog last saw them.
     pub(super) running_elsewhere: usize,
+    /// How many of its runs were stuck, when the watchdog last saw any.
+    pub(super) stuck: usize,
     pub(super) length: Mean,
     /// Up to where it has been served, on the clock of fair queueing.
     pub(super) served: Duration,
@@ -34,6 +37,7 @@ impl Queue {
             purge_at: BATCH,
             running: 0,
             running_elsewhere: 0,
+            stuck: 0,
             length: Mean::default(),
             served: Duration::ZERO,
             limit: Limit::new(workers),
@@ -46,7 +50,19 @@ impl Queue {
 
     pub(super) fn load(&self) -> Load {
         let running = self.running + self.running_elsewhere;
-        Load { waiting: self.tasks.len(), running, limit: self.limit.get() }
+        let computes = self.length.is_long() && self.stuck == 0;
+        Load { waiting: self.tasks.len(), running, limit: self.limit.get(), computes }
+    }
+
+    /// Learns from those of `runs` that are of its kind.
+    pub(super) fn note(&mut self, runs: &[Sighting]) {
+        let kind = self.kind;
+        let own = || runs.iter().filter(move |run| run.kind == kind);
+        self.running_elsewhere = own().filter(|run| run.origin == Origin::Shard).count();
+        if let Some(longest) = own().map(|run| run.so_far).max() {
+            self.length.raise_to(longest);
+            self.stuck = own().filter(|run| run.is_stuck).count();
+        }
     }
 
     /// Since when its oldest task has waited.

@@ -8,7 +8,7 @@ use super::queue::Queue;
 use super::{Origin, Sighting};
 use crate::clock::Moment;
 use crate::entry::Kind;
-use crate::pool::policy::{self, Group, Limit, Load, WORTH_A_WAKE_UP};
+use crate::pool::policy::{self, Group, Limit, Load, Room, WORTH_A_WAKE_UP};
 use crate::shard::Keep;
 use crate::state::DueTask;
 use std::mem;
@@ -28,7 +28,8 @@ pub(super) struct Queues {
 /// What the watchdog sees of a group that has tasks waiting.
 pub(in crate::pool) struct Waiting {
     pub(in crate::pool) group: Group,
-    pub(in crate::pool) kinds: Vec<Kind>,
+    /// How many of its runs are stuck.
+    pub(in crate::pool) stuck: usize,
     pub(in crate::pool) load: Load,
     pub(in crate::pool) since: Moment,
 }
@@ -108,27 +109,23 @@ impl Queues {
         }
     }
 
-    pub(super) fn survey(&mut self, runs: &[Sighting], admit: bool) -> (Vec<Waiting>, usize) {
-        for queue in &mut self.list {
-            queue.running_elsewhere = 0;
-            // Or a cancelled task would keep the watchdog looking, for as long as it has no thread.
-            self.cancelled.extend(std::iter::from_fn(|| queue.pop_cancelled()));
-        }
-        for run in runs {
-            let is_new = self.list.iter().all(|queue| queue.kind != run.kind);
-            if is_new && admit && run.so_far >= WORTH_A_WAKE_UP {
+    pub(super) fn survey(&mut self, runs: &[Sighting], admit: bool) -> (Vec<Waiting>, Room) {
+        for run in runs.iter().filter(|run| admit && run.so_far >= WORTH_A_WAKE_UP) {
+            if self.list.iter().all(|queue| queue.kind != run.kind) {
                 self.list.push(Queue::new(run.kind, self.workers));
             }
-            if let Some(queue) = self.list.iter_mut().find(|queue| queue.kind == run.kind) {
-                queue.length.raise_to(run.so_far);
-                queue.running_elsewhere += usize::from(run.origin == Origin::Shard);
-            }
+        }
+        for queue in &mut self.list {
+            queue.note(runs);
+            // Or a cancelled task would keep the watchdog looking, for as long as it has no thread.
+            self.cancelled.extend(std::iter::from_fn(|| queue.pop_cancelled()));
         }
         let long = self.list.iter().map(Queue::group).filter(|&group| group != Group::Short);
         let waiting = long.chain([Group::Short]).filter_map(|group| {
             let since = self.members(group).filter_map(Queue::since).min()?;
-            let kinds = self.members(group).map(|queue| queue.kind).collect();
-            Some(Waiting { group, kinds, load: self.load_of(group), since })
+            let stuck =
+                self.members(group).map(|queue| queue.stuck.min(queue.load().running)).sum();
+            Some(Waiting { group, stuck, load: self.load_of(group), since })
         });
         (waiting.collect(), self.room())
     }
@@ -156,14 +153,15 @@ impl Queues {
     }
 
     fn load_of(&self, group: Group) -> Load {
-        let mut sum = Load { waiting: 0, running: 0, limit: self.short_limit.get() };
-        for Load { waiting, running, limit } in self.members(group).map(Queue::load) {
-            (sum.waiting, sum.running) = (sum.waiting + waiting, sum.running + running);
-            if group != Group::Short {
-                sum.limit = limit;
-            }
-        }
-        sum
+        let none = Load { waiting: 0, running: 0, limit: self.short_limit.get(), computes: false };
+        self.members(group).map(Queue::load).fold(none, |sum, load| match group {
+            Group::Short => Load {
+                waiting: sum.waiting + load.waiting,
+                running: sum.running + load.running,
+                ..sum
+            },
+            Group::Long(_) => load,
+        })
     }
 
     fn limit_of(&mut self, group: Group) -> Option<&mut Limit> {
@@ -171,8 +169,12 @@ impl Queues {
         self.list.iter_mut().find(|queue| queue.kind == kind).map(|queue| &mut queue.limit)
     }
 
-    fn room(&self) -> usize {
-        let running: usize = self.list.iter().map(|queue| queue.load().running).sum();
-        self.slow_thread_limit.saturating_sub(running)
+    fn room(&self) -> Room {
+        let for_computing = policy::computing_thread_limit(self.workers);
+        let all = Room { in_all: self.slow_thread_limit, for_computing };
+        self.list.iter().map(Queue::load).fold(all, |room, Load { running, computes, .. }| Room {
+            in_all: room.in_all.saturating_sub(running),
+            for_computing: room.for_computing.saturating_sub(if computes { running } else { 0 }),
+        })
     }
 }
