@@ -1,4 +1,4 @@
-//! A cheap upper bound on the present.
+//! Cheap bounds on the present.
 //!
 //! `Instant::now` is half the cost of scheduling a timer. So a thread keeps its last reading plus
 //! [`MARGIN`], and reuses that while the cycle counter shows the reading to be fresh. The counter is
@@ -39,6 +39,14 @@ pub(super) fn upper_bound() -> Moment {
     let (cycles, (fresh_until, bound)) = (cpu::cycles(), READING.get());
     // A counter that has gone backwards does not pass for fresh either.
     if fresh_until.wrapping_sub(cycles) < FRESH_CYCLES { bound } else { refresh(cycles) }
+}
+
+/// A moment that has passed, at most [`MARGIN`] ago. Requires [`is_usable`].
+#[inline]
+pub(super) fn lower_bound() -> Moment {
+    upper_bound();
+    // The reading was rounded up.
+    READING.get().1.before(MARGIN + Moment::UNIT)
 }
 
 /// `cycles` was read first, so the age of the reading is overestimated, never under.

@@ -101,6 +101,12 @@ impl Clock {
         }
     }
 
+    /// A moment that has passed, perhaps some microseconds ago.
+    #[inline]
+    pub(crate) fn recent_moment(&self) -> Moment {
+        if matches!(self, Self::Cached) { cached::lower_bound() } else { self.moment() }
+    }
+
     #[inline]
     pub(crate) fn has_passed(&self, deadline: Moment) -> bool {
         !self.is_surely_ahead(deadline) && deadline <= self.moment()

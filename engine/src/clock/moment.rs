@@ -62,6 +62,7 @@ impl Moment {
     }
 
     /// Zero if `earlier` is not.
+    #[inline]
     pub(crate) fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0))
     }

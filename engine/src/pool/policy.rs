@@ -35,32 +35,33 @@ pub(super) enum Group {
 
 /// A running mean of the length of runs.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Mean(Duration);
+pub(super) struct Mean {
+    /// Not a `Duration`, whose arithmetic is too slow to follow every run.
+    micros: u64,
+}
 
 impl Mean {
     #[inline]
     pub(super) fn add(&mut self, took: Duration) {
-        // In microseconds, because arithmetic on a `Duration` is slow and this follows every run.
-        self.0 =
-            Duration::from_micros((3 * self.0.as_micros() as u64 + took.as_micros() as u64) / 4);
+        self.micros = (3 * self.micros + took.as_micros() as u64) / 4;
     }
 
     /// For a run that has not ended.
     pub(super) fn raise_to(&mut self, so_far: Duration) {
-        self.0 = self.0.max(so_far);
+        self.micros = self.micros.max(so_far.as_micros() as u64);
     }
 
     pub(super) fn get(self) -> Duration {
-        self.0
+        Duration::from_micros(self.micros)
     }
 
     #[inline]
     pub(super) fn is_worth_a_wake_up(self) -> bool {
-        self.0 >= WORTH_A_WAKE_UP
+        u128::from(self.micros) >= WORTH_A_WAKE_UP.as_micros()
     }
 
     pub(super) fn is_long(self) -> bool {
-        self.0 >= GRACE
+        u128::from(self.micros) >= GRACE.as_micros()
     }
 }
 

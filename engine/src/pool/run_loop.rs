@@ -14,8 +14,9 @@ use std::time::Duration;
 /// How long a thread runs tasks from one queue before it looks at the others.
 const SLICE: Duration = Duration::from_micros(100);
 
-/// How late a task may be while deadlines are dense. It is the timer slack that Linux gives any thread.
-const WINDOW: Duration = Duration::from_micros(50);
+/// How late a task may be while deadlines are dense. With the time to wake up, it is about what
+/// Linux's timer slack costs any other thread.
+const WINDOW: Duration = Duration::from_micros(40);
 
 pub(super) struct RunLoop<'a> {
     pool: &'a Pool,
@@ -145,7 +146,7 @@ impl<'a> RunLoop<'a> {
     }
 
     /// False if the task has been cancelled or postponed.
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, task: DueTask, expected: Expected, now: &mut Moment) -> bool {
         let (pool, kind, shard) = (self.pool, task.entry.kind(), &self.pool.shards[task.shard]);
         let run = Run { started: *now, kind: Some(kind), expected };
@@ -154,7 +155,7 @@ impl<'a> RunLoop<'a> {
             self.call_help(shard, *now);
         }
         let has_run = shard.run(task.entry, *now, &*pool.engine);
-        *now = pool.clock().moment();
+        *now = pool.clock().recent_moment().max(*now);
         let took = has_run.then(|| now.since(run.started));
         took.inspect(|&took| self.length.add(took));
         pool.backlog.finish(kind, run.origin(), took);
