@@ -55,10 +55,10 @@ pub struct Sleep {
 enum Stage {
     Waiting,
     /// It is due, and the alarm is only there to end this stage.
-    CatchingUp(CatchUp),
+    CatchingUp(Box<CatchUp>),
     /// On tokio's paused clock, one of tokio's timers does the waiting.
     #[cfg(feature = "tokio")]
-    OnTokio(on_tokio::Timer),
+    OnTokio(Box<on_tokio::Timer>),
     Ready,
 }
 
@@ -73,29 +73,38 @@ impl Scheduler {
     /// A future that is ready `delay` from now. A zero delay is ready at once.
     #[inline]
     pub fn sleep(&self, delay: Duration) -> Sleep {
-        let mut sleep = Sleep::new(self);
-        sleep.reset_after(delay);
-        sleep
+        let clock = self.shared.clock();
+        if delay.is_zero() || matches!(clock, Clock::Simulated(_)) {
+            return self.sleep_in_two_steps(delay);
+        }
+        Sleep::new(self, clock.after(delay), None)
     }
 
     /// A future that is ready at `deadline`.
     #[inline]
     pub fn sleep_until(&self, deadline: impl Into<StdInstant>) -> Sleep {
-        let mut sleep = Sleep::new(self);
-        sleep.reset_at(deadline);
+        let deadline = deadline.into();
+        Sleep::new(self, self.shared.clock().at(deadline), Some(When::At(deadline)))
+    }
+
+    /// For the delays that `reset_after` treats in a way of their own.
+    #[cold]
+    fn sleep_in_two_steps(&self, delay: Duration) -> Sleep {
+        let mut sleep = Sleep::new(self, Moment::NEVER, None);
+        sleep.reset_after(delay);
         sleep
     }
 }
 
 impl Sleep {
     #[inline]
-    fn new(scheduler: &Scheduler) -> Self {
+    fn new(scheduler: &Scheduler, deadline: Moment, asked: Option<When>) -> Self {
         Self {
             shards: Some(scheduler.alarm_shard(scheduler.precision)),
             resolution: scheduler.resolution,
             precision: scheduler.precision,
-            deadline: Moment::NEVER,
-            asked: None,
+            deadline: scheduler.resolution.round(deadline, scheduler.shared.clock()),
+            asked,
             alarm: None,
             stage: Stage::Waiting,
             #[cfg(feature = "test-util")]
@@ -142,9 +151,14 @@ impl Sleep {
     #[inline]
     pub fn is_elapsed(&self) -> bool {
         #[cfg(feature = "tokio")]
-        if let Some(is_elapsed) = self.is_elapsed_on_tokio() {
-            return is_elapsed;
+        if self.is_on_tokio() {
+            return self.is_elapsed_on_tokio();
         }
+        self.is_due()
+    }
+
+    #[inline(always)]
+    fn is_due(&self) -> bool {
         let clock = self.clock();
         match self.asked {
             _ if matches!(self.stage, Stage::Ready) => true,
@@ -255,7 +269,7 @@ impl Sleep {
     }
 
     /// Ready at the deadline, with whether it is the alarm that says so and not just the clock.
-    #[inline]
+    #[inline(always)]
     fn poll_alarm(&mut self, waker: &Waker) -> Poll<bool> {
         match self.alarm.as_mut().map(|alarm| alarm.poll(waker)) {
             // The wall clock may have been stepped back since the alarm was set.
@@ -264,12 +278,12 @@ impl Sleep {
                 return Poll::Ready(true);
             }
             // The driver may be unable to run, and in a child of `fork` there is none.
-            Some(Poll::Pending) if !self.is_elapsed() && !self.shards().common().is_inherited() => {
+            Some(Poll::Pending) if !self.is_due() && !self.shards().common().is_inherited() => {
                 return Poll::Pending;
             }
             _ => self.disarm(),
         }
-        while !self.is_elapsed() {
+        while !self.is_due() {
             if self.arm(self.alarm_deadline(), waker) {
                 return Poll::Pending;
             }
@@ -298,6 +312,7 @@ impl Sleep {
     }
 
     /// The deadline has come. See [`replies`](super::replies) for why that may not be the end.
+    #[inline(never)]
     fn finish(&mut self, has_waited: bool, has_fired: bool, context: &Context<'_>) -> Poll<Ending> {
         let (common, now) = (self.shards().common(), self.clock().moment());
         let catch_up = match (&common.clock, common.io_order) {
@@ -308,7 +323,7 @@ impl Sleep {
         };
         match catch_up {
             Some(catch_up) => {
-                self.stage = Stage::CatchingUp(catch_up);
+                self.stage = Stage::CatchingUp(Box::new(catch_up));
                 self.catch_up(now, context)
             }
             None if has_waited => Poll::Ready(self.end_the_wait(now)),

@@ -39,10 +39,12 @@ impl Sleep {
         }
     }
 
-    #[inline]
-    pub(super) fn is_elapsed_on_tokio(&self) -> Option<bool> {
-        self.runtime().and_then(|_| self.tokio_deadline())?;
-        Some(matches!(&self.stage, Stage::OnTokio(timer) if timer.sleep.is_elapsed()))
+    #[cold]
+    pub(super) fn is_elapsed_on_tokio(&self) -> bool {
+        match &self.stage {
+            Stage::OnTokio(timer) => timer.sleep.is_elapsed(),
+            _ => self.tokio_deadline().is_none() && self.is_due(),
+        }
     }
 
     /// False if it is not waiting on one of tokio's timers.
@@ -64,6 +66,11 @@ impl Sleep {
         if let Some(paused) = self.is_ambient.then(crate::api::on_paused_clock).flatten() {
             *self = paused.sleep_until(self.deadline());
         }
+        self.is_on_tokio().then(|| self.poll_timer(context))?
+    }
+
+    #[cold]
+    fn poll_timer(&mut self, context: &mut Context<'_>) -> Option<Poll<()>> {
         let runtime = self.runtime()?;
         if !matches!(self.stage, Stage::OnTokio(_)) {
             let deadline = self.tokio_deadline()?;
@@ -71,7 +78,7 @@ impl Sleep {
                 let _entered = runtime.enter();
                 Box::pin(tokio::time::sleep_until(deadline))
             };
-            self.stage = Stage::OnTokio(Timer { sleep, has_let_tasks_run: false });
+            self.stage = Stage::OnTokio(Box::new(Timer { sleep, has_let_tasks_run: false }));
         }
         let has_due_tasks = self.shards().common().totals().pending > 0
             && self.shards()[0].needed_at() <= self.clock().moment();
