@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 /// so that deadlines from before the first engine keep their order.
 static ORIGIN: LazyLock<Instant> = LazyLock::new(|| {
     let now = Instant::now();
-    now.checked_sub(Duration::from_secs(86_400)).unwrap_or(now)
+    // On Windows no instant lies before the boot, so go back as far as there is room.
+    (0..17).find_map(|halved| now.checked_sub(Duration::from_secs(86_400 >> halved))).unwrap_or(now)
 });
 
 /// A whole number of microseconds since the origin.

@@ -95,7 +95,11 @@ impl TriggerContext<'_> {
             When::At(instant) => instant,
             When::AtWall(time) => match time.duration_since(self.read_wall_clock()) {
                 Ok(ahead) => saturating_add(self.now, ahead),
-                Err(behind) => self.now.checked_sub(behind.duration()).unwrap_or(self.now),
+                Err(behind) => {
+                    // On Windows no instant lies before the boot.
+                    let earliest = || crate::clock::Moment::ZERO.instant();
+                    self.now.checked_sub(behind.duration()).unwrap_or_else(earliest)
+                }
             },
         }
     }
