@@ -93,7 +93,7 @@ fn step(shared: &Shared, target: Instant) -> ControlFlow<(), Step> {
     let (clock, shard) = parts(shared);
     let limit = clock.reach(target);
     let mut fired = false;
-    if !shard.has_ready_tasks() {
+    if shard.ready_tasks() == 0 {
         let due = shard.wake_time();
         if due > limit {
             return Break(());

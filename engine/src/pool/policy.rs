@@ -11,7 +11,7 @@ use crate::clock::Moment;
 use crate::entry::Kind;
 use std::time::Duration;
 
-/// About what it costs to wake another thread. Shorter tasks are best run by one thread alone.
+/// About what it costs to wake another thread.
 pub(super) const WORTH_A_WAKE_UP: Duration = Duration::from_micros(25);
 
 /// How long the pool believes what it has seen: that a group needs its threads, and that a run which
@@ -58,6 +58,12 @@ impl Mean {
     #[inline]
     pub(super) fn is_worth_a_wake_up(self) -> bool {
         u128::from(self.micros) >= WORTH_A_WAKE_UP.as_micros()
+    }
+
+    /// The runs are too short to measure, which is under a few microseconds.
+    #[inline]
+    pub(super) fn is_tiny(self) -> bool {
+        self.micros == 0
     }
 
     pub(super) fn is_long(self) -> bool {

@@ -1,7 +1,7 @@
 //! What workers and stand-ins do while they are awake.
 
 use super::GRACE;
-use super::policy::{Group, Mean};
+use super::policy::{Group, Mean, WORTH_A_WAKE_UP};
 use super::state::Pool;
 use super::thread_state::{Expected, Run, ThreadState};
 use crate::clock::Moment;
@@ -78,7 +78,7 @@ impl<'a> RunLoop<'a> {
                 let due = if self.covers(index) { shard.needed_at() } else { shard.overdue_at() };
                 if due <= *now && self.serve(index, now) {
                     // Two threads that take tiny tasks from one shard are slower than one.
-                    (served, self.helps) = (true, self.length.is_worth_a_wake_up());
+                    (served, self.helps) = (true, !self.length.is_tiny());
                 }
             }
         }
@@ -115,7 +115,7 @@ impl<'a> RunLoop<'a> {
         self.thread.begin(Run { started: *now, kind: None, expected: Expected::Nothing });
         let has_advanced = self.own == Some(index) && {
             let turn = shard.advance(*now, &pool.panics);
-            if shard.has_ready_tasks() && turn.next_work > *now {
+            if shard.ready_tasks() > 0 && turn.next_work > *now {
                 self.density.observe(turn.next_work.since(*now));
             }
             true
@@ -151,7 +151,7 @@ impl<'a> RunLoop<'a> {
         let (pool, kind, shard) = (self.pool, task.entry.kind(), &self.pool.shards[task.shard]);
         let run = Run { started: *now, kind: Some(kind), expected };
         self.thread.begin(run);
-        if self.length.is_worth_a_wake_up() {
+        if !self.length.is_tiny() {
             self.call_help(shard, *now);
         }
         let has_run = shard.run(task.entry, *now, &*pool.engine);
@@ -162,10 +162,14 @@ impl<'a> RunLoop<'a> {
         has_run
     }
 
-    /// Calls an idle worker if more is likely to be due before the run that starts `now` has ended.
+    /// Calls an idle worker if more is likely to be due before the run that starts `now` has ended, and
+    /// what is due is worth that.
     fn call_help(&self, source: &Shard, now: Moment) {
-        let next = self.own_shard().map_or(Moment::NEVER, Shard::needed_at);
-        if source.has_ready_tasks() || next <= now.after(self.length.get()) {
+        let (length, ready) = (self.length.get(), source.ready_tasks());
+        let next = || self.own_shard().map_or(Moment::NEVER, Shard::needed_at);
+        if length * (ready as u32 + 1) >= WORTH_A_WAKE_UP
+            && (ready > 0 || next() <= now.after(length))
+        {
             self.pool.notify_a_worker();
         }
     }

@@ -154,8 +154,9 @@ impl Shard {
         next_work.inspect(|&time| self.request(time))
     }
 
-    pub(crate) fn has_ready_tasks(&self) -> bool {
-        !self.ready.is_empty()
+    #[inline]
+    pub(crate) fn ready_tasks(&self) -> usize {
+        self.ready.len()
     }
 
     /// Takes a due task, which the caller must [`run`](Self::run) or evict.

@@ -72,8 +72,14 @@ impl ReadyQueue {
     }
 
     /// Relaxed: nothing is read on the strength of it.
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        let taken = self.taken.load(Relaxed);
+        self.filled.load(Relaxed).saturating_sub(taken) as usize
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.taken.load(Relaxed) >= self.filled.load(Relaxed)
+        self.len() == 0
     }
 
     /// Never, if it is empty.

@@ -98,14 +98,19 @@ impl Queues {
         let Some(index) = self.list.iter().position(|queue| queue.kind == kind) else { return };
         let queue = &mut self.list[index];
         took.into_iter().for_each(|took| queue.length.add(took));
-        match origin {
-            Origin::Shard => queue.running_elsewhere = queue.running_elsewhere.saturating_sub(1),
+        let may_leave = match origin {
+            // The tasks that it has held up may not have come here yet.
+            Origin::Shard => {
+                queue.running_elsewhere = queue.running_elsewhere.saturating_sub(1);
+                !queue.length.is_worth_a_wake_up()
+            }
             Origin::Backlog => {
                 queue.running -= 1;
-                if queue.running == 0 && queue.since().is_none() && !queue.length.is_long() {
-                    self.list.swap_remove(index);
-                }
+                !queue.length.is_long()
             }
+        };
+        if may_leave && queue.running == 0 && queue.since().is_none() {
+            self.list.swap_remove(index);
         }
     }
 
