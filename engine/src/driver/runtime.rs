@@ -20,7 +20,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
-use tokio::runtime::{self, Id};
+use tokio::runtime::{self, Id, RuntimeFlavor};
 
 static DRIVEN: PerRuntime<AlarmShards> = PerRuntime::new();
 
@@ -92,14 +92,17 @@ impl Task {
             .parker()
             .set_notifier(move || _ = weak.upgrade().map(|task| task.wake_by_ref()));
         let reactor = IoPoll::new(Waker::clone(&task));
+        // Setting the timer is slow in a guest. But with several workers, a yield would wake another.
+        let lets_tasks_go_first =
+            runtime::Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread;
         loop {
             let horizon = reactor.latest();
-            if self.driver.turn(horizon) {
-                // The woken tasks run before the timer is set again: that call is slow in a guest.
+            let (was_busy, is_behind) = (self.driver.turn(horizon), self.driver.is_behind(horizon));
+            if is_behind || was_busy && lets_tasks_go_first {
                 yield_to(&reactor).await;
-                if self.driver.is_behind(horizon) {
-                    continue;
-                }
+            }
+            if is_behind {
+                continue;
             }
             let Plan { due, precision } = self.driver.plan(horizon);
             let lead = match precision {
