@@ -3,8 +3,8 @@
 use super::pacer::Density;
 use super::wall_check::WallCheck;
 use crate::clock::Moment;
-use crate::shard::{Parker, Shard};
-use crate::state::{AlarmShards, Precision, Shared};
+use crate::shard::{Parker, Precision, Shard};
+use crate::state::{AlarmShards, Shared};
 use std::sync::Arc;
 use std::time::Duration;
 

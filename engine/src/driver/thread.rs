@@ -2,7 +2,8 @@
 
 use super::alarms::{AlarmDriver, Plan};
 use super::pacer::Pacer;
-use crate::state::{Latch, Precision, Shared};
+use crate::shard::Precision;
+use crate::state::{Latch, Shared};
 use std::io;
 use std::sync::Arc;
 use std::thread::JoinHandle;

@@ -1,16 +1,7 @@
 //! The shards that one driver keeps for futures.
 
-use crate::shard::{Common, IoOrder, Shard, Shards};
+use crate::shard::{Common, IoOrder, Precision, Shard, Shards};
 use std::sync::Arc;
-
-/// Whether a future may be woken a little late, so that it shares a wake-up with its neighbours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Precision {
-    /// Exact while deadlines are sparse.
-    Adaptive,
-    /// The user has chosen a resolution, and gets that.
-    Exact,
-}
 
 /// One shard for each [`Precision`], under one supervisor.
 #[derive(Clone)]
@@ -20,7 +11,8 @@ impl AlarmShards {
     /// New shards, which count their timers along with those of `tasks`.
     pub(crate) fn beside(tasks: &Shards, io_order: IoOrder) -> Self {
         let common = Arc::new(tasks.common().for_alarms(io_order));
-        Self([(); 2].map(|()| Shards::new(1, Arc::clone(&common))))
+        let precisions = [Precision::Adaptive, Precision::Exact];
+        Self(precisions.map(|precision| Shards::with_precision(1, Arc::clone(&common), precision)))
     }
 
     /// The shard of `tasks` itself, for a driver that is exact and runs both.

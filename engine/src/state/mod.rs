@@ -7,7 +7,7 @@ mod shutdown;
 mod spawn;
 mod task;
 
-pub(crate) use alarms::{AlarmShards, Precision};
+pub(crate) use alarms::AlarmShards;
 pub use interrupt::interrupted;
 pub(crate) use interrupt::{interrupt, park_task_until};
 pub(crate) use settings::{Hooks, Settings};

@@ -5,7 +5,6 @@ use crate::api::{Scheduler, global};
 use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::Alarm;
 use crate::shard::{Handle, IoOrder, Shards};
-use crate::state::Precision;
 use crate::trigger::When;
 use std::fmt;
 use std::pin::Pin;
@@ -41,7 +40,6 @@ pub struct Sleep {
     /// Only the drop takes it.
     shards: Option<Handle>,
     resolution: Resolution,
-    precision: Precision,
     deadline: Moment,
     /// The deadline as the caller gave it, unless that was as a delay.
     asked: Option<When>,
@@ -102,7 +100,6 @@ impl Sleep {
         Self {
             shards: Some(scheduler.alarm_shard(scheduler.precision)),
             resolution: scheduler.resolution,
-            precision: scheduler.precision,
             deadline: scheduler.resolution.round(deadline, scheduler.shared.clock()),
             asked,
             alarm: None,
@@ -367,7 +364,7 @@ impl Sleep {
         // Virtual time means nothing there, so carry over what is left of it.
         let left = matches!(self.clock(), Clock::Simulated(_))
             .then(|| self.deadline().into_std().saturating_duration_since(self.clock().now()));
-        self.shards = Some(global().alarm_shard(self.precision));
+        self.shards = Some(global().alarm_shard(self.shards().precision));
         if let Some(left) = left {
             self.restart(When::At(saturating_add(StdInstant::now(), left)));
         }
