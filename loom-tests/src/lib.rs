@@ -26,6 +26,7 @@ mount! {
     registry = "../../engine/src/sync/registry.rs",
 }
 
+mod futexes;
 mod models;
 mod rig;
 mod sync;

@@ -5,6 +5,7 @@ mod control;
 mod descriptor;
 mod destructors;
 mod driver;
+mod futexes;
 mod handles;
 mod idling;
 mod registry;

@@ -2,8 +2,8 @@
 
 #[cfg(all(any(windows, target_os = "freebsd"), not(miri)))]
 mod affinity;
-#[cfg_attr(all(windows, not(miri)), path = "futex/windows.rs")]
-#[cfg_attr(any(not(windows), miri), path = "futex/parking.rs")]
+#[cfg_attr(all(windows, not(miri)), path = "windows/mod.rs")]
+#[cfg_attr(any(not(windows), miri), path = "parking/mod.rs")]
 mod futex;
 
 pub(crate) use affinity::{own_cores, set_own_cores};

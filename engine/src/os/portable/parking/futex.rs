@@ -8,15 +8,15 @@
 //! Nobody waits for anybody. But a waker that is preempted while it holds the handle delays that
 //! wake-up, as it would inside std's `unpark`.
 
-use crossbeam_utils::atomic::AtomicCell;
+use super::thread::{self, Thread};
+use super::{AtomicCell, AtomicU32, thread_local};
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::thread::{self, Thread};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// In an `Arc`, because the cell is atomic only for one word, and std does not promise that size.
-type Sleeper = AtomicCell<Option<Arc<Thread>>>;
+pub(super) type Sleeper = AtomicCell<Option<Arc<Thread>>>;
 
 thread_local! {
     static CURRENT: Arc<Thread> = Arc::new(thread::current());
@@ -56,10 +56,4 @@ impl Deref for Futex {
     fn deref(&self) -> &AtomicU32 {
         &self.word
     }
-}
-
-#[test]
-#[cfg(not(miri))]
-fn the_cell_takes_no_lock() {
-    assert!(Sleeper::is_lock_free());
 }
