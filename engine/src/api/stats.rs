@@ -35,7 +35,7 @@ pub struct Stats {
     pub refused: u64,
     /// Runs on another thread than the worker of the task's shard.
     pub stolen: u64,
-    /// Workers and stand-ins alive now. The two threads that run no tasks are not counted.
+    /// Workers and stand-ins alive now. The timer thread and the watchdog are not counted.
     pub threads: usize,
     /// Those of them that are at work now.
     pub busy_threads: usize,
