@@ -15,7 +15,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../results");
 
-/// Measures shardwheel beside other timers. With no arguments it takes about two minutes.
+/// Measures shardwheel beside other timers. With no arguments it takes a few minutes.
 #[derive(Parser)]
 struct Arguments {
     /// The suites to run [default: each way to drive timers and the main rows for tasks, once]
