@@ -4,10 +4,10 @@
 mod affinity;
 #[cfg_attr(all(windows, not(miri)), path = "windows/mod.rs")]
 #[cfg_attr(any(not(windows), miri), path = "parking/mod.rs")]
-mod futex;
+mod waiting;
 
 pub(crate) use affinity::{own_cores, set_own_cores};
-pub(crate) use futex::Futex;
+pub(crate) use waiting::Futex;
 
 #[cfg(not(all(any(windows, target_os = "freebsd"), not(miri))))]
 mod affinity {
