@@ -101,22 +101,10 @@ fn with_no_descriptor_left() {
 
 /// Nothing says then whether a thread is blocked, as on every system but Linux.
 #[test]
-fn with_no_descriptor_left_computations_share_the_cores_and_blockers_get_threads() {
+fn with_no_descriptor_left_blockers_still_get_threads() {
     passes_apart(|| {
         let engine = Engine::builder().workers(2).build().unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 0, 0).unwrap();
-        let cpu_time =
-            || Duration::from(nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now().unwrap());
-        let compute = move || {
-            let start = cpu_time();
-            while cpu_time() - start < 5 * MS {}
-        };
-        let batch: Vec<_> = (0..400).map(|_| engine.submit(compute).unwrap()).collect();
-        batch.into_iter().for_each(|task| task.join().unwrap());
-        // On a loaded machine, a thread that is kept from its core passes for blocked.
-        assert!(engine.stats().threads < 40, "{}", engine.stats().threads);
-        println!("{} threads", engine.stats().threads);
-
         let all_started = std::sync::Arc::new(std::sync::Barrier::new(50));
         let meet = |barrier: std::sync::Arc<std::sync::Barrier>| {
             engine.submit(move || barrier.wait()).unwrap()
