@@ -7,6 +7,7 @@ mod floods;
 mod footprint;
 mod futures;
 mod lateness;
+mod overload;
 mod pool;
 mod probe;
 mod program;
@@ -36,6 +37,12 @@ pub enum Suite {
     Sleeps,
     /// The same ways after a stall, with a lone sleeper, with sleeps dropped early and with intervals.
     Servers,
+    /// The same ways on a runtime that its clients saturate.
+    Saturated,
+    /// The same ways with a timer of under a millisecond among many longer ones.
+    Short,
+    /// Replies that lose to their timeouts: in a fan-out, beside busy loops and across stops.
+    Replies,
     /// A `Driver` in a busy loop.
     BusyLoop,
     /// Cancel the oldest of a thousand timers, and schedule a new one.
@@ -85,10 +92,12 @@ pub enum Suite {
 }
 
 impl Suite {
-    /// What runs when none is named, with the text that picks its rows: about two minutes.
+    /// What runs when none is named, with the text that picks its rows: about three minutes.
     pub const QUICK: &[(Self, &str)] = &[
         (Self::Sleeps, ""),
         (Self::Servers, ""),
+        (Self::Saturated, ""),
+        (Self::Short, ""),
         (Self::BusyLoop, ""),
         (Self::Http, ""),
         (Self::Quic, "one stream"),
@@ -107,6 +116,9 @@ impl Suite {
         match self {
             Self::Sleeps => sleeps::again_and_again(bench),
             Self::Servers => sleeps::in_servers(bench),
+            Self::Saturated => overload::saturated(bench),
+            Self::Short => overload::short_timers(bench),
+            Self::Replies => overload::lost_replies(bench),
             Self::BusyLoop => busy_loop::run(bench),
             Self::Pairs => throughput::pairs(bench),
             Self::Million => throughput::million(bench),

@@ -2,7 +2,7 @@
 
 use super::bench::{Entrant, ROUND_LIMIT, as_printed, entrant};
 use super::program::{Program, output_of};
-use super::{allocator, floods, footprint, lateness, pool, queues, sleeps, sweep};
+use super::{allocator, floods, footprint, lateness, overload, pool, queues, sleeps, sweep};
 use crate::report::Column;
 use crate::workloads::flood::Flood;
 use crate::workloads::offered;
@@ -21,6 +21,7 @@ pub(super) enum Subject {
     Flood(Flood),
     Footprint(footprint::Subject),
     Offered(offered::Load),
+    Overload(overload::Subject),
     Pool(pool::Subject),
     Queues(queues::Subject),
     Seccomp,
@@ -63,6 +64,7 @@ impl Probe {
             Subject::Flood(flood) => floods::answer(column, flood),
             Subject::Footprint(subject) => footprint::answer(column, subject),
             Subject::Offered(load) => sweep::answer(column, load),
+            Subject::Overload(subject) => overload::answer(column, subject),
             Subject::Pool(subject) => pool::answer(column, subject),
             Subject::Queues(subject) => queues::answer(column, subject),
             Subject::Seccomp => lateness::answer_seccomp(column),

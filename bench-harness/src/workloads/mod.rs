@@ -13,6 +13,7 @@ pub mod offered;
 pub mod pool;
 pub mod queues;
 pub mod quic;
+pub mod replies;
 pub mod sleeps;
 pub mod slow_tasks;
 pub mod steady;

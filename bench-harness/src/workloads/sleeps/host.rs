@@ -77,14 +77,14 @@ impl<S: Sleeper> Host<S> {
         host.recv().expect("a runtime")
     }
 
-    pub(super) fn spawn<F>(&self, task: impl FnOnce(S) -> F) -> JoinHandle<F::Output>
+    pub(in crate::workloads) fn spawn<F>(&self, task: impl FnOnce(S) -> F) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
         self.handle.spawn(task(self.timer.clone()))
     }
 
-    pub(super) fn join<T>(&self, task: JoinHandle<T>) -> T {
+    pub(in crate::workloads) fn join<T>(&self, task: JoinHandle<T>) -> T {
         self.handle.block_on(task).expect("no task panics")
     }
 }

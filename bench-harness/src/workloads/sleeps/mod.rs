@@ -2,9 +2,11 @@
 //! process's, so each of these needs a fresh process.
 
 mod host;
+mod saturated;
 mod stall;
 
 pub use host::{Host, Threads};
+pub use saturated::{Saturation, saturated};
 pub use stall::false_timeouts;
 
 use super::histogram;
@@ -13,6 +15,9 @@ use super::window::Delays;
 use crate::contenders::{Contender, Sleeper};
 use crate::measure::{Stopwatch, sleep_until, threads};
 use futures_lite::future::poll_once;
+use hdrhistogram::Histogram;
+use serde::{Deserialize, Serialize};
+use std::fmt;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
@@ -154,6 +159,40 @@ pub fn intervals<S: Sleeper>(
     Running::start(host, count, duration, task).finish()
 }
 
+/// A timer of under a millisecond, which one task waits for again and again.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Short {
+    /// A sleep of 300 µs, such as a hedged request has.
+    Sleep,
+    /// An interval of 200 µs, such as a pacer has.
+    Interval,
+}
+
+impl fmt::Display for Short {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sleep => "a sleep of 300 µs",
+            Self::Interval => "an interval of 200 µs",
+        })
+    }
+}
+
+/// The lateness of `timer` beside `load`.
+pub fn short_beside<S: Sleeper>(
+    host: &Host<S>,
+    timer: Short,
+    load: Load,
+    duration: Duration,
+) -> Histogram<u64> {
+    let others = Running::sleeping(host, load, WARM_UP + duration);
+    let outcome = match timer {
+        Short::Sleep => again_and_again(host, Load::lone(300), duration),
+        Short::Interval => intervals(host, 1, Duration::from_micros(200), duration),
+    };
+    others.finish();
+    outcome.lateness
+}
+
 /// Process CPU in percent of a core, while a task polls `rate` sleeps of 5 to 200 ms a second, and
 /// drops each 3 ms later. The calling thread wakes it for a batch each millisecond, as a socket would.
 pub fn dropped_early<S: Sleeper>(host: &Host<S>, rate: usize, duration: Duration) -> f64 {
@@ -198,6 +237,7 @@ mod tests {
             closures_beside(&host, load, &LockedHeap::<true>::start(), 10 * period);
             dropped_early(&host, 10_000, period);
             false_timeouts(&host, 1);
+            assert_eq!(short_beside(&host, Short::Interval, load, 10 * period).len(), 2_500);
         }
     }
 
