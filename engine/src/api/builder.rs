@@ -8,8 +8,8 @@ use crate::driver::{OnEarlierTimer, Polled};
 use crate::os;
 use crate::panics::Panic;
 use crate::pool::{Placement, PoolHandle, unpinned};
-use crate::shard::{Common, Order, Precision};
-use crate::state::{Hooks, Mode, Settings, Shared};
+use crate::shard::{Common, Order};
+use crate::state::{Hooks, Mode, Precision, Settings, Shared};
 use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -277,7 +277,7 @@ impl Builder {
             let (scheduler, placement) = self.prepare(mode)?;
             let pool = PoolHandle::start(&scheduler.shared, placement).map_err(Cause::Start)?;
             // This thread is likely to set timers, and so its first calls need not allocate.
-            scheduler.shared.alarms.get(scheduler.precision).handle();
+            scheduler.shared.alarms.handle();
             scheduler.shared.shards.handle();
             Ok(Engine { scheduler, pool })
         })

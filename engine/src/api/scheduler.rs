@@ -4,8 +4,8 @@ use super::stats::Stats;
 use super::timer::Timer;
 use crate::clock::{Deadline, Resolution};
 use crate::schedule_error::{ScheduleError, ScheduleErrorKind};
-use crate::shard::{Handle, Precision};
-use crate::state::{Mode, Shared};
+use crate::shard::Handle;
+use crate::state::{Mode, Precision, Shared};
 use crate::trigger::Tick;
 use crate::trigger::{FixedDelay, FixedRate};
 use crate::trigger::{Plan, Trigger};
@@ -47,23 +47,23 @@ impl Scheduler {
 
     /// The shard for a future that is made here and now.
     #[inline]
-    pub(crate) fn alarm_shard(&self, precision: Precision) -> Handle {
+    pub(crate) fn alarm_shard(&self) -> Handle {
         #[cfg(all(feature = "tokio", target_os = "linux"))]
         if self.shared.mode == Mode::Global {
-            if let Some(shard) = crate::driver::runtime::shards(precision) {
+            if let Some(shard) = crate::driver::runtime::shards() {
                 return shard;
             }
         }
-        self.own_alarm_shard(precision)
+        self.own_alarm_shard()
     }
 
     /// The same, whether or not the caller's runtime fires its own.
     #[inline]
-    pub(crate) fn own_alarm_shard(&self, precision: Precision) -> Handle {
+    pub(crate) fn own_alarm_shard(&self) -> Handle {
         if self.shared.mode == Mode::Global {
             global::need_driver();
         }
-        self.shared.alarms.get(precision).handle()
+        self.shared.alarms.handle()
     }
 
     /// A scheduler for the same engine whose deadlines are rounded up to multiples of `step`.

@@ -3,8 +3,8 @@
 use super::pacer::Density;
 use super::wall_check::WallCheck;
 use crate::clock::Moment;
-use crate::shard::{Parker, Precision, Shard};
-use crate::state::{AlarmShards, Shared};
+use crate::shard::{Parker, Shard, Shards};
+use crate::state::{Precision, Shared};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ const WINDOW: Duration = Duration::from_millis(1);
 /// Dropping it sends the futures away.
 pub(super) struct AlarmDriver {
     engine: Arc<Shared>,
-    shards: AlarmShards,
+    shards: Arc<Shards>,
     density: Density,
     wall_check: WallCheck,
 }
@@ -28,7 +28,7 @@ pub(super) struct Plan {
 }
 
 impl AlarmDriver {
-    pub(super) fn new(engine: Arc<Shared>, shards: AlarmShards) -> Self {
+    pub(super) fn new(engine: Arc<Shared>, shards: Arc<Shards>) -> Self {
         Self { engine, shards, density: Density::new(WINDOW), wall_check: WallCheck::default() }
     }
 
@@ -45,7 +45,7 @@ impl AlarmDriver {
         self.wall_check.run(self.shards.common(), self.shards.iter(), horizon);
         let mut was_busy = false;
         for precision in [Precision::Exact, Precision::Adaptive] {
-            let shard = &self.shards.get(precision)[0];
+            let shard = &self.shards[precision as usize];
             if shard.wake_time() <= horizon {
                 let turn = shard.advance(horizon, &self.engine.panics);
                 // A million timers for one instant are a burst, and not dense.
@@ -64,11 +64,12 @@ impl AlarmDriver {
     }
 
     pub(super) fn plan(&self, now: Moment) -> Plan {
-        let adaptive = &self.shards.get(Precision::Adaptive)[0];
+        let adaptive = &self.shards[Precision::Adaptive as usize];
         let grace = self.density.grace(adaptive.wake_time().since(now));
         adaptive.set_grace(grace);
         let due = self.due();
-        let is_shared = !grace.is_zero() && due < self.shards.get(Precision::Exact)[0].wake_time();
+        let is_shared =
+            !grace.is_zero() && due < self.shards[Precision::Exact as usize].wake_time();
         Plan { due, precision: if is_shared { Precision::Adaptive } else { Precision::Exact } }
     }
 

@@ -9,8 +9,8 @@ use super::per_runtime::{PerRuntime, Registration, Version};
 use super::reactor::IoPoll;
 use crate::clock::Moment;
 use crate::os::TimerFd;
-use crate::shard::{Handle, IoOrder, Precision};
-use crate::state::{AlarmShards, Shared};
+use crate::shard::{Handle, IoOrder, Shards};
+use crate::state::{Precision, Shared};
 use crate::sync::lock;
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -22,24 +22,24 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::runtime::{self, Id, RuntimeFlavor};
 
-static DRIVEN: PerRuntime<AlarmShards> = PerRuntime::new();
+static DRIVEN: PerRuntime<Arc<Shards>> = PerRuntime::new();
 
 thread_local! {
     /// The last answer of [`DRIVEN`], so that making a future takes no lock.
-    static KNOWN: RefCell<Option<(Id, Version, Option<AlarmShards>)>> = const { RefCell::new(None) };
+    static KNOWN: RefCell<Option<(Id, Version, Option<Arc<Shards>>)>> = const { RefCell::new(None) };
 }
 
 /// The shard in which the caller's runtime keeps its own futures, if it does.
 #[inline]
-pub(crate) fn shards(precision: Precision) -> Option<Handle> {
+pub(crate) fn shards() -> Option<Handle> {
     let version = DRIVEN.version()?;
     let runtime = runtime::Handle::try_current().ok()?.id();
     let find = |known: &RefCell<Option<_>>| {
         let mut known = known.try_borrow_mut().ok()?;
         known.take_if(|&mut (id, seen, _)| (id, seen) != (runtime, version));
         let (.., shards) = known.get_or_insert_with(|| (runtime, version, DRIVEN.get(runtime)));
-        let shards: &AlarmShards = shards.as_ref()?;
-        (!shards.common().is_inherited()).then(|| shards.get(precision).handle())
+        let shards: &Arc<Shards> = shards.as_ref()?;
+        (!shards.common().is_inherited()).then(|| shards.handle())
     };
     KNOWN.try_with(find).ok()?
 }
@@ -55,7 +55,7 @@ pub(crate) fn start(runtime: &runtime::Handle, engine: &Shared) -> io::Result<()
             reason = "its successor is too new, and a `TimerFd` owns its descriptor"
         )]
         let timer = AsyncFd::with_interest(TimerFd::new()?, Interest::READABLE)?;
-        let shards = AlarmShards::beside(&engine.shards, IoOrder::IoFirst);
+        let shards = engine.shards.for_alarms(Precision::Adaptive.shard_count(), IoOrder::IoFirst);
         let task = Task {
             _registration: DRIVEN.add(runtime.id(), shards.clone()),
             driver: AlarmDriver::new(engine.share(), shards),
@@ -69,13 +69,13 @@ pub(crate) fn start(runtime: &runtime::Handle, engine: &Shared) -> io::Result<()
 }
 
 #[cfg(feature = "test-util")]
-pub(crate) fn shards_of(runtime: Id) -> Option<AlarmShards> {
+pub(crate) fn shards_of(runtime: Id) -> Option<Arc<Shards>> {
     DRIVEN.get(runtime)
 }
 
 struct Task {
     /// Dropped first, so that the futures which the driver then sends away do not come back.
-    _registration: Registration<AlarmShards>,
+    _registration: Registration<Arc<Shards>>,
     driver: AlarmDriver,
     pacer: Pacer,
     timer: AsyncFd<TimerFd>,

@@ -2,8 +2,7 @@
 
 use super::alarms::{AlarmDriver, Plan};
 use super::pacer::Pacer;
-use crate::shard::Precision;
-use crate::state::{Latch, Shared};
+use crate::state::{Latch, Precision, Shared};
 use std::io;
 use std::sync::Arc;
 use std::thread::JoinHandle;

@@ -5,7 +5,8 @@ use super::outcome::JobOutcome;
 use super::state::State;
 use crate::api::TimerHandle;
 use crate::entry;
-use crate::shard::{Handle, Precision};
+use crate::shard::Handle;
+use crate::state::Precision;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
@@ -73,9 +74,10 @@ pub(super) struct Alarm {
 
 impl Alarm {
     pub(super) fn after(delay: Duration, job: &Job) -> Self {
-        let shards = job.scheduler().own_alarm_shard(Precision::Exact);
+        let shards = job.scheduler().own_alarm_shard();
         let waker = Waker::from(Arc::new(CheckDeadlines(job.clone())));
-        Self { alarm: shards.arm(shards.common().clock.after(delay).into(), waker), shards }
+        let deadline = shards.common().clock.after(delay).into();
+        Self { alarm: shards.arm(Precision::Exact.index_in(&shards), deadline, waker), shards }
     }
 }
 

@@ -4,7 +4,7 @@ use super::run_loop::RunLoop;
 use super::state::Pool;
 use crate::clock::Moment;
 use crate::driver::Pacer;
-use crate::shard::Precision;
+use crate::state::Precision;
 use std::time::Duration;
 
 pub(super) fn work(pool: &Pool, index: usize) {

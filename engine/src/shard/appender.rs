@@ -63,14 +63,8 @@ pub(super) struct Appender {
 }
 
 impl Appender {
-    pub(super) fn new(now: Moment) -> Self {
-        Self {
-            open: Default::default(),
-            recent: now,
-            full: VecDeque::new(),
-            own_shard: None,
-            pushes: 0,
-        }
+    pub(super) fn new(now: Moment, own_shard: Option<usize>) -> Self {
+        Self { open: Default::default(), recent: now, full: VecDeque::new(), own_shard, pushes: 0 }
     }
 
     /// Appends a new timer, unless the shard's gate is past `limit`.

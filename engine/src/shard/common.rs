@@ -72,8 +72,7 @@ impl Common {
         }
     }
 
-    /// For further shards of the same engine, which hold only alarms and have a driver of their own.
-    pub(crate) fn for_alarms(&self, io_order: IoOrder) -> Self {
+    pub(super) fn for_alarms(&self, io_order: IoOrder) -> Self {
         let clock = if matches!(self.clock, Clock::Cached) { Clock::Cached } else { Clock::Exact };
         let counters = Arc::clone(&self.counters);
         Self { counters, io_order, ..Self::new(clock, Order::Loose, None, BTreeMap::new()) }

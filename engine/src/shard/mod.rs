@@ -52,21 +52,10 @@ use timers::Timers;
 use unsorted::UnsortedSegments;
 use wake::WakeState;
 
-/// Whether a future may be woken a little late, so that it shares a wake-up with its neighbours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Precision {
-    /// Exact while deadlines are sparse.
-    Adaptive,
-    /// The user has chosen a resolution, and gets that.
-    Exact,
-}
-
 /// The shards among which producers spread their timers.
 pub(crate) struct Shards {
     list: Box<[Shard]>,
     common: Arc<Common>,
-    /// That of the futures in them.
-    pub(crate) precision: Precision,
 }
 
 /// The fields are grouped into cache lines by who writes them.
@@ -103,18 +92,15 @@ struct Locked {
 
 impl Shards {
     pub(crate) fn new(count: usize, common: Arc<Common>) -> Arc<Self> {
-        Self::with_precision(count, common, Precision::Exact)
-    }
-
-    pub(crate) fn with_precision(
-        count: usize,
-        common: Arc<Common>,
-        precision: Precision,
-    ) -> Arc<Self> {
         Arc::new_cyclic(|shards| {
             let list = (0..count).map(|_| Shard::new(Arc::clone(&common), shards.clone()));
-            Self { list: list.collect(), common: Arc::clone(&common), precision }
+            Self { list: list.collect(), common: Arc::clone(&common) }
         })
+    }
+
+    /// Further shards of the same engine, which hold only alarms and have a driver of their own.
+    pub(crate) fn for_alarms(&self, count: usize, io_order: IoOrder) -> Arc<Self> {
+        Self::new(count, Arc::new(self.common.for_alarms(io_order)))
     }
 
     #[inline]

@@ -22,9 +22,15 @@ pub(crate) enum Refusal {
     Full,
 }
 
-/// One thread's state for one engine.
+/// The most shards that a set may have if it holds alarms.
+const ALARM_SHARDS: usize = 3;
+
+/// One thread's state for one set of shards.
 pub(super) struct Producer {
-    appender: Appender,
+    /// A task may go to any shard.
+    tasks: Appender,
+    /// An alarm goes to the shard that its caller has chosen, so there is one for each.
+    alarms: [Appender; ALARM_SHARDS],
     pub(super) counters: Registration<Counters>,
     addresses: Range<usize>,
     pub(super) common: Arc<Common>,
@@ -69,8 +75,7 @@ impl Shards {
         body: B,
         allocate: impl FnOnce(B, Timing) -> (Unconfirmed<B, T>, Unsorted),
     ) -> Result<Joiner<T>, (Refusal, B)> {
-        // The inbox alone would not do: an alarm may have made our segment known to a closed shard, and then
-        // an append needs no push. But that alarm's push has shown us this flag.
+        // The inbox decides the race with a shutdown. This keeps a closed engine from seeming full.
         if self.common.is_closed() || self.common.is_inherited() {
             return Err((Refusal::Closed, body));
         }
@@ -81,7 +86,7 @@ impl Shards {
         let (task, entry) = allocate(body, Timing { deadline, resolution, sequence });
         let appended = self[0].with_producer(|producer| {
             producer.counters.added[entry_type as usize].add(1);
-            producer.appender.append(self, entry, deadline.at, Gate::Open)
+            producer.tasks.append(self, entry, deadline.at, Gate::Open)
         });
         let handle = match appended {
             Ok(()) => task.handle,
@@ -113,7 +118,7 @@ impl Shards {
 
     /// Has the calling thread's timers go to the shard at `index`.
     pub(crate) fn adopt(&self, index: usize) {
-        self[0].with_producer(|producer| producer.appender.own_shard = Some(index));
+        self[0].with_producer(|producer| producer.tasks.own_shard = Some(index));
     }
 
     /// A handle on these shards that writes no reference count of another thread.
@@ -124,16 +129,16 @@ impl Shards {
         })
     }
 
-    /// Sets an alarm. `None` if the engine has stopped.
+    /// Sets an alarm in the shard at `index`. `None` if the engine has stopped.
     #[inline]
-    pub(crate) fn arm(&self, deadline: Deadline, waker: Waker) -> Option<Alarm> {
+    pub(crate) fn arm(&self, index: usize, deadline: Deadline, waker: Waker) -> Option<Alarm> {
         if self.common.is_inherited() {
             return None;
         }
         let (alarm, entry) = Alarm::new(waker, deadline);
         let appended = self[0].with_producer(|producer| {
             producer.counters.added[EntryType::Alarm as usize].add(1);
-            producer.appender.append(self, entry, deadline.at, Gate::Closed)
+            producer.alarms[index].append(self, entry, deadline.at, Gate::Closed)
         });
         if let Err(_keeps_the_cell) = appended {
             self.disarm(alarm);
@@ -172,8 +177,10 @@ impl Shards {
 impl Producer {
     pub(super) fn new(shards: Arc<Shards>) -> Self {
         let Range { start, end } = shards.as_ptr_range();
+        let now = shards.common.clock.moment();
         Self {
-            appender: Appender::new(shards.common.clock.moment()),
+            tasks: Appender::new(now, None),
+            alarms: std::array::from_fn(|index| Appender::new(now, Some(index))),
             counters: shards.common.counters.register(Counters::new),
             addresses: start.addr()..end.addr(),
             common: Arc::clone(&shards.common),
@@ -187,10 +194,10 @@ impl Producer {
         self.addresses.contains(&home.0.addr())
     }
 
-    /// The shard of an entry of this engine.
+    /// The index of the shard that has `entry`, which must belong to this set.
     #[inline]
-    fn shard_of(&self, entry: &Entry) -> &Shard {
-        &self.shards[(entry.home().0.addr() - self.addresses.start) / size_of::<Shard>()]
+    fn index_of(&self, entry: &Entry) -> usize {
+        (entry.home().0.addr() - self.addresses.start) / size_of::<Shard>()
     }
 
     /// Cancels an entry of this engine. Dropping the result runs user code.
@@ -198,7 +205,7 @@ impl Producer {
     pub(super) fn cancel<'a>(&self, entry: &'a Entry) -> Option<Cancellation<'a>> {
         let (cancellation, notice) = entry.cancel()?;
         if let Some(notice) = notice {
-            let shard = self.shard_of(&notice);
+            let shard = &self.shards[self.index_of(&notice)];
             // A sealed shard has let go of the entry already, and needs no news of it.
             shard.post(&shard.inboxes.cancelled, notice);
         }
@@ -245,17 +252,23 @@ impl Producer {
             Reset::Later => return Ok(None),
             Reset::Earlier(notice) => notice,
             Reset::Detached(detached) => {
-                let appended = self.appender.append_again(&self.shards, detached);
+                let appender = match entry.entry_type() {
+                    EntryType::Alarm => &mut self.alarms[self.index_of(entry)],
+                    EntryType::Once | EntryType::Repeating => &mut self.tasks,
+                };
+                let appended = appender.append_again(&self.shards, detached);
                 return Ok(appended.as_ref().err().and_then(|_keeps_the_cell| self.cancel(entry)));
             }
         };
-        Ok(if self.shard_of(entry).deliver(entry, notice) { None } else { self.cancel(entry) })
+        let is_delivered = self.shards[self.index_of(entry)].deliver(entry, notice);
+        Ok(if is_delivered { None } else { self.cancel(entry) })
     }
 }
 
 impl Drop for Producer {
     fn drop(&mut self) {
-        self.appender.close(&self.shards);
+        self.tasks.close(&self.shards);
+        self.alarms.iter_mut().for_each(|appender| appender.close(&self.shards));
     }
 }
 

@@ -1,15 +1,15 @@
 //! An engine apart from whatever keeps its time: its shards, its settings, and how it is stopped.
 
-mod alarms;
 mod interrupt;
+mod precision;
 mod settings;
 mod shutdown;
 mod spawn;
 mod task;
 
-pub(crate) use alarms::AlarmShards;
 pub use interrupt::interrupted;
 pub(crate) use interrupt::{interrupt, park_task_until};
+pub(crate) use precision::Precision;
 pub(crate) use settings::{Hooks, Settings};
 pub(crate) use shutdown::{shutdown, shutdown_now, stop};
 pub(crate) use task::with_task_engine;
@@ -78,7 +78,8 @@ pub(crate) struct Shared {
     pub(crate) mode: Mode,
     /// For tasks.
     pub(crate) shards: Arc<Shards>,
-    pub(crate) alarms: AlarmShards,
+    /// For futures: one for each [`Precision`], or else the shard for tasks.
+    pub(crate) alarms: Arc<Shards>,
     pub(crate) settings: Settings,
     pub(crate) panics: PanicHandler,
     around_task: Option<AroundTask>,
@@ -100,8 +101,10 @@ impl Shared {
         let count = if mode == Mode::Turns { 1 } else { settings.workers };
         let shards = Shards::new(count, Arc::new(common));
         let alarms = match mode {
-            Mode::Turns => AlarmShards::among(&shards),
-            Mode::Threads | Mode::Global => AlarmShards::beside(&shards, IoOrder::Unknown),
+            Mode::Turns => Arc::clone(&shards),
+            Mode::Threads | Mode::Global => {
+                shards.for_alarms(Precision::Adaptive.shard_count(), IoOrder::Unknown)
+            }
         };
         Arc::new_cyclic(|this| Self {
             this: Weak::clone(this),

@@ -1,8 +1,8 @@
 //! An engine's settings, after the builder has checked them.
 
+use super::Precision;
 use crate::clock::Resolution;
 use crate::panics::PanicHook;
-use crate::shard::Precision;
 use std::time::Duration;
 
 pub(crate) type AroundTask = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;

@@ -5,6 +5,7 @@ use crate::api::{Scheduler, global};
 use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
 use crate::entry::Alarm;
 use crate::shard::{Handle, IoOrder, Shards};
+use crate::state::Precision;
 use crate::trigger::When;
 use std::fmt;
 use std::pin::Pin;
@@ -40,6 +41,7 @@ pub struct Sleep {
     /// Only the drop takes it.
     shards: Option<Handle>,
     resolution: Resolution,
+    precision: Precision,
     deadline: Moment,
     /// The deadline as the caller gave it, unless that was as a delay.
     asked: Option<When>,
@@ -98,7 +100,8 @@ impl Sleep {
     #[inline]
     fn new(scheduler: &Scheduler, deadline: Moment, asked: Option<When>) -> Self {
         Self {
-            shards: Some(scheduler.alarm_shard(scheduler.precision)),
+            shards: Some(scheduler.alarm_shard()),
+            precision: scheduler.precision,
             resolution: scheduler.resolution,
             deadline: scheduler.resolution.round(deadline, scheduler.shared.clock()),
             asked,
@@ -301,7 +304,8 @@ impl Sleep {
     /// False if its engine has stopped. It has then moved to the global one.
     #[inline]
     fn arm(&mut self, deadline: Deadline, waker: &Waker) -> bool {
-        self.alarm = self.shards().arm(deadline, waker.clone());
+        self.alarm =
+            self.shards().arm(self.precision.index_in(self.shards()), deadline, waker.clone());
         if self.alarm.is_none() {
             self.move_to_global();
         }
@@ -364,7 +368,7 @@ impl Sleep {
         // Virtual time means nothing there, so carry over what is left of it.
         let left = matches!(self.clock(), Clock::Simulated(_))
             .then(|| self.deadline().into_std().saturating_duration_since(self.clock().now()));
-        self.shards = Some(global().alarm_shard(self.shards().precision));
+        self.shards = Some(global().alarm_shard());
         if let Some(left) = left {
             self.restart(When::At(saturating_add(StdInstant::now(), left)));
         }

@@ -10,7 +10,7 @@ const STAGES: [Stage; 2] = [Stage::Cell, Stage::Wheel];
 
 fn arm(rig: &Rig, deadline: Moment, stage: Stage) -> (Alarm, Wakes) {
     let wakes = Wakes::new();
-    let alarm = rig.shards.arm(deadline.into(), wakes.waker()).expect("the shard runs");
+    let alarm = rig.alarm(deadline, wakes.waker()).expect("the shard runs");
     rig.bring_to(stage);
     (alarm, wakes)
 }
@@ -75,7 +75,7 @@ fn a_first_poll_against_the_drop_of_the_engine_is_refused_or_woken() {
     model(|rig| {
         let wakes = Wakes::new();
         let waker = wakes.waker();
-        let sleeper = rig.spawn(move |rig| rig.shards.arm(FAR.into(), waker));
+        let sleeper = rig.spawn(move |rig| rig.alarm(FAR, waker));
         rig.stop();
         if let Some(mut alarm) = sleeper.join() {
             assert_eq!(wakes.count(), 1);

@@ -1,4 +1,4 @@
-//! The driver for futures: two sets of shards under one supervisor, of which one may have a grace.
+//! The driver for futures: two shards under one supervisor, of which one may have a grace.
 //!
 //! Each model ends only if the driver hears of every alarm that has no grace left.
 
@@ -38,16 +38,15 @@ impl Driver {
 
 fn driver_model(scenario: fn(&Driver)) {
     explore(move || {
-        let exact = Rig::new(Order::Loose, None);
-        let driver = Driver { adaptive: exact.another_set(), exact };
+        let [exact, adaptive] = Rig::with_shards(Order::Loose, None);
+        let driver = Driver { exact, adaptive };
         scenario(&driver);
         driver.exact.stop();
-        driver.adaptive.stop();
     });
 }
 
 fn arm(rig: &Rig, deadline: Moment, waker: Waker) -> Alarm {
-    rig.shards.arm(deadline.into(), waker).expect("the shard runs")
+    rig.alarm(deadline, waker).expect("the shard runs")
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_repeating_task_that_is_refused_has_not_run() {
 fn a_task_does_not_follow_an_alarm_into_a_closed_shard() {
     model(|rig| {
         shut_down(rig);
-        let alarm = rig.shards.arm(SOON.into(), Wakes::new().waker()).expect("not sealed");
+        let alarm = rig.alarm(SOON, Wakes::new().waker()).expect("not sealed");
         assert!(rig.try_task(FAR.into(), &Probe::new()).is_none());
         rig.shards.disarm(alarm);
     });

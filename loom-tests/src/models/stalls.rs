@@ -105,7 +105,7 @@ fn in_a_reset_to_earlier() {
 fn in_the_poll_and_drop_of_a_future() {
     stop_at_each_step(|_| {
         |rig: &Rig| {
-            let alarm = rig.shards.arm(NOW.into(), Wakes::new().waker());
+            let alarm = rig.alarm(NOW, Wakes::new().waker());
             rig.shards.disarm(alarm.expect("the shard runs"));
         }
     });

@@ -11,12 +11,13 @@ pub(crate) use explore::{
 pub(crate) use probe::{Probe, Wakes};
 
 use crate::clock::{Clock, Deadline, Moment, Resolution, Simulated};
-use crate::entry::{Entry, Host, Joiner};
+use crate::entry::{Alarm, Entry, Host, Joiner};
 use crate::panics::PanicHandler;
 use crate::shard::{Common, Evicted, Keep, Order, Shard, Shards, Totals};
 use crate::sync::{self, local};
 use std::ops::Deref;
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, UNIX_EPOCH};
 
 pub(crate) const NOW: Moment = Moment::from_micros(1_000_000);
@@ -38,8 +39,6 @@ pub(crate) const STAGES: [Stage; 3] = [Stage::Cell, Stage::Wheel, Stage::Ready];
 pub(crate) struct Rig {
     pub(crate) shards: sync::Arc<Shards>,
     index: usize,
-    /// Weak, so that cloning and dropping a rig takes no further step.
-    common: Arc<sync::Weak<Common>>,
     pub(crate) panics: Arc<PanicHandler>,
 }
 
@@ -50,24 +49,25 @@ impl Rig {
     }
 
     /// One rig for each shard of one engine.
-    fn with_shards<const COUNT: usize>(order: Order, capacity: Option<usize>) -> [Self; COUNT] {
+    pub(crate) fn with_shards<const COUNT: usize>(
+        order: Order,
+        capacity: Option<usize>,
+    ) -> [Self; COUNT] {
         let clock = Clock::Simulated(Simulated::new(NOW, UNIX_EPOCH + Duration::from_secs(1)));
         let common = sync::Arc::new(Common::new(clock, order, capacity, [].into()));
-        let shards = Shards::new(COUNT, common.clone());
-        let common = Arc::new(sync::Arc::downgrade(&common));
-        let first = Self { shards, index: 0, common, panics: Arc::default() };
+        let shards = Shards::new(COUNT, common);
+        let first = Self { shards, index: 0, panics: Arc::default() };
         std::array::from_fn(|index| Self { index, ..first.clone() })
-    }
-
-    /// Another set of shards under the same supervisor, as a driver has one for each precision.
-    pub(crate) fn another_set(&self) -> Self {
-        let common = self.common.upgrade().expect("the shards keep it");
-        Self { shards: Shards::new(1, common), index: 0, ..self.clone() }
     }
 
     /// Has the calling thread's timers go to this shard.
     pub(crate) fn adopt(&self) {
         self.shards.adopt(self.index);
+    }
+
+    /// Sets an alarm in this shard.
+    pub(crate) fn alarm(&self, deadline: Moment, waker: Waker) -> Option<Alarm> {
+        self.shards.arm(self.index, deadline.into(), waker)
     }
 
     pub(crate) fn spawn<R: 'static>(&self, work: impl FnOnce(&Self) -> R + 'static) -> Racer<R> {

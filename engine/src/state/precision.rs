@@ -1,0 +1,25 @@
+//! Which of a driver's shards a future waits in.
+
+use crate::shard::Shards;
+
+/// How late a timer may be, so that it shares a wake-up with its neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Precision {
+    /// It never waits for its neighbours.
+    Exact,
+    /// It is exact while deadlines are sparse.
+    Adaptive,
+}
+
+impl Precision {
+    /// How many shards a driver has that tells the precisions up to this one apart.
+    pub(crate) const fn shard_count(self) -> usize {
+        self as usize + 1
+    }
+
+    /// The index of this precision's shard. A driver with fewer shards gives the next finer one.
+    #[inline]
+    pub(crate) fn index_in(self, shards: &Shards) -> usize {
+        (self as usize).min(shards.len() - 1)
+    }
+}
