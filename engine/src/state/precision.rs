@@ -1,6 +1,7 @@
 //! Which of a driver's shards a future waits in.
 
 use crate::shard::Shards;
+use std::time::Duration;
 
 /// How late a timer may be, so that it shares a wake-up with its neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,6 +13,9 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
+    /// A timer is short if it is shorter than this, which is the step of tokio's own timer.
+    pub(crate) const SHORT: Duration = Duration::from_millis(1);
+
     /// How many shards a driver has that tells the precisions up to this one apart.
     pub(crate) const fn shard_count(self) -> usize {
         self as usize + 1

@@ -119,6 +119,22 @@ fn an_interval_follows_its_policy_and_loses_no_tick_to_a_dropped_future() {
     }
 }
 
+#[test]
+fn a_short_interval_gives_no_stale_ticks_after_a_stall() {
+    for (policy, period, stale) in
+        [(Skip, 50, 1), (Delay, 50, 1), (Burst, 50, 60), (Skip, 999, 1), (Skip, 1_000, 3)]
+    {
+        let (engine, poller) = (simulated(), Poller::default());
+        let mut interval = engine.interval(Duration::from_micros(period));
+        interval.set_missed_tick_behavior(policy);
+        let mut due_ticks =
+            || (0..).take_while(|_| poller.poll(&mut pin!(interval.tick())).is_ready()).count();
+        assert_eq!(due_ticks(), 1);
+        engine.advance(ms(3));
+        assert_eq!(due_ticks(), stale, "{policy:?}, {period} µs");
+    }
+}
+
 #[cfg(feature = "stream")]
 #[test]
 fn an_interval_is_a_stream() {
