@@ -64,7 +64,7 @@ fn a_program_gets_only_the_threads_that_it_needs() {
     let mut survivor = survivor.unwrap();
     survivor.reset_after(50 * MS);
     futures_executor::block_on(survivor);
-    Builder::new_current_thread().build().unwrap().block_on(tour());
+    Builder::new_current_thread().enable_time().build().unwrap().block_on(tour());
     assert_eq!(our_threads(), ["timer"]);
 
     Builder::new_current_thread().enable_io().build().unwrap().block_on(async {

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 const THREE_WAYS: &[Column] = &[Column::Imported, Column::Driven, Column::Tokio];
-const DISTURBANCES: [Disturbance; 2] = [Disturbance::BusyLoops, Disturbance::Stops];
+const DISTURBANCES: [Disturbance; 3] =
+    [Disturbance::BusyLoops, Disturbance::BusyTask, Disturbance::Stops];
 const RACES: usize = 10_000;
 const SECOND: Duration = Duration::from_secs(1);
 

@@ -25,6 +25,8 @@ const MILLI: Duration = Duration::from_millis(1);
 pub enum Disturbance {
     /// Six threads spin.
     BusyLoops,
+    /// A task of the same executor computes for 9 ms in slices of 300 µs, and then rests as long.
+    BusyTask,
     /// The process is stopped for 20 ms, again and again.
     Stops,
 }
@@ -33,6 +35,7 @@ impl fmt::Display for Disturbance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::BusyLoops => "timeouts of 4 ms beside six busy loops",
+            Self::BusyTask => "timeouts of 4 ms beside a task that is busy at times",
             Self::Stops => "timeouts of 10 ms across stops of 20 ms",
         })
     }
@@ -41,8 +44,19 @@ impl fmt::Display for Disturbance {
 impl Disturbance {
     fn limit(self) -> Duration {
         match self {
-            Self::BusyLoops => 4 * MILLI,
+            Self::BusyLoops | Self::BusyTask => 4 * MILLI,
             Self::Stops => 10 * MILLI,
+        }
+    }
+
+    /// The part that runs on the executor. It never ends by itself.
+    async fn task(self, timer: impl Sleeper) {
+        while matches!(self, Self::BusyTask) {
+            for _ in 0..30 {
+                compute(Duration::from_micros(300));
+                futures_lite::future::yield_now().await;
+            }
+            timer.sleep(9 * MILLI).await;
         }
     }
 
@@ -52,7 +66,7 @@ impl Disturbance {
         let disturb = || {
             while !is_over.load(Relaxed) {
                 match self {
-                    Self::BusyLoops => hint::spin_loop(),
+                    Self::BusyLoops | Self::BusyTask => hint::spin_loop(),
                     Self::Stops => {
                         Command::new("sh").args(["-c", &stop]).status().expect("run a shell");
                         thread::sleep(fastrand::u32(5..25) * MILLI);
@@ -61,7 +75,11 @@ impl Disturbance {
             }
         };
         thread::scope(|scope| {
-            let threads = if matches!(self, Self::BusyLoops) { 6 } else { 1 };
+            let threads = match self {
+                Self::BusyLoops => 6,
+                Self::BusyTask => 0,
+                Self::Stops => 1,
+            };
             (0..threads).for_each(|_| _ = scope.spawn(disturb));
             let result = work();
             is_over.store(true, Relaxed);
@@ -90,6 +108,7 @@ pub fn lost_on_tokio<S: Sleeper>(host: &Host<S>, disturbance: Disturbance, races
         }
         lost
     };
+    host.spawn(|timer| disturbance.task(timer));
     disturbance.during(|| {
         let racers: Vec<_> = (0..RACERS).map(|_| host.spawn(racer)).collect();
         racers.into_iter().map(|racer| host.join(racer)).sum()
@@ -109,6 +128,7 @@ pub fn lost_on_smol<S: Sleeper>(disturbance: Disturbance, races: usize) -> usize
         lost
     };
     let racers: Vec<_> = (0..RACERS).map(|_| executor.spawn(racer(timer.clone()))).collect();
+    let _neighbour = executor.spawn(disturbance.task(timer));
     let all = futures_util::future::join_all(racers);
     disturbance.during(|| smol::block_on(executor.run(all))).into_iter().sum()
 }

@@ -1,5 +1,6 @@
 //! Lets hyper use a [`Scheduler`] for its timeouts.
 
+use crate::time::{Purpose, Source};
 use crate::{Scheduler, Sleep};
 use hyper::rt;
 use std::pin::Pin;
@@ -15,15 +16,15 @@ impl rt::Sleep for Sleep {}
 /// ```
 impl rt::Timer for Scheduler {
     fn sleep(&self, duration: Duration) -> Pin<Box<dyn rt::Sleep>> {
-        Box::pin(Sleep::ambient(self, |timers| timers.sleep(duration)))
+        Box::pin(Source::Ambient(self).after(duration, Purpose::Timeout))
     }
 
     fn sleep_until(&self, deadline: Instant) -> Pin<Box<dyn rt::Sleep>> {
-        Box::pin(Sleep::ambient(self, |timers| timers.sleep_until(deadline)))
+        Box::pin(Source::Ambient(self).until(deadline, Purpose::Timeout))
     }
 
     fn now(&self) -> Instant {
-        Sleep::ambient_now(self)
+        Source::Ambient(self).now()
     }
 
     fn reset(&self, sleep: &mut Pin<Box<dyn rt::Sleep>>, deadline: Instant) {

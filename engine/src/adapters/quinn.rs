@@ -1,5 +1,6 @@
 //! Lets quinn use a [`Scheduler`] for its timers.
 
+use crate::time::{Purpose, Source};
 use crate::{Scheduler, Sleep};
 use quinn::{AsyncTimer, AsyncUdpSocket};
 use std::io;
@@ -44,7 +45,7 @@ impl Runtime {
 
 impl quinn::Runtime for Runtime {
     fn new_timer(&self, deadline: Instant) -> Pin<Box<dyn AsyncTimer>> {
-        Box::pin(Timer(Sleep::ambient(&self.timers, |timers| timers.sleep_until(deadline))))
+        Box::pin(Timer(Source::Ambient(&self.timers).until(deadline, Purpose::Sleep)))
     }
 
     #[track_caller]
@@ -57,7 +58,7 @@ impl quinn::Runtime for Runtime {
     }
 
     fn now(&self) -> Instant {
-        Sleep::ambient_now(&self.timers)
+        Source::Ambient(&self.timers).now()
     }
 }
 

@@ -1,8 +1,8 @@
 //! Timers inside a tokio runtime, and tests on its paused clock.
 
 use crate::api::{EnterGuard, Scheduler};
-use crate::driver::paused::Follower;
 use crate::driver::simulation;
+use crate::driver::tokio::paused::Follower;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -10,15 +10,15 @@ use std::{fmt, io};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-/// Has the caller's runtime fire its own futures from now on, so that no other thread has to wake.
+/// Has the caller's runtime wait for its futures through a timerfd, so that no other thread has to wake.
 ///
-/// That covers the futures which are made inside this runtime on [`global`](crate::global): those of
+/// That covers the futures of [`global`](crate::global) that this runtime polls: those of
 /// [`time`](crate::time), and those of the hyper, tower and quinn adapters. They are more punctual
-/// that way, and cost less CPU time. Like tokio's own, they then wait while the runtime is stalled.
-/// Closures still run on the global pool, so they never block the runtime.
+/// that way, cost less CPU time, and need no time driver. Closures still run on the global pool, so
+/// they never block the runtime.
 ///
-/// A second call does nothing, and neither does any call outside Linux, which has no timerfd. When
-/// the runtime shuts down, the futures that outlive it carry on on our thread.
+/// A second call does nothing. Neither does a call on a paused clock, or outside Linux, which has no
+/// timerfd. When the runtime shuts down, the futures that outlive it carry on elsewhere.
 ///
 /// ```
 /// use shardwheel::time::{self, Duration};
@@ -42,7 +42,7 @@ pub fn drive() -> io::Result<()> {
         |_| io::Error::other("shardwheel::tokio::drive must be called inside a tokio runtime");
     let _runtime = Handle::try_current().map_err(outside)?;
     #[cfg(target_os = "linux")]
-    crate::driver::runtime::start(&_runtime, &crate::global().shared)?;
+    crate::driver::tokio::runtimes::drive(&_runtime, &crate::global().shared)?;
     Ok(())
 }
 
@@ -54,7 +54,8 @@ pub fn drive() -> io::Result<()> {
 ///
 /// While tokio's clock is paused, it then jumps to the next deadline of either kind whenever the
 /// runtime is idle, and `tokio::time::advance` moves both. The scheduler is current on the calling
-/// thread and wherever this runtime is, so in spawned tasks and in `spawn_blocking` too.
+/// thread, except inside other runtimes, and wherever this runtime is, so in spawned tasks and in
+/// `spawn_blocking` too.
 ///
 /// Its tasks run on the runtime's thread. They must not block
 /// on anything that the runtime has to do. Timers fire on tokio's steps of a millisecond.

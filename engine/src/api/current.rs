@@ -4,7 +4,7 @@ use super::global::global;
 use super::scheduler::Scheduler;
 use crate::clock::Simulated;
 #[cfg(feature = "tokio")]
-use crate::driver::paused;
+use crate::driver::tokio::paused;
 use crate::state::{self, Shared};
 use std::cell::{OnceCell, RefCell};
 use std::marker::PhantomData;
@@ -37,7 +37,13 @@ impl Scheduler {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn current() -> Self {
-        with_current(Self::clone)
+        let on_paused_clock = || {
+            #[cfg(feature = "tokio")]
+            return paused::engine().map(Self::new);
+            #[cfg(not(feature = "tokio"))]
+            None
+        };
+        with_chosen(Self::clone).or_else(on_paused_clock).unwrap_or_else(|| global().clone())
     }
 
     /// Makes this the [current](Self::current) scheduler of the calling thread, until the guard is
@@ -88,12 +94,15 @@ impl Drop for EnterGuard {
     }
 }
 
-/// Lends the current scheduler to `borrower`, which must run no user code.
+/// Lends the current scheduler to `borrower`, which must run no user code. It does not ask whether the
+/// clock of the caller's runtime has been paused, so a future must ask that when it is polled.
 #[inline]
-pub(crate) fn with_current<R>(borrower: impl Fn(&Scheduler) -> R) -> R {
-    with_chosen(&borrower)
-        .or_else(|| on_paused_clock().as_ref().map(&borrower))
-        .unwrap_or_else(|| borrower(global()))
+pub(crate) fn with_current_as_known<R>(borrower: impl Fn(&Scheduler) -> R) -> R {
+    let chosen = with_chosen(&borrower);
+    #[cfg(feature = "tokio")]
+    let chosen =
+        chosen.or_else(|| paused::known_engine().map(|engine| borrower(&Scheduler::new(engine))));
+    chosen.unwrap_or_else(|| borrower(global()))
 }
 
 /// The present on the current scheduler. It never starts or builds one.
@@ -110,20 +119,22 @@ pub(crate) fn now() -> Instant {
     if is_real { Instant::now() } else { perhaps_simulated() }
 }
 
-/// The scheduler that follows the clock of the caller's tokio runtime.
-#[inline]
-pub(crate) fn on_paused_clock() -> Option<Scheduler> {
-    #[cfg(feature = "tokio")]
-    return paused::engine().map(Scheduler::new);
-    #[cfg(not(feature = "tokio"))]
-    None
-}
-
 /// Lends the scheduler that was entered, or else that of the running task.
 #[inline]
 fn with_chosen<R>(borrower: impl Fn(&Scheduler) -> R) -> Option<R> {
-    let entered = ENTERED.with(|entered| entered.borrow().last()?.as_ref().map(&borrower));
+    let entered = ENTERED.with(|entered| {
+        entered.borrow().iter().flatten().rfind(|entered| applies_here(entered)).map(&borrower)
+    });
     entered.or_else(|| state::with_task_engine(|shared| with_scheduler_of(shared, &borrower)))
+}
+
+#[inline]
+#[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
+fn applies_here(entered: &Scheduler) -> bool {
+    #[cfg(feature = "tokio")]
+    return !paused::follows_another_runtime(&entered.shared);
+    #[cfg(not(feature = "tokio"))]
+    true
 }
 
 fn with_scheduler_of<R>(shared: &Shared, borrower: impl Fn(&Scheduler) -> R) -> R {

@@ -5,8 +5,10 @@ use super::scheduler::Scheduler;
 use crate::driver::DriverThread;
 use crate::os;
 use crate::pool::{Placement, PoolHandle, on_process_cores};
-use crate::state::{Latch, Mode, Shared};
+use crate::state::{Mode, Shared};
 use crate::sync::lock;
+#[cfg(feature = "tokio")]
+use crate::{clock::Moment, driver::tokio::runtimes, shard::Handle, state::Precision};
 use std::mem;
 use std::sync::{Mutex, OnceLock};
 
@@ -15,9 +17,9 @@ use std::sync::{Mutex, OnceLock};
 #[derive(Default)]
 struct Slot {
     scheduler: OnceLock<Scheduler>,
-    /// Held while threads are started.
+    /// Held while the pool is started.
     starting: Mutex<()>,
-    has_driver: Latch,
+    driver: OnceLock<DriverThread>,
     child: OnceLock<Box<Slot>>,
 }
 
@@ -30,9 +32,8 @@ fn slot_of_this_process() -> &'static Slot {
 
 /// The process's shared scheduler, which is never stopped.
 ///
-/// It starts its pool with its first task, and one thread for futures with its first future. A tokio
-/// runtime that has called `shardwheel::tokio::drive` needs no such thread: it fires the futures that are made
-/// inside it.
+/// It starts its pool with its first task, and one thread for futures with the first future that has to
+/// wait. A tokio runtime that has called `shardwheel::tokio::drive` needs no such thread.
 ///
 /// These threads may run on all of the process's cores, whichever thread starts them. Only under a
 /// seccomp filter do they get the cores of that thread. [`Builder::build_global`] gives the engine
@@ -44,7 +45,7 @@ fn slot_of_this_process() -> &'static Slot {
 /// ```
 ///
 /// If the system has no thread to give, the first task is refused with
-/// [`NoThreads`](crate::ScheduleErrorKind::NoThreads), and making the first future panics. The next
+/// [`NoThreads`](crate::ScheduleErrorKind::NoThreads), and polling the first future panics. The next
 /// call tries again.
 #[inline]
 pub fn global() -> &'static Scheduler {
@@ -73,24 +74,27 @@ pub(super) fn start_pool(engine: &Shared) -> bool {
     }
 }
 
-/// Starts the global engine's thread for futures, unless it has one.
+/// The global engine's thread for futures, which starts now if it has not yet.
 #[inline]
-pub(super) fn need_driver() {
-    if !slot_of_this_process().has_driver.is_set() {
-        start_driver();
-    }
+pub(super) fn driver_thread() -> &'static DriverThread {
+    slot_of_this_process().driver.get().unwrap_or_else(start_driver)
 }
 
 #[cold]
-fn start_driver() {
-    let slot = slot_of_this_process();
-    let (engine, _starting) = (&global().shared, lock(&slot.starting));
-    if !slot.has_driver.is_set() {
-        if let Err(error) = on_process_cores(|| DriverThread::start(engine)) {
-            panic!("shardwheel could not start its thread for futures: {error}");
-        }
-        slot.has_driver.set();
-    }
+fn start_driver() -> &'static DriverThread {
+    slot_of_this_process().driver.get_or_init(|| {
+        on_process_cores(|| DriverThread::start(&global().shared)).unwrap_or_else(|error| {
+            panic!("shardwheel could not start its thread for futures: {error}")
+        })
+    })
+}
+
+/// The shards in which the caller's runtime keeps the global engine's futures, and the latest deadline
+/// that it has passed for `precision`.
+#[cfg(feature = "tokio")]
+#[inline]
+pub(crate) fn runtime_shards(precision: Precision) -> Option<(Handle, Moment)> {
+    runtimes::current(precision, || (&global().shared, driver_thread()))
 }
 
 impl Builder {

@@ -18,12 +18,12 @@ mod wait;
 pub use build_error::{BuildError, BuildErrorKind};
 pub use builder::{Builder, Pinning};
 pub use current::EnterGuard;
-#[cfg(feature = "test-util")]
-pub(crate) use current::on_paused_clock;
-pub(crate) use current::{now, with_current};
+pub(crate) use current::{now, with_current_as_known};
 pub use driver::Driver;
 pub use engine::Engine;
 pub use global::global;
+#[cfg(feature = "tokio")]
+pub(crate) use global::runtime_shards;
 pub use join_error::JoinError;
 pub use scheduler::Scheduler;
 pub use stats::Stats;

@@ -45,23 +45,11 @@ impl Scheduler {
             && (self.resolution, self.precision) == (other.resolution, other.precision)
     }
 
-    /// The shard for a future that is made here and now.
+    /// The shards whose alarms the engine's own driver fires. The global engine starts that driver now.
     #[inline]
-    pub(crate) fn alarm_shard(&self) -> Handle {
-        #[cfg(all(feature = "tokio", target_os = "linux"))]
+    pub(crate) fn alarm_shards(&self) -> Handle {
         if self.shared.mode == Mode::Global {
-            if let Some(shard) = crate::driver::runtime::shards() {
-                return shard;
-            }
-        }
-        self.own_alarm_shard()
-    }
-
-    /// The same, whether or not the caller's runtime fires its own.
-    #[inline]
-    pub(crate) fn own_alarm_shard(&self) -> Handle {
-        if self.shared.mode == Mode::Global {
-            global::need_driver();
+            global::driver_thread();
         }
         self.shared.alarms.handle()
     }

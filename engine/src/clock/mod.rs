@@ -21,7 +21,8 @@ pub(crate) enum Clock {
     Exact,
     /// Counts long delays from a recent reading. Firing still reads `Instant`.
     Cached,
-    Simulated(Simulated),
+    /// Boxed, so that telling the real clocks from it is one comparison.
+    Simulated(Box<Simulated>),
 }
 
 /// When a timer is due. With `wall` set, `at` is only the current estimate of it.
@@ -149,13 +150,17 @@ impl Clock {
     }
 
     pub(crate) fn at_wall(&self, time: SystemTime) -> Deadline {
-        let target = WallTime::from(time);
+        self.at_wall_time(time.into())
+    }
+
+    pub(crate) fn at_wall_time(&self, target: WallTime) -> Deadline {
         let at = self.read().estimate(target, |instant| self.round_up(instant + self.offset()));
         Deadline { at: self.not_before_now(at), wall: Some(target) }
     }
 
+    /// The first moment that is not before `instant`, which may have passed.
     #[inline]
-    fn round_up(&self, instant: Instant) -> Moment {
+    pub(crate) fn round_up(&self, instant: Instant) -> Moment {
         match self {
             Self::Simulated(clock) => clock.deadline(instant),
             _ => Moment::ceil(instant),

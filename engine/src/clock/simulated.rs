@@ -13,9 +13,8 @@ static EXISTS: AtomicBool = AtomicBool::new(false);
 
 pub(crate) struct Simulated {
     hands: Mutex<Hands>,
-    /// This clock is never behind that of the runtime.
-    #[cfg(feature = "tokio")]
-    runtime: Option<tokio::runtime::Handle>,
+    /// Reads another clock, which this one is never behind.
+    leader: Option<Box<dyn Fn() -> Instant + Send + Sync>>,
     /// How long after its own instant each moment comes on this clock: under a microsecond. It puts
     /// the start on a whole moment, so that a delay of whole microseconds is not rounded.
     offset: Duration,
@@ -43,23 +42,25 @@ impl Hands {
 }
 
 impl Simulated {
-    pub(crate) fn new(start: Moment, wall: SystemTime) -> Self {
-        Self::starting_at(start.instant(), wall)
+    pub(crate) fn new(start: Moment, wall: SystemTime) -> Box<Self> {
+        Box::new(Self::starting_at(start.instant(), wall))
     }
 
-    /// Shows what the clock of `runtime` shows, unless it has been moved ahead of that.
-    #[cfg(feature = "tokio")]
-    pub(crate) fn following(runtime: tokio::runtime::Handle, wall: SystemTime) -> Self {
-        let clock = Self::starting_at(time_of(&runtime), wall);
-        Self { runtime: Some(runtime), ..clock }
+    /// Shows what `leader` reads, unless it has been moved ahead of that.
+    #[allow(dead_code, reason = "only a runtime's clock is followed, and that is a feature")]
+    pub(crate) fn following(
+        leader: impl Fn() -> Instant + Send + Sync + 'static,
+        wall: SystemTime,
+    ) -> Box<Self> {
+        let clock = Self::starting_at(leader(), wall);
+        Box::new(Self { leader: Some(Box::new(leader)), ..clock })
     }
 
     fn starting_at(now: Instant, wall: SystemTime) -> Self {
         EXISTS.store(true, Relaxed);
         Self {
             hands: Mutex::new(Hands { now, wall, rounded: BTreeSet::new() }),
-            #[cfg(feature = "tokio")]
-            runtime: None,
+            leader: None,
             offset: now.saturating_duration_since(Moment::floor(now).instant()),
             start: Moment::floor(now),
             drivers: Mutex::default(),
@@ -70,12 +71,6 @@ impl Simulated {
     #[inline]
     pub(crate) fn exists() -> bool {
         EXISTS.load(Relaxed)
-    }
-
-    /// The runtime whose clock this one follows.
-    #[cfg(feature = "tokio")]
-    pub(crate) fn runtime(&self) -> Option<&tokio::runtime::Handle> {
-        self.runtime.as_ref()
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -145,18 +140,11 @@ impl Simulated {
     }
 
     fn hands(&self) -> MutexGuard<'_, Hands> {
-        #[cfg(feature = "tokio")]
-        if let Some(shown) = self.runtime.as_ref().map(time_of) {
+        if let Some(shown) = self.leader.as_ref().map(|read| read()) {
             lock(&self.hands).move_to(shown);
         }
         lock(&self.hands)
     }
-}
-
-#[cfg(feature = "tokio")]
-fn time_of(runtime: &tokio::runtime::Handle) -> Instant {
-    let _entered = runtime.enter();
-    tokio::time::Instant::now().into_std()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -3,33 +3,50 @@
 use super::pacer::Density;
 use super::wall_check::WallCheck;
 use crate::clock::Moment;
+use crate::panics::PanicHandler;
 use crate::shard::{Parker, Shard, Shards};
-use crate::state::{Precision, Shared};
-use std::sync::Arc;
+use crate::state::Precision;
+use crate::sync::Arc;
 use std::time::Duration;
-
-/// How late a future may be while deadlines are dense. It is the step of tokio's own timer.
-const WINDOW: Duration = Duration::from_millis(1);
 
 /// Dropping it sends the futures away.
 pub(super) struct AlarmDriver {
-    engine: Arc<Shared>,
+    /// One for each [`Precision`] that this driver tells apart.
     shards: Arc<Shards>,
+    panics: std::sync::Arc<PanicHandler>,
+    /// How late a future may be that is not exact.
+    grace: Duration,
     density: Density,
     wall_check: WallCheck,
+}
+
+/// For each [`Precision`], the latest deadline that a turn may fire.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Horizon(pub(super) [Moment; Precision::ALL.len()]);
+
+impl From<Moment> for Horizon {
+    fn from(all: Moment) -> Self {
+        Self(Precision::ALL.map(|_| all))
+    }
 }
 
 /// When to take the next turn.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub(super) due: Moment,
-    /// Only for an exact one is it worth waking early and spinning.
-    pub(super) precision: Precision,
+    /// Whether a future must be woken at that very time. Only then is it worth waking early.
+    pub(super) is_exact: bool,
 }
 
 impl AlarmDriver {
-    pub(super) fn new(engine: Arc<Shared>, shards: Arc<Shards>) -> Self {
-        Self { engine, shards, density: Density::new(WINDOW), wall_check: WallCheck::default() }
+    pub(super) fn new(
+        shards: Arc<Shards>,
+        panics: std::sync::Arc<PanicHandler>,
+        grace: Duration,
+    ) -> Self {
+        shards.get(Precision::Polled as usize).inspect(|shard| shard.set_grace(grace));
+        let density = Density::new(Precision::SHORT);
+        Self { shards, panics, grace, density, wall_check: WallCheck::default() }
     }
 
     pub(super) fn parker(&self) -> &Parker {
@@ -37,17 +54,21 @@ impl AlarmDriver {
     }
 
     pub(super) fn now(&self) -> Moment {
-        self.engine.clock().moment()
+        self.shards.common().clock.moment()
     }
 
     /// Wakes futures that were due by `horizon`, within a budget. Returns whether there was any work.
-    pub(super) fn turn(&mut self, horizon: Moment) -> bool {
-        self.wall_check.run(self.shards.common(), self.shards.iter(), horizon);
+    pub(super) fn turn(&mut self, Horizon(horizons): Horizon) -> bool {
+        self.wall_check.run(
+            self.shards.common(),
+            self.shards.iter(),
+            horizons[Precision::Exact as usize],
+        );
         let mut was_busy = false;
-        for precision in [Precision::Exact, Precision::Adaptive] {
-            let shard = &self.shards[precision as usize];
+        for (shard, precision) in self.shards.iter().zip(Precision::ALL) {
+            let horizon = horizons[precision as usize];
             if shard.wake_time() <= horizon {
-                let turn = shard.advance(horizon, &self.engine.panics);
+                let turn = shard.advance(horizon, &self.panics);
                 // A million timers for one instant are a burst, and not dense.
                 if precision == Precision::Adaptive && turn.woken > 0 && turn.next_work > horizon {
                     self.density.observe(turn.next_work.since(horizon));
@@ -58,19 +79,22 @@ impl AlarmDriver {
         was_busy
     }
 
-    /// Whether a turn has left work that was due by `horizon`.
-    pub(super) fn is_behind(&self, horizon: Moment) -> bool {
-        self.shards.iter().any(|shard| shard.wake_time() <= horizon)
+    pub(super) fn plan(&self, now: Moment) -> Plan {
+        let adaptive = self.shard(Precision::Adaptive);
+        let is_dense = !self.density.grace(adaptive.wake_time().since(now)).is_zero();
+        adaptive.set_grace(if is_dense { self.grace } else { Duration::ZERO });
+        let mut exact = self.shard(Precision::Exact).wake_time();
+        if !is_dense {
+            exact = exact.min(adaptive.wake_time());
+        }
+        let due = self.due();
+        Plan { due, is_exact: exact <= due }
     }
 
-    pub(super) fn plan(&self, now: Moment) -> Plan {
-        let adaptive = &self.shards[Precision::Adaptive as usize];
-        let grace = self.density.grace(adaptive.wake_time().since(now));
-        adaptive.set_grace(grace);
-        let due = self.due();
-        let is_shared =
-            !grace.is_zero() && due < self.shards[Precision::Exact as usize].wake_time();
-        Plan { due, precision: if is_shared { Precision::Adaptive } else { Precision::Exact } }
+    /// Whether the last plan lets adaptive futures wait for their neighbours.
+    #[cfg_attr(not(feature = "tokio"), expect(dead_code))]
+    pub(super) fn is_dense(&self) -> bool {
+        !self.shard(Precision::Adaptive).grace().is_zero()
     }
 
     /// The second look before a sleep: whether a timer has been set that cannot wait for `until`.
@@ -78,15 +102,28 @@ impl AlarmDriver {
         self.due() < until
     }
 
+    /// When there is first work to do, if none were to wait for its neighbours.
+    #[cfg_attr(not(feature = "tokio"), expect(dead_code))]
+    pub(super) fn first_work(&self) -> Moment {
+        self.earliest(Shard::wake_time)
+    }
+
     fn due(&self) -> Moment {
-        let wall_check = self.wall_check.next(self.shards.common());
-        self.shards.iter().map(Shard::overdue_at).fold(wall_check, Moment::min)
+        self.earliest(Shard::overdue_at)
+    }
+
+    fn earliest(&self, time: impl Fn(&Shard) -> Moment) -> Moment {
+        self.shards.iter().map(time).fold(self.wall_check.next(self.shards.common()), Moment::min)
+    }
+
+    pub(super) fn shard(&self, precision: Precision) -> &Shard {
+        &self.shards[precision as usize]
     }
 }
 
 impl Drop for AlarmDriver {
     fn drop(&mut self) {
         self.shards.iter().for_each(Shard::close);
-        self.shards.iter().for_each(|shard| shard.seal(&self.engine.panics));
+        self.shards.iter().for_each(|shard| shard.seal(&self.panics));
     }
 }

@@ -3,25 +3,22 @@
 //! | Module | Where the turns are taken | What is in the shards |
 //! |---|---|---|
 //! | [`thread`] | on one thread of ours | futures |
-//! | `runtime` | in a task of a tokio runtime | futures |
+//! | `reactor` | in the reactor of a runtime, which `tokio` connects | futures |
 //! | [`polled`] | in the user's own loop | tasks and futures |
 //! | [`simulation`] | in virtual time | tasks and futures |
-//! | `paused` | on the paused clock of a tokio runtime | tasks |
+//! | `tokio::paused` | on the paused clock of a tokio runtime | tasks |
 
 mod alarms;
 mod announcement;
 mod pacer;
-#[cfg(feature = "tokio")]
-pub(crate) mod paused;
-#[cfg(feature = "tokio")]
-mod per_runtime;
 mod polled;
 #[cfg(feature = "tokio")]
-pub(crate) mod reactor;
-#[cfg(all(feature = "tokio", target_os = "linux"))]
-pub(crate) mod runtime;
+mod reactor;
+mod reminders;
 pub(crate) mod simulation;
 mod thread;
+#[cfg(feature = "tokio")]
+pub(crate) mod tokio;
 mod wall_check;
 
 pub(crate) use pacer::{Density, Pacer};

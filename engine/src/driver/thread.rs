@@ -2,50 +2,60 @@
 
 use super::alarms::{AlarmDriver, Plan};
 use super::pacer::Pacer;
+use super::reminders::Reminders;
 use crate::state::{Latch, Precision, Shared};
 use std::io;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
 pub(crate) struct DriverThread {
-    engine: Arc<Shared>,
-    stopping: Arc<Latch>,
+    state: Arc<ThreadState>,
     thread: JoinHandle<()>,
+}
+
+struct ThreadState {
+    engine: Arc<Shared>,
+    reminders: Reminders,
+    stopping: Latch,
 }
 
 impl DriverThread {
     pub(crate) fn start(engine: &Shared) -> io::Result<Self> {
-        let (own, stopping) = (engine.share(), Arc::<Latch>::default());
-        let is_stopping = Arc::clone(&stopping);
-        let thread = engine.spawn("timer", move || work(own, &is_stopping))?;
-        Ok(Self { engine: engine.share(), stopping, thread })
+        let (reminders, stopping) = (Reminders::new(Arc::clone(&engine.alarms)), Latch::default());
+        let state = Arc::new(ThreadState { engine: engine.share(), reminders, stopping });
+        let own = Arc::clone(&state);
+        Ok(Self { state, thread: engine.spawn("timer", move || work(&own))? })
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(super) fn reminders(&self) -> &Reminders {
+        &self.state.reminders
     }
 
     /// Has the thread send the futures away and end.
     pub(crate) fn stop(self) -> JoinHandle<()> {
-        self.stopping.set();
-        self.engine.alarms.common().supervisor.unpark();
+        self.state.stopping.set();
+        self.state.engine.alarms.common().supervisor.unpark();
         self.thread
     }
 }
 
-fn work(engine: Arc<Shared>, stopping: &Latch) {
-    let (mut pacer, shards) = (Pacer::new(engine.settings.spin), engine.alarms.clone());
-    let mut driver = AlarmDriver::new(engine, shards);
+fn work(ThreadState { engine, reminders, stopping }: &ThreadState) {
+    let (shards, panics) = (Arc::clone(&engine.alarms), Arc::clone(&engine.panics));
+    let mut driver = AlarmDriver::new(shards, panics, Precision::SHORT);
+    let mut pacer = Pacer::new(engine.settings.spin);
     while !stopping.is_set() {
         let now = driver.now();
-        if driver.turn(now) {
+        let reminded = reminders.pop(now).map(|waker| engine.panics.contain(|| waker.wake()));
+        if driver.turn(now.into()) | reminded.is_some() {
             pacer.found_work();
-        }
-        if driver.is_behind(now) {
             continue;
         }
-        let Plan { due, precision } = driver.plan(now);
-        let is_wanted = || driver.has_news_before(due) || stopping.is_set();
+        let (Plan { due, is_exact }, reminder) = (driver.plan(now), reminders.next());
+        let (due, is_exact) = if reminder < due { (reminder, true) } else { (due, is_exact) };
+        let is_wanted =
+            || driver.has_news_before(due) || reminders.next() < due || stopping.is_set();
         let park = |until, timeout| driver.parker().park(until, timeout, is_wanted);
-        match precision {
-            Precision::Exact => pacer.sleep_exactly(due, park, is_wanted),
-            Precision::Adaptive => pacer.sleep(due, park),
-        }
+        if is_exact { pacer.sleep_exactly(due, park, is_wanted) } else { pacer.sleep(due, park) }
     }
 }

@@ -8,7 +8,7 @@ use super::state::{HANDLE, Phase, State, WAITER};
 use crate::clock::{Deadline, Moment, Resolution};
 use std::mem::MaybeUninit;
 use std::ops::Deref;
-use std::task::{Poll, Waker};
+use std::task::Waker;
 
 static VTABLE: Vtable = Vtable {
     entry_type: EntryType::Alarm,
@@ -30,12 +30,26 @@ impl Alarm {
         (Self(entry.alias()), Unsorted(entry))
     }
 
-    /// Ready with true if it fired, and with false if its engine stopped first.
+    /// How it stands for a task that would be woken by `waker`.
     #[inline]
-    pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<bool> {
-        // SAFETY: this is the handle, borrowed exclusively.
-        unsafe { self.watch(waker) }.map(|()| self.state().peek().is(Phase::Returned))
+    pub(crate) fn status(&self, waker: &Waker) -> AlarmStatus {
+        match self.state().load().phase() {
+            Phase::Returned => AlarmStatus::Fired,
+            Phase::Cancelled => AlarmStatus::Void,
+            // SAFETY: an alarm's slot is filled before any other thread knows of it, and is never
+            // written again. The copy is only compared.
+            _ if unsafe { self.copy_waker() }.will_wake(waker) => AlarmStatus::Waiting,
+            _ => AlarmStatus::Void,
+        }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AlarmStatus {
+    Waiting,
+    Fired,
+    /// It will not wake this task, because its shard has stopped or because it has another waker.
+    Void,
 }
 
 impl Drop for Alarm {
@@ -63,7 +77,7 @@ impl Held {
         let is_due = |state: State| state.is(Phase::Waiting) && state.deadline() <= now;
         match self.state().update(|state| is_due(state).then(|| state.to(Phase::Returned))) {
             // SAFETY: the waker belongs to whoever finishes the entry.
-            Ok(before) => Firing::Fired(before.has(WAITER).then(|| unsafe { self.take_waker() })),
+            Ok(_) => Firing::Fired(unsafe { self.take_waker() }),
             Err(state) if state.is(Phase::Waiting) => Firing::Postponed,
             Err(_) => Firing::Cancelled,
         }
@@ -71,8 +85,7 @@ impl Held {
 }
 
 pub(crate) enum Firing {
-    /// Without a waker if the `Sleep` is replacing it just now, and will see the outcome by itself.
-    Fired(Option<Waker>),
+    Fired(Waker),
     Postponed,
     Cancelled,
 }

@@ -34,7 +34,7 @@ mod state;
 mod task;
 mod waiter;
 
-pub(crate) use alarm::{Alarm, Firing};
+pub(crate) use alarm::{Alarm, AlarmStatus, Firing};
 pub(crate) use body::{Context, EntryType, Fired, Kind, NextAction, Repeat, RunResult};
 pub(crate) use cells::{CELLS, Cells, Detached, Unsorted};
 pub(crate) use control::{Cancellation, Reset, Salvaged};

@@ -74,7 +74,7 @@ pub(super) struct Alarm {
 
 impl Alarm {
     pub(super) fn after(delay: Duration, job: &Job) -> Self {
-        let shards = job.scheduler().own_alarm_shard();
+        let shards = job.scheduler().alarm_shards();
         let waker = Waker::from(Arc::new(CheckDeadlines(job.clone())));
         let deadline = shards.common().clock.after(delay).into();
         Self { alarm: shards.arm(Precision::Exact.index_in(&shards), deadline, waker), shards }
@@ -83,7 +83,7 @@ impl Alarm {
 
 impl Drop for Alarm {
     fn drop(&mut self) {
-        self.alarm.take().into_iter().for_each(|alarm| self.shards.disarm(alarm));
+        self.alarm.take().and_then(|alarm| self.shards.disarm(alarm));
     }
 }
 

@@ -257,7 +257,7 @@ impl Jobs {
         // All are stopped before the first body is dropped, which may take any time.
         jobs.iter().for_each(|job| _ = job.state().stop());
         jobs.iter().for_each(Job::wake_task);
-        StopJobs::new(jobs, self.scheduler.sleep(grace))
+        StopJobs::new(jobs, self.scheduler.sleep_outside_runtimes(grace))
     }
 }
 

@@ -60,7 +60,7 @@ impl StopJobs {
         self.overdue = Some(running.iter().map(|job| job.name().to_owned()).collect());
         self.jobs.retain(|job| !job.state().timeline.is_saved());
         if let Some(job) = self.jobs.first() {
-            self.deadline = job.scheduler().sleep(TIME_TO_SAVE);
+            self.deadline = job.scheduler().sleep_outside_runtimes(TIME_TO_SAVE);
         }
     }
 }

@@ -23,7 +23,9 @@ pub(super) fn work(pool: &Pool, index: usize) {
         let elsewhere = run_loop.needed_elsewhere_at();
         let due = shard.needed_at().min(elsewhere);
         let grace = match pool.settings.precision {
-            Precision::Adaptive => run_loop.density.grace(due.since(pool.clock().moment())),
+            Precision::Adaptive | Precision::Polled => {
+                run_loop.density.grace(due.since(pool.clock().moment()))
+            }
             Precision::Exact => Duration::ZERO,
         };
         let is_wanted = || shard.needed_at() < due || pool.wants_any_thread();

@@ -18,18 +18,9 @@ pub(crate) enum Order {
     Loose,
 }
 
-/// Whether the executor has seen the I/O that was ready before an alarm's deadline, when that fires.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum IoOrder {
-    #[allow(dead_code, reason = "only a driver inside a tokio runtime knows that")]
-    IoFirst,
-    Unknown,
-}
-
 pub(crate) struct Common {
     pub(crate) clock: Clock,
     pub(crate) order: Order,
-    pub(crate) io_order: IoOrder,
     /// Where the pool's watchdog sleeps, or else the driver.
     pub(crate) supervisor: CachePadded<Parker>,
     pub(crate) wall: WallWatch,
@@ -59,7 +50,6 @@ impl Common {
         Self {
             clock,
             order,
-            io_order: IoOrder::Unknown,
             supervisor: CachePadded::new(Parker::new()),
             wall: WallWatch::new(),
             counters: Arc::new(Registry::new()),
@@ -72,10 +62,10 @@ impl Common {
         }
     }
 
-    pub(super) fn for_alarms(&self, io_order: IoOrder) -> Self {
+    pub(super) fn for_alarms(&self) -> Self {
         let clock = if matches!(self.clock, Clock::Cached) { Clock::Cached } else { Clock::Exact };
         let counters = Arc::clone(&self.counters);
-        Self { counters, io_order, ..Self::new(clock, Order::Loose, None, BTreeMap::new()) }
+        Self { counters, ..Self::new(clock, Order::Loose, None, BTreeMap::new()) }
     }
 
     /// The index of the shard for a thread's next segment: that of the worker that is pinned to its
@@ -94,7 +84,7 @@ impl Common {
     }
 
     #[inline]
-    pub(super) fn is_closed(&self) -> bool {
+    pub(crate) fn is_closed(&self) -> bool {
         self.closed.load(Relaxed)
     }
 

@@ -79,7 +79,7 @@ impl Shard {
         }
         for (alarm, firing) in aftermath.alarms.drain(..) {
             drop(alarm); // First, so that the thread that has allocated it also frees it.
-            if let Firing::Fired(Some(waker)) = firing {
+            if let Firing::Fired(waker) = firing {
                 panics.contain(|| waker.wake());
             }
         }
@@ -152,6 +152,13 @@ impl Shard {
         let _freed_after_the_unlock = mem::take(&mut locked.timers.aftermath);
         drop(locked);
         next_work.inspect(|&time| self.request(time))
+    }
+
+    /// A guess at the wake time that a turn at `now` would leave.
+    #[allow(dead_code, reason = "only a runtime's driver asks, and that is a feature")]
+    pub(crate) fn wake_time_after(&self, now: Moment) -> Moment {
+        let (mut locked, budget) = (lock(&self.locked), Budget { due: BATCH, moves: BATCH });
+        locked.timers.next_work_after(now, budget).min(locked.next_intake())
     }
 
     #[inline]

@@ -30,7 +30,7 @@ mod urgency;
 mod wake;
 mod wall;
 
-pub(crate) use common::{Common, IoOrder, Order};
+pub(crate) use common::{Common, Order};
 pub(crate) use counters::{Histogram, Totals};
 pub(crate) use expire::BATCH;
 pub(crate) use local::{Handle, cancel, reset, retire};
@@ -99,8 +99,8 @@ impl Shards {
     }
 
     /// Further shards of the same engine, which hold only alarms and have a driver of their own.
-    pub(crate) fn for_alarms(&self, count: usize, io_order: IoOrder) -> Arc<Self> {
-        Self::new(count, Arc::new(self.common.for_alarms(io_order)))
+    pub(crate) fn for_alarms(&self, count: usize) -> Arc<Self> {
+        Self::new(count, Arc::new(self.common.for_alarms()))
     }
 
     #[inline]

@@ -150,12 +150,13 @@ impl Shards {
         Some(alarm)
     }
 
+    /// Cancels an alarm, and returns its waker unless that has been called.
     #[inline]
-    pub(crate) fn disarm(&self, alarm: Alarm) {
-        if !alarm.is_finished() {
-            let cancellation = self[0].with_producer(|producer| producer.cancel(&alarm));
-            drop(cancellation.map(|mut cancellation| cancellation.take_waker()));
+    pub(crate) fn disarm(&self, alarm: Alarm) -> Option<Waker> {
+        if alarm.is_finished() {
+            return None;
         }
+        self[0].with_producer(|producer| producer.cancel(&alarm))?.take_waker()
     }
 
     /// Counts a future that has waited, and is ready now.

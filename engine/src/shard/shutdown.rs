@@ -32,13 +32,6 @@ impl Shard {
         })
     }
 
-    /// Wakes every alarm as if its shard had stopped, so that its future looks for a timer again.
-    #[allow(dead_code, reason = "only `test-util` uses it, and the models have no features")]
-    pub(crate) fn dismiss_alarms(&self, panics: &PanicHandler) {
-        let alarms = self.inspect(Gate::Open, |locked| locked.timers.take_alarms());
-        Evicted::new(self, alarms).cancel(panics);
-    }
-
     /// Refuses everything from now on, and sends the alarms away. Only once no task is pending.
     pub(crate) fn seal(&self, panics: &PanicHandler) {
         self.inspect(Gate::Sealed, |_| ());

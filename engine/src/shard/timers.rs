@@ -160,6 +160,15 @@ impl Timers {
         self.wheel.next_work().min(in_order)
     }
 
+    /// The same once the timers that are due at `now` are gone. It gives up after `budget`.
+    pub(super) fn next_work_after(&mut self, now: Moment, budget: Budget) -> Moment {
+        let mut due = Vec::new();
+        self.wheel.expire(now, budget, |entry| due.push(entry));
+        let next_work = self.next_work();
+        due.into_iter().for_each(|entry| self.wheel.insert(entry));
+        next_work
+    }
+
     /// Evicts what `keep` does not allow, now and from now on. Earlier limits stay in force.
     pub(super) fn restrict(&mut self, keep: Keep) {
         let keep = self.keep.map_or(keep, |earlier| earlier.and(keep));
@@ -167,11 +176,6 @@ impl Timers {
         mem::take(&mut self.in_order).into_values().for_each(|task| self.insert(task));
         let unwanted = self.wheel.extract(|entry| !keep.allows(entry));
         unwanted.into_iter().for_each(|entry| self.evict(keep, entry));
-    }
-
-    pub(super) fn take_alarms(&mut self) -> Vec<Held> {
-        let alarms = self.wheel.extract(|entry| entry.entry_type() == EntryType::Alarm);
-        alarms.into_iter().map(removed).collect()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Held> {

@@ -73,7 +73,7 @@ impl Shard {
     }
 
     #[inline]
-    fn grace(&self) -> Duration {
+    pub(crate) fn grace(&self) -> Duration {
         Duration::from_micros(self.wake.grace.load(Relaxed))
     }
 

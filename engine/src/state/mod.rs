@@ -18,7 +18,7 @@ use crate::clock::Clock;
 use crate::entry::Held;
 use crate::os;
 use crate::panics::PanicHandler;
-use crate::shard::{self, Common, IoOrder, Keep, Shards};
+use crate::shard::{self, Common, Keep, Shards};
 use crossbeam_utils::CachePadded;
 use settings::{AroundTask, OnThreadStart};
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -81,7 +81,7 @@ pub(crate) struct Shared {
     /// For futures: one for each [`Precision`], or else the shard for tasks.
     pub(crate) alarms: Arc<Shards>,
     pub(crate) settings: Settings,
-    pub(crate) panics: PanicHandler,
+    pub(crate) panics: Arc<PanicHandler>,
     around_task: Option<AroundTask>,
     on_thread_start: Option<OnThreadStart>,
     /// Set when the pool has started.
@@ -102,9 +102,7 @@ impl Shared {
         let shards = Shards::new(count, Arc::new(common));
         let alarms = match mode {
             Mode::Turns => Arc::clone(&shards),
-            Mode::Threads | Mode::Global => {
-                shards.for_alarms(Precision::Adaptive.shard_count(), IoOrder::Unknown)
-            }
+            Mode::Threads | Mode::Global => shards.for_alarms(Precision::Adaptive.shard_count()),
         };
         Arc::new_cyclic(|this| Self {
             this: Weak::clone(this),
@@ -112,7 +110,7 @@ impl Shared {
             shards,
             alarms,
             settings,
-            panics: PanicHandler::new(hooks.on_panic),
+            panics: Arc::new(PanicHandler::new(hooks.on_panic)),
             around_task: hooks.around_task,
             on_thread_start: hooks.on_thread_start,
             executor: OnceLock::new(),
@@ -135,6 +133,15 @@ impl Shared {
     #[inline]
     pub(crate) fn is_inherited(&self) -> bool {
         self.shards.common().is_inherited()
+    }
+
+    /// Whether it keeps the time of a tokio runtime.
+    #[inline]
+    pub(crate) fn follows_a_runtime(&self) -> bool {
+        #[cfg(feature = "tokio")]
+        return self.settings.runtime.is_some();
+        #[cfg(not(feature = "tokio"))]
+        false
     }
 
     pub(crate) fn is_shut_down(&self) -> bool {

@@ -10,9 +10,14 @@ pub(crate) enum Precision {
     Exact,
     /// It is exact while deadlines are sparse.
     Adaptive,
+    /// It waits until its runtime has polled for I/O after the deadline. A driver that cannot tell
+    /// when that is, or that always waits for it, has no shard for this one.
+    Polled,
 }
 
 impl Precision {
+    pub(crate) const ALL: [Self; 3] = [Self::Exact, Self::Adaptive, Self::Polled];
+
     /// A timer is short if it is shorter than this, which is the step of tokio's own timer.
     pub(crate) const SHORT: Duration = Duration::from_millis(1);
 

@@ -32,6 +32,9 @@ pub(crate) struct Settings {
     pub(crate) stack_size: Option<usize>,
     pub(crate) run_delayed_after_shutdown: bool,
     pub(crate) continue_periodic_after_shutdown: bool,
+    /// The runtime whose clock the engine follows.
+    #[cfg(feature = "tokio")]
+    pub(crate) runtime: Option<tokio::runtime::Handle>,
 }
 
 impl Default for Settings {
@@ -48,6 +51,8 @@ impl Default for Settings {
             stack_size: None,
             run_delayed_after_shutdown: true,
             continue_periodic_after_shutdown: false,
+            #[cfg(feature = "tokio")]
+            runtime: None,
         }
     }
 }

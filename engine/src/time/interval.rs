@@ -1,6 +1,6 @@
 use super::instant::Instant;
 use super::missed_ticks::MissedTickBehavior;
-use super::sleep::Sleep;
+use super::sleep::{Purpose, Sleep, Source};
 use crate::api::Scheduler;
 use crate::clock::saturating_add;
 use crate::trigger::When;
@@ -33,23 +33,34 @@ pub struct Interval {
 impl Scheduler {
     /// Ticks now, and then every `period`. With a zero period, every tick is due at once.
     pub fn interval(&self, period: Duration) -> Interval {
-        Interval::starting_now(self.sleep_until(self.now()), period)
+        Interval::starting_now(Source::Named(self), period)
     }
 
     /// Ticks at `first`, and then every `period`.
     pub fn interval_at(&self, first: impl Into<StdInstant>, period: Duration) -> Interval {
-        Interval::new(self.sleep_until(first), period)
+        Interval::starting_at(Source::Named(self), first.into(), period)
     }
 }
 
 impl Interval {
-    pub(super) fn new(first: Sleep, period: Duration) -> Self {
-        Self { sleep: first, period, behavior: MissedTickBehavior::default() }
+    pub(super) fn starting_at(source: Source<'_>, first: StdInstant, period: Duration) -> Self {
+        let mut interval = Self::new(source, period);
+        interval.reset_at(first);
+        interval
     }
 
-    pub(super) fn starting_now(mut first: Sleep, period: Duration) -> Self {
-        first.skip_the_wait();
-        Self::new(first, period)
+    pub(super) fn starting_now(source: Source<'_>, period: Duration) -> Self {
+        let mut interval = Self::new(source, period);
+        interval.reset_immediately();
+        interval
+    }
+
+    fn new(source: Source<'_>, period: Duration) -> Self {
+        Self {
+            sleep: source.never(Purpose::Sleep),
+            period,
+            behavior: MissedTickBehavior::default(),
+        }
     }
 
     /// Sets what follows a late tick. The default is [`MissedTickBehavior::Burst`].
@@ -73,8 +84,8 @@ impl Interval {
     pub fn poll_tick(&mut self, context: &mut Context<'_>) -> Poll<Instant> {
         ready!(Pin::new(&mut self.sleep).poll(context));
         let scheduled = self.sleep.deadline();
-        let next = self.behavior.next(scheduled.into(), self.now(), self.period);
-        self.sleep.restart(When::At(next));
+        let next = self.behavior.next(scheduled.into(), self.sleep.now(), self.period);
+        self.reset_at(next);
         Poll::Ready(scheduled)
     }
 
@@ -90,27 +101,23 @@ impl Interval {
 
     /// Makes the next tick due now, and counts from there.
     pub fn reset_immediately(&mut self) {
-        self.reset_at(self.now());
+        self.reset_at(self.sleep.now());
         self.sleep.skip_the_wait();
     }
 
     /// Moves the next tick to `delay` from now, and counts from there.
     pub fn reset_after(&mut self, delay: Duration) {
-        self.reset_at(saturating_add(self.now(), delay));
+        self.reset_at(saturating_add(self.sleep.now(), delay));
     }
 
     /// Moves the next tick to `deadline`, and counts from there.
     pub fn reset_at(&mut self, deadline: impl Into<StdInstant>) {
-        self.sleep.reset_at(deadline);
+        self.sleep.move_to(When::At(deadline.into()), self.period);
     }
 
     /// The time between two ticks.
     pub fn period(&self) -> Duration {
         self.period
-    }
-
-    fn now(&self) -> StdInstant {
-        self.sleep.clock().now()
     }
 }
 

@@ -13,12 +13,15 @@
 //! # });
 //! ```
 //!
-//! By default one thread of ours wakes them, which suits any executor whose wakers may be called from
-//! another thread. `shardwheel::tokio::drive` has a tokio runtime wake its own, and a
-//! [`Driver`](crate::Driver) does that for any other loop.
+//! On tokio, the runtime that polls a future of [`global`](crate::global) also fires it, as it does its
+//! own timers. `shardwheel::tokio::drive` makes that more punctual and cheaper. Elsewhere one thread of
+//! ours wakes the futures, which suits any executor whose wakers may be called from another thread. A
+//! [`Driver`](crate::Driver) puts them into any other loop.
 //!
 //! # Panics
-//! The first future of [`global`](crate::global) starts that thread, and panics if the system refuses.
+//! The first future of [`global`](crate::global) that has to wait starts that thread, and panics if the
+//! system refuses. On a tokio runtime without a time driver it panics as tokio's timers do, unless the
+//! runtime has called `drive`.
 
 pub(crate) mod budget;
 mod instant;
@@ -26,12 +29,12 @@ mod interval;
 mod missed_ticks;
 #[cfg(feature = "test-util")]
 mod paused;
-mod replies;
 mod sleep;
+mod task_budget;
 mod ticks;
 mod timeout;
 
-use crate::api::{self, with_current};
+use crate::api;
 use std::time::Instant as StdInstant;
 
 pub use instant::Instant;
@@ -40,6 +43,7 @@ pub use missed_ticks::MissedTickBehavior;
 #[cfg(feature = "test-util")]
 pub use paused::{advance, pause, resume};
 pub use sleep::Sleep;
+pub(crate) use sleep::{Purpose, Source};
 #[doc(no_inline)]
 pub use std::time::Duration;
 pub use ticks::Ticks;
@@ -63,20 +67,20 @@ pub fn now() -> StdInstant {
 /// A future that is ready `delay` from now. See [`Scheduler::sleep`](crate::Scheduler::sleep).
 #[inline]
 pub fn sleep(delay: Duration) -> Sleep {
-    with_current(|current| Sleep::ambient(current, |scheduler| scheduler.sleep(delay)))
+    ambient(|source| source.after(delay, Purpose::Sleep))
 }
 
 /// A future that is ready at `deadline`, which may be our instant, std's or tokio's.
 #[inline]
 pub fn sleep_until(deadline: impl Into<StdInstant>) -> Sleep {
     let deadline = deadline.into();
-    with_current(|current| Sleep::ambient(current, |scheduler| scheduler.sleep_until(deadline)))
+    ambient(|source| source.until(deadline, Purpose::Sleep))
 }
 
 /// Gives `future` until `limit` from now to finish. See [`Scheduler::timeout`](crate::Scheduler::timeout).
 #[inline]
 pub fn timeout<F: IntoFuture>(limit: Duration, future: F) -> Timeout<F::IntoFuture> {
-    Timeout::new(future.into_future(), sleep(limit))
+    Timeout::new(future.into_future(), ambient(|source| source.after(limit, Purpose::Timeout)))
 }
 
 /// Gives `future` until `deadline` to finish.
@@ -85,15 +89,22 @@ pub fn timeout_at<F: IntoFuture>(
     deadline: impl Into<StdInstant>,
     future: F,
 ) -> Timeout<F::IntoFuture> {
-    Timeout::new(future.into_future(), sleep_until(deadline))
+    let deadline = deadline.into();
+    Timeout::new(future.into_future(), ambient(|source| source.until(deadline, Purpose::Timeout)))
 }
 
 /// Ticks now, and then every `period`. See [`Scheduler::interval`](crate::Scheduler::interval).
 pub fn interval(period: Duration) -> Interval {
-    Interval::starting_now(sleep_until(now()), period)
+    ambient(|source| Interval::starting_now(source, period))
 }
 
 /// Ticks at `first`, and then every `period`.
 pub fn interval_at(first: impl Into<StdInstant>, period: Duration) -> Interval {
-    Interval::new(sleep_until(first), period)
+    let first = first.into();
+    ambient(|source| Interval::starting_at(source, first, period))
+}
+
+#[inline]
+fn ambient<R>(make: impl Fn(Source<'_>) -> R) -> R {
+    api::with_current_as_known(|scheduler| make(Source::Ambient(scheduler)))
 }

@@ -1,6 +1,6 @@
 //! tokio's paused clock, under the names that `tokio::time` gives its controls.
 
-use crate::api::global;
+use crate::driver::tokio::runtimes;
 use std::time::Duration;
 
 /// Stops the clock of the caller's tokio runtime, for shardwheel's timers and for tokio's.
@@ -25,14 +25,8 @@ use std::time::Duration;
 #[track_caller]
 pub fn pause() {
     tokio::time::pause();
-    // The futures that are waiting in real time look again, and those of this runtime change clocks.
-    let engine = &global().shared;
-    engine.alarms.iter().for_each(|shard| shard.dismiss_alarms(&engine.panics));
-    #[cfg(target_os = "linux")]
-    if let Some(shards) = crate::driver::runtime::shards_of(tokio::runtime::Handle::current().id())
-    {
-        shards.iter().for_each(|shard| shard.dismiss_alarms(&engine.panics));
-    }
+    // The futures that are waiting in real time look again, and change clocks.
+    runtimes::dismiss_futures();
 }
 
 /// Lets a [paused](pause) clock run again, from where it stands.

@@ -1,11 +1,11 @@
-use super::sleep::Sleep;
+use super::sleep::{Purpose, Sleep, Source};
 use crate::api::Scheduler;
 use crate::schedule_error::ScheduleError;
 use crate::trigger::{Due, Plan, Trigger};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// The runs of a [`Trigger`], to await. Made by [`Scheduler::ticks`].
 ///
@@ -61,7 +61,7 @@ impl Scheduler {
 
 impl<T: Trigger> Ticks<T> {
     fn new(scheduler: &Scheduler, plan: Plan<T>, first: Due) -> Self {
-        let mut sleep = scheduler.sleep(Duration::ZERO);
+        let mut sleep = Source::Named(scheduler).never(Purpose::Sleep);
         sleep.restart(first.start());
         Self { plan, sleep, stage: Stage::Waiting(first), skipped: 0 }
     }

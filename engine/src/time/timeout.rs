@@ -1,27 +1,20 @@
-use super::budget;
-use super::sleep::{Ending, Sleep};
+use super::sleep::{Purpose, Sleep, Source};
+use super::task_budget;
 use crate::api::Scheduler;
 use pin_project_lite::pin_project;
 use std::error::Error;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
-
-/// How often a timeout that never had to wait yields before it gives up.
-///
-/// A future may be pending only because its task has used up its turn: tokio's channels and sockets
-/// are after 128 operations. A yield starts a new turn. It takes two to get out of a
-/// `FuturesUnordered`, which answers the first by polling again.
-const YIELDS: u8 = 2;
 
 impl Scheduler {
     /// Gives `future` until `limit` from now to finish.
     ///
     /// The future is polled first, so one that is ready wins even past the limit, and then nothing is
     /// allocated and the engine never hears of the timeout. If the limit has passed before the timeout
-    /// has had to wait, it yields to the executor twice before it fails. So a future that was only
-    /// told to take turns, as tokio's are, is not mistaken for a slow one.
+    /// has had to wait, it yields to the executor before it fails. Nor does it fail while its tokio task
+    /// has no budget left, so a future that was only told to take turns is not mistaken for a slow one.
     ///
     /// ```
     /// use std::future::{pending, ready};
@@ -35,7 +28,7 @@ impl Scheduler {
     /// ```
     #[inline]
     pub fn timeout<F: IntoFuture>(&self, limit: Duration, future: F) -> Timeout<F::IntoFuture> {
-        Timeout::new(future.into_future(), self.sleep(limit))
+        Timeout::new(future.into_future(), Source::Named(self).after(limit, Purpose::Timeout))
     }
 
     /// Like [`timeout`](Self::timeout), until an instant.
@@ -45,7 +38,10 @@ impl Scheduler {
         deadline: impl Into<Instant>,
         future: F,
     ) -> Timeout<F::IntoFuture> {
-        Timeout::new(future.into_future(), self.sleep_until(deadline))
+        Timeout::new(
+            future.into_future(),
+            Source::Named(self).until(deadline.into(), Purpose::Timeout),
+        )
     }
 }
 
@@ -57,14 +53,13 @@ pin_project! {
         #[pin]
         future: F,
         sleep: Sleep,
-        yields_left: u8,
     }
 }
 
 impl<F> Timeout<F> {
     #[inline]
     pub(crate) fn new(future: F, sleep: Sleep) -> Self {
-        Self { future, sleep, yields_left: YIELDS }
+        Self { future, sleep }
     }
 
     /// The future inside.
@@ -88,43 +83,12 @@ impl<F: Future> Future for Timeout<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        #[cfg(feature = "tokio")]
-        if this.sleep.is_on_tokio() {
-            return poll_on_tokio(this.future, this.sleep, context);
-        }
+        let (this, had_budget) = (self.project(), task_budget::is_left());
         if let Poll::Ready(output) = this.future.poll(context) {
             return Poll::Ready(Ok(output));
         }
-        match ready!(this.sleep.poll_deadline(context)) {
-            Ending::AlreadyDue if *this.yields_left > 0 => {
-                *this.yields_left -= 1;
-                budget::yield_now(context)
-            }
-            _ => Poll::Ready(Err(Elapsed(()))),
-        }
+        this.sleep.poll_as_limit(had_budget, context).map(|()| Err(Elapsed(())))
     }
-}
-
-/// On the paused clock the timer shares the task's budget, and a future that spends it all each time
-/// must not hide the deadline.
-#[cfg(feature = "tokio")]
-fn poll_on_tokio<F: Future>(
-    future: Pin<&mut F>,
-    sleep: &mut Sleep,
-    context: &mut Context<'_>,
-) -> Poll<Result<F::Output, Elapsed>> {
-    use tokio::task::coop;
-
-    let had_budget = coop::has_budget_remaining();
-    if let Poll::Ready(output) = future.poll(context) {
-        return Poll::Ready(Ok(output));
-    }
-    let deadline = match had_budget {
-        true => Pin::new(&mut coop::unconstrained(sleep)).poll(context),
-        false => Pin::new(sleep).poll(context),
-    };
-    deadline.map(|()| Err(Elapsed(())))
 }
 
 /// The deadline of a [`Timeout`] came first. Converts to an [`io::Error`] of kind `TimedOut`.

@@ -182,7 +182,7 @@ fn an_interval_that_overruns_does_not_starve_a_timeout_around_it() {
 }
 
 fn one_tokio_thread() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().build().unwrap()
+    tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap()
 }
 
 #[test]
@@ -326,4 +326,15 @@ fn an_interval_takes_any_period_and_any_reset() {
         always.reset_after(Duration::MAX);
         assert_eq!(always.deadline(), never.deadline());
     }
+}
+
+/// As for a real-time thread that keeps the driver's thread from its core.
+#[test]
+fn a_sleep_is_ready_by_the_clock_if_its_driver_never_runs() {
+    let (driver, poller) = (Engine::builder().build_driver().unwrap(), Poller::default());
+    let (start, mut sleep) = (Instant::now(), driver.sleep(ms(10)));
+    while poller.poll(&mut sleep).is_pending() {
+        assert!(start.elapsed() < Duration::from_secs(60));
+    }
+    assert!(start.elapsed() >= ms(10));
 }

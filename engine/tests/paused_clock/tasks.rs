@@ -105,3 +105,30 @@ fn a_runtime_without_a_time_driver_is_refused() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     runtime.block_on(async { drop(follow_clock(UNIX_EPOCH)) });
 }
+
+#[test]
+fn each_turmoil_host_follows_its_own_clock_also_after_another_has_crashed() {
+    let (mut simulation, (sender, seen)) = (turmoil::Builder::new().build(), mpsc::channel());
+    for (host, hour) in [("a", 1), ("b", 2)] {
+        let sender = sender.clone();
+        simulation.host(host, move || {
+            let sender = sender.clone();
+            async move {
+                shardwheel::tokio::drive()?;
+                let _clock = follow_clock(UNIX_EPOCH + hour * HOUR);
+                loop {
+                    time::sleep(ms(100)).await;
+                    sender.send(Scheduler::current().wall_now().duration_since(UNIX_EPOCH)?)?;
+                }
+            }
+        });
+    }
+    for step in 0..250 {
+        simulation.step().unwrap();
+        if step == 150 {
+            simulation.crash("b");
+        }
+    }
+    let expected = [HOUR + ms(100), 2 * HOUR + ms(100), HOUR + ms(200)];
+    assert_eq!(Vec::from_iter(seen.try_iter()), expected);
+}

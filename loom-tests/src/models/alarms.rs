@@ -1,10 +1,9 @@
 //! The engine's side of a `Sleep`.
 
 use crate::clock::Moment;
-use crate::entry::Alarm;
+use crate::entry::{Alarm, AlarmStatus};
 use crate::rig::{FAR, NOW, Rig, SOON, Stage, Wakes, big_model, big_model_each, model, model_each};
 use crate::sync::alloc;
-use std::task::Poll;
 
 const STAGES: [Stage; 2] = [Stage::Cell, Stage::Wheel];
 
@@ -16,16 +15,14 @@ fn arm(rig: &Rig, deadline: Moment, stage: Stage) -> (Alarm, Wakes) {
 }
 
 #[test]
-fn fire_against_a_new_waker() {
+fn fire_against_a_poll() {
     model_each(STAGES, |rig, stage| {
-        let (mut alarm, old) = arm(rig, NOW, stage);
+        let (alarm, wakes) = arm(rig, NOW, stage);
         let worker = rig.spawn(Rig::turn);
-        let new = Wakes::new();
-        let waits = alarm.poll(&new.waker()).is_pending();
+        assert_ne!(alarm.status(&wakes.waker()), AlarmStatus::Void);
+        assert_ne!(alarm.status(&Wakes::new().waker()), AlarmStatus::Waiting);
         worker.join();
-        assert_eq!(new.count(), usize::from(waits));
-        assert!(old.count() + new.count() <= 1);
-        assert_eq!(alarm.poll(&new.waker()), Poll::Ready(true));
+        assert_eq!((wakes.count(), alarm.status(&wakes.waker())), (1, AlarmStatus::Fired));
         rig.shards.disarm(alarm);
     });
 }
@@ -77,9 +74,9 @@ fn a_first_poll_against_the_drop_of_the_engine_is_refused_or_woken() {
         let waker = wakes.waker();
         let sleeper = rig.spawn(move |rig| rig.alarm(FAR, waker));
         rig.stop();
-        if let Some(mut alarm) = sleeper.join() {
+        if let Some(alarm) = sleeper.join() {
             assert_eq!(wakes.count(), 1);
-            assert_eq!(alarm.poll(&wakes.waker()), Poll::Ready(false));
+            assert_eq!(alarm.status(&wakes.waker()), AlarmStatus::Void);
             rig.shards.disarm(alarm);
         }
     });

@@ -1,8 +1,8 @@
 //! An engine that keeps the time of a tokio runtime, for tests on its paused clock.
 
 use super::per_runtime::{PerRuntime, Registration};
-use super::simulation;
 use crate::clock::{Clock, Simulated};
+use crate::driver::simulation;
 use crate::shard::{Common, Order};
 use crate::state::{Hooks, Mode, Settings, Shared};
 use std::future::poll_fn;
@@ -21,58 +21,73 @@ pub(crate) struct Follower {
     pub(crate) engine: Arc<Shared>,
 }
 
-/// The engine that follows the clock of the caller's runtime, if there is one.
-///
-/// With `test-util`, a runtime gets one as soon as its clock is seen not to be the real one.
+/// The engine that follows the clock of the caller's runtime, if it has been given one.
+#[inline]
+pub(crate) fn known_engine() -> Option<Arc<Shared>> {
+    FOLLOWERS.is_in_use().then(|| FOLLOWERS.get(Handle::try_current().ok()?.id()))?
+}
+
+/// The same, but with `test-util` a runtime gets one now if its clock is not the real one.
 #[inline]
 pub(crate) fn engine() -> Option<Arc<Shared>> {
-    if !cfg!(feature = "test-util") {
-        FOLLOWERS.version()?;
-    }
+    known_engine().or_else(|| (cfg!(feature = "test-util") && !is_real_time()).then(follow)?)
+}
+
+#[cold]
+fn follow() -> Option<Arc<Shared>> {
     let runtime = Handle::try_current().ok()?;
-    FOLLOWERS.get(runtime.id()).or_else(|| {
-        (cfg!(feature = "test-util") && !is_real_time()).then(|| {
-            let follower = Follower::new(&runtime, SystemTime::now());
-            let engine = Arc::clone(&follower.engine);
-            // The task owns it, so it ends with the runtime.
-            runtime.spawn(async move {
-                take_turns(&follower.engine).await;
-                drop(follower)
-            });
-            engine
-        })
-    })
+    let follower = Follower::new(&runtime, SystemTime::now());
+    let engine = Arc::clone(&follower.engine);
+    // The task owns it, so it ends with the runtime.
+    runtime.spawn(async move {
+        take_turns(&follower.engine).await;
+        drop(follower)
+    });
+    Some(engine)
 }
 
 /// The present for the caller's runtime, without giving it an engine.
 #[inline]
 pub(crate) fn now() -> std::time::Instant {
-    let follower =
-        FOLLOWERS.version().and_then(|_| FOLLOWERS.get(Handle::try_current().ok()?.id()));
-    match follower {
+    match known_engine() {
         Some(engine) => engine.clock().now(),
         None if cfg!(feature = "test-util") => time::Instant::now().into_std(),
         None => std::time::Instant::now(),
     }
 }
 
+/// Whether `engine` follows the clock of another runtime than the caller's. A simulator takes turns
+/// among many runtimes on one thread.
+#[inline]
+pub(crate) fn follows_another_runtime(engine: &Shared) -> bool {
+    let is_another = |own: &Handle| Handle::try_current().is_ok_and(|here| here.id() != own.id());
+    engine.settings.runtime.as_ref().is_some_and(is_another)
+}
+
 /// Whether the clock of the caller's runtime has never been paused. tokio has no call that tells.
-fn is_real_time() -> bool {
-    let agrees = || {
-        let before = std::time::Instant::now();
-        let theirs = time::Instant::now().into_std();
-        (before..=std::time::Instant::now()).contains(&theirs).then_some(theirs)
-    };
-    // A paused clock can agree with the real one by chance, but not at two different times.
-    let Some(first) = agrees() else { return false };
-    std::iter::repeat_with(agrees).find(|&next| next != Some(first)).flatten().is_some()
+pub(super) fn is_real_time() -> bool {
+    loop {
+        let before = time::Instant::now().into_std();
+        let real = std::time::Instant::now();
+        let after = time::Instant::now().into_std();
+        // Three equal readings decide nothing: the real clock may be too coarse to have moved.
+        if before != real || real != after {
+            return (before..=after).contains(&real);
+        }
+    }
 }
 
 impl Follower {
     pub(crate) fn new(runtime: &Handle, wall_start: SystemTime) -> Self {
-        let source = Simulated::following(runtime.clone(), wall_start);
+        let leader = runtime.clone();
+        let read = move || {
+            let _entered = leader.enter();
+            time::Instant::now().into_std()
+        };
+        let source = Simulated::following(read, wall_start);
         let common = Common::new(Clock::Simulated(source), Order::Strict, None, [].into());
-        let engine = Shared::new(Mode::Turns, Settings::default(), common, Hooks::default());
+        let settings = Settings { runtime: Some(runtime.clone()), ..Settings::default() };
+        let engine = Shared::new(Mode::Turns, settings, common, Hooks::default());
         Self { registration: Some(FOLLOWERS.add(runtime.id(), Arc::clone(&engine))), engine }
     }
 

@@ -1,0 +1,246 @@
+//! How a sleep waits: where it sets its alarm, and when that wait is over.
+
+use super::target::Target;
+use crate::api::{self, Scheduler};
+use crate::clock::{Clock, Deadline, Moment, saturating_add};
+use crate::entry::{Alarm, AlarmStatus};
+use crate::shard::Handle;
+use crate::state::Mode;
+use crate::time::task_budget::TaskBudget;
+use crate::trigger::When;
+use std::task::{Poll, Waker, ready};
+use std::time::{Duration, Instant};
+
+/// What a sleep that is over twice this late gives its executor to poll for I/O in, unless a reactor
+/// has fired it. The executor has then been stalled, and may not have seen a reply that came in time.
+const CATCH_UP: Duration = Duration::from_millis(1);
+
+pub(super) struct Wait {
+    pub(super) target: Target,
+    /// Where the alarm is, or was last. `None` until a sleep of the global engine has chosen.
+    shards: Option<Handle>,
+    host: Host,
+    alarm: Option<Alarm>,
+    stage: Stage,
+    pub(super) budget: TaskBudget,
+}
+
+/// Whose shards a sleep waits in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Host {
+    /// Those of its scheduler, wherever it is polled.
+    Engine,
+    /// Those of the global engine's thread. It chooses anew for each alarm.
+    GlobalThread,
+    /// Those of the runtime that has polled it. It chooses anew for each alarm.
+    Runtime,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Waiting,
+    /// It is due, and the alarm is only there to end this stage. See [`CATCH_UP`].
+    CatchingUp,
+    Ready,
+}
+
+/// How a sleep came to be ready.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// Its task has been away, waiting for it.
+    Waited,
+    AlreadyDue,
+}
+
+impl Wait {
+    #[inline]
+    pub(super) fn new(scheduler: &Scheduler, target: Target) -> Self {
+        let (shards, host) = match scheduler.shared.mode {
+            Mode::Global => (None, Host::GlobalThread),
+            Mode::Threads | Mode::Turns => (Some(scheduler.shared.alarms.handle()), Host::Engine),
+        };
+        Self { target, shards, host, alarm: None, stage: Stage::Waiting, budget: TaskBudget::new() }
+    }
+
+    /// Has it wait on its scheduler's own driver, and never for a runtime. Before the first poll.
+    #[cfg(feature = "jobs")]
+    pub(super) fn stay_with(&mut self, scheduler: &Scheduler) {
+        (self.shards, self.host) = (Some(scheduler.alarm_shards()), Host::Engine);
+    }
+
+    #[inline]
+    pub(super) fn clock(&self) -> &Clock {
+        clock_of(&self.shards)
+    }
+
+    #[cfg(feature = "tokio")]
+    #[inline]
+    pub(super) fn is_on_runtime(&self) -> bool {
+        self.host == Host::Runtime
+    }
+
+    #[inline]
+    pub(super) fn is_elapsed(&self) -> bool {
+        self.stage == Stage::Ready || self.target.has_passed(self.clock())
+    }
+
+    /// Changes the target. A task that is waiting stays so.
+    #[inline]
+    pub(super) fn retarget(&mut self, change: impl FnOnce(&mut Target, &Clock)) {
+        let before = self.target.precision();
+        change(&mut self.target, clock_of(&self.shards));
+        self.stage = Stage::Waiting;
+        let Some((alarm, shards)) = self.alarm.as_ref().zip(self.shards.as_ref()) else { return };
+        if before.index_in(shards) != self.target.precision().index_in(shards) {
+            self.change_shard();
+        } else if !shards.reset_alarm(alarm, self.target.moment()) {
+            // An alarm that refuses has woken its task, whose next poll sets a new one.
+            self.disarm();
+        }
+    }
+
+    #[cold]
+    fn change_shard(&mut self) {
+        let Some(waker) = self.disarm() else { return };
+        if !self.arm(self.target.moment().into(), &waker) {
+            waker.wake();
+        }
+    }
+
+    /// For a deadline that is the present by definition, so that no reply can have come before it.
+    pub(super) fn skip(&mut self) {
+        self.stage = Stage::Ready;
+    }
+
+    /// Returns the alarm's waker, unless that has been called.
+    #[inline]
+    pub(super) fn disarm(&mut self) -> Option<Waker> {
+        self.shards.as_ref()?.disarm(self.alarm.take()?)
+    }
+
+    #[inline(always)]
+    pub(super) fn poll(&mut self, waker: &Waker) -> Poll<Ending> {
+        if self.stage == Stage::Ready {
+            self.disarm();
+            return Poll::Ready(Ending::AlreadyDue);
+        }
+        let Some(alarm) = &self.alarm else {
+            ready!(self.poll_without_alarm(true, waker));
+            self.stage = Stage::Ready;
+            return Poll::Ready(Ending::AlreadyDue);
+        };
+        match alarm.status(waker) {
+            AlarmStatus::Waiting if self.relies_on(alarm) => Poll::Pending,
+            status => self.end_the_wait(status, waker).map(|()| Ending::Waited),
+        }
+    }
+
+    /// A reactor's order of I/O and timers is worth waiting for. Any other driver may be unable to
+    /// run, so there the clock ends the wait too. In a child of `fork` there is no driver at all.
+    #[inline]
+    fn relies_on(&self, alarm: &Alarm) -> bool {
+        let is_inherited =
+            self.shards.as_ref().is_some_and(|shards| shards.common().is_inherited());
+        !is_inherited
+            && (self.host == Host::Runtime || !self.clock().has_passed(alarm.deadline_hint()))
+    }
+
+    /// Sets an alarm, unless the deadline has passed for the driver that would fire it.
+    #[inline(always)]
+    fn poll_without_alarm(&mut self, is_first: bool, waker: &Waker) -> Poll<()> {
+        loop {
+            let is_due = match self.choose_shards() {
+                Some(horizon) => self.target.is_within(horizon, self.clock()),
+                None if is_first && self.target.is_probably_ahead(self.clock()) => false,
+                None => self.target.has_passed(self.clock()),
+            };
+            if is_due {
+                return Poll::Ready(());
+            }
+            if self.arm(self.target.deadline(self.clock()), waker) {
+                return Poll::Pending;
+            }
+            self.move_to_global();
+        }
+    }
+
+    /// Returns the horizon of the caller's runtime, if the alarm is to go there.
+    #[inline(always)]
+    fn choose_shards(&mut self) -> Option<Moment> {
+        if self.host == Host::Engine {
+            return None;
+        }
+        self.shards.take().into_iter().for_each(Handle::recycle);
+        #[cfg(feature = "tokio")]
+        if let Some((shards, horizon)) = api::runtime_shards(self.target.precision()) {
+            (self.shards, self.host) = (Some(shards), Host::Runtime);
+            return Some(horizon);
+        }
+        self.host = Host::GlobalThread;
+        None
+    }
+
+    /// False if the driver has stopped.
+    #[inline(always)]
+    fn arm(&mut self, deadline: Deadline, waker: &Waker) -> bool {
+        let shards = self.shards.get_or_insert_with(|| api::global().alarm_shards());
+        self.alarm = shards.arm(self.target.precision().index_in(shards), deadline, waker.clone());
+        self.alarm.is_some()
+    }
+
+    #[inline(never)]
+    fn end_the_wait(&mut self, status: AlarmStatus, waker: &Waker) -> Poll<()> {
+        self.disarm();
+        // The wall clock may have been stepped back since the alarm was set.
+        if status != AlarmStatus::Fired || self.target.is_put_off(self.clock()) {
+            ready!(self.poll_without_alarm(false, waker));
+        }
+        let clock = self.clock();
+        let now = clock.moment();
+        let lateness = now.since(self.target.moment());
+        let may_have_missed_a_reply = self.host != Host::Runtime
+            && !matches!(clock, Clock::Simulated(_))
+            && lateness > 2 * CATCH_UP;
+        if may_have_missed_a_reply && self.stage == Stage::Waiting {
+            self.stage = Stage::CatchingUp;
+            if self.arm(now.after(CATCH_UP).into(), waker) {
+                return Poll::Pending;
+            }
+        }
+        self.shards
+            .as_deref()
+            .unwrap_or_else(|| &api::global().shared.alarms)
+            .count_ready(lateness);
+        self.stage = Stage::Ready;
+        Poll::Ready(())
+    }
+
+    #[cold]
+    fn move_to_global(&mut self) {
+        // Virtual time means nothing there, so carry over what is left of it.
+        let clock = self.clock();
+        let left = matches!(clock, Clock::Simulated(_))
+            .then(|| self.target.instant(clock).saturating_duration_since(clock.now()));
+        // A future of an engine of one's own still must not wait for a runtime.
+        self.shards = (self.host == Host::Engine).then(|| api::global().alarm_shards());
+        if let Some(left) = left {
+            let when = When::At(saturating_add(Instant::now(), left));
+            self.target.set(when, clock_of(&self.shards));
+        }
+    }
+}
+
+#[inline]
+fn clock_of(shards: &Option<Handle>) -> &Clock {
+    shards.as_ref().map_or_else(|| api::global().shared.clock(), |shards| &shards.common().clock)
+}
+
+impl Drop for Wait {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(shards) = self.shards.take() {
+            self.alarm.take().and_then(|alarm| shards.disarm(alarm));
+            shards.recycle();
+        }
+    }
+}
