@@ -10,7 +10,7 @@ macro_rules! mount {
     ($($name:ident = $path:literal),* $(,)?) => {$(
         #[allow(dead_code, unused_imports, clippy::all)]
         #[path = $path]
-        mod $name;
+        pub(crate) mod $name;
     )*};
 }
 
@@ -21,11 +21,12 @@ mount! {
     entry = "../../engine/src/entry/mod.rs",
     wheel = "../../engine/src/wheel/mod.rs",
     shard = "../../engine/src/shard/mod.rs",
-    announcement = "../../engine/src/driver/announcement.rs",
+    state = "../../engine/src/state/precision.rs",
     idle = "../../engine/src/pool/idle.rs",
     registry = "../../engine/src/sync/registry.rs",
 }
 
+mod driver;
 mod futexes;
 mod models;
 mod rig;

@@ -83,16 +83,17 @@ impl AlarmDriver {
         let adaptive = self.shard(Precision::Adaptive);
         let is_dense = !self.density.grace(adaptive.wake_time().since(now)).is_zero();
         adaptive.set_grace(if is_dense { self.grace } else { Duration::ZERO });
+        // In this order: a timer that is set in between must not make an exact plan seem inexact.
+        let due = self.due();
         let mut exact = self.shard(Precision::Exact).wake_time();
         if !is_dense {
             exact = exact.min(adaptive.wake_time());
         }
-        let due = self.due();
         Plan { due, is_exact: exact <= due }
     }
 
     /// Whether the last plan lets adaptive futures wait for their neighbours.
-    #[cfg_attr(not(feature = "tokio"), expect(dead_code))]
+    #[cfg_attr(not(feature = "tokio"), allow(dead_code, reason = "only a reactor asks"))]
     pub(super) fn is_dense(&self) -> bool {
         !self.shard(Precision::Adaptive).grace().is_zero()
     }
@@ -103,7 +104,7 @@ impl AlarmDriver {
     }
 
     /// When there is first work to do, if none were to wait for its neighbours.
-    #[cfg_attr(not(feature = "tokio"), expect(dead_code))]
+    #[cfg_attr(not(feature = "tokio"), allow(dead_code, reason = "only a reactor asks"))]
     pub(super) fn first_work(&self) -> Moment {
         self.earliest(Shard::wake_time)
     }

@@ -11,7 +11,7 @@ use crate::shard::Parker;
 
 /// Sets the alarm clock for the time that `due` tells, and returns that time. From then on, a timer
 /// that needs an earlier turn has the parker's notifier called.
-pub(super) fn announce(
+pub(crate) fn announce(
     parker: &Parker,
     due: impl Fn() -> Moment,
     set_alarm_clock: impl Fn(Moment),

@@ -17,19 +17,19 @@ pub(crate) struct Reminders {
     list: Mutex<Vec<Weak<Reminder>>>,
 }
 
-pub(super) struct Reminder {
+pub(crate) struct Reminder {
     at: AtomicU64,
     waker: Waker,
     shards: Arc<Shards>,
 }
 
 impl Reminders {
-    pub(super) fn new(shards: Arc<Shards>) -> Self {
+    pub(crate) fn new(shards: Arc<Shards>) -> Self {
         Self { shards, list: Mutex::new(Vec::new()) }
     }
 
     /// A reminder that is not set yet.
-    pub(super) fn add(&self, waker: Waker) -> Arc<Reminder> {
+    pub(crate) fn add(&self, waker: Waker) -> Arc<Reminder> {
         let at = AtomicU64::new(Moment::NEVER.micros());
         let reminder = Arc::new(Reminder { at, waker, shards: Arc::clone(&self.shards) });
         let mut list = lock(&self.list);
@@ -39,14 +39,14 @@ impl Reminders {
     }
 
     /// The earliest time that one is set for.
-    pub(super) fn next(&self) -> Moment {
+    pub(crate) fn next(&self) -> Moment {
         // Relaxed: the parker's fences order it, as they do a wake time.
         let at = |reminder: Arc<Reminder>| Moment::from_micros(reminder.at.load(Relaxed));
         lock(&self.list).iter().filter_map(Weak::upgrade).map(at).fold(Moment::NEVER, Moment::min)
     }
 
     /// Unsets a reminder that is due, and returns its waker.
-    pub(super) fn pop(&self, now: Moment) -> Option<Waker> {
+    pub(crate) fn pop(&self, now: Moment) -> Option<Waker> {
         let unset = |at| (at <= now.micros()).then_some(Moment::NEVER.micros());
         // Acquire: the waker sees whatever the reminder was set for.
         let is_due =
@@ -58,7 +58,7 @@ impl Reminders {
 
 impl Reminder {
     /// Has the waker called at `at`, in place of any earlier setting. It takes no lock.
-    pub(super) fn set(&self, at: Moment) {
+    pub(crate) fn set(&self, at: Moment) {
         // Release: pairs with `pop`.
         self.at.store(at.micros(), Release);
         self.shards.common().supervisor.unpark_by(at);

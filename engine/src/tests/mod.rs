@@ -2,4 +2,5 @@
 
 mod clock;
 mod registry;
+mod wall_check;
 mod wheel;

@@ -17,12 +17,15 @@ fn arm(rig: &Rig, deadline: Moment, stage: Stage) -> (Alarm, Wakes) {
 #[test]
 fn fire_against_a_poll() {
     model_each(STAGES, |rig, stage| {
-        let (alarm, wakes) = arm(rig, NOW, stage);
+        let wakes = Wakes::new();
+        let waker = wakes.waker();
+        let alarm = rig.alarm(NOW, waker.clone()).expect("the shard runs");
+        rig.bring_to(stage);
         let worker = rig.spawn(Rig::turn);
-        assert_ne!(alarm.status(&wakes.waker()), AlarmStatus::Void);
+        assert_ne!(alarm.status(&waker), AlarmStatus::Void);
         assert_ne!(alarm.status(&Wakes::new().waker()), AlarmStatus::Waiting);
         worker.join();
-        assert_eq!((wakes.count(), alarm.status(&wakes.waker())), (1, AlarmStatus::Fired));
+        assert_eq!((wakes.count(), alarm.status(&waker)), (1, AlarmStatus::Fired));
         rig.shards.disarm(alarm);
     });
 }

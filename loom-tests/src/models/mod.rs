@@ -8,6 +8,8 @@ mod driver;
 mod futexes;
 mod handles;
 mod idling;
+mod reactor_on_descriptor;
+mod reactor_on_timer;
 mod registry;
 mod repeating;
 mod segments;

@@ -1,40 +1,44 @@
 //! A loop that sleeps on a descriptor, as the user of a `Driver` does.
 
 use super::{NOW, Rig};
-use crate::announcement::announce;
 use crate::clock::Moment;
+use crate::driver::announcement::announce;
+use crate::driver::reactor::on_descriptor::Descriptor;
 use crate::sync::stall;
 use loom::sync::{Condvar, Mutex};
 use std::sync::Arc;
 
 /// A timerfd on the clock that stands still: each setting replaces the one before.
-struct Descriptor {
-    set_for: Mutex<Moment>,
-    changed: Condvar,
-}
+#[derive(Clone)]
+pub(crate) struct TimerFd(Arc<(Mutex<Moment>, Condvar)>);
 
-impl Descriptor {
-    fn set(&self, time: Moment) {
-        stall::step();
-        *self.set_for.lock().unwrap() = time;
-        self.changed.notify_one();
+impl TimerFd {
+    pub(crate) fn new() -> Self {
+        Self(Arc::new((Mutex::new(Moment::NEVER), Condvar::new())))
     }
 
-    fn wait_until_readable(&self) {
-        let mut set_for = self.set_for.lock().unwrap();
+    pub(crate) fn wait_until_readable(&self) {
+        let mut set_for = self.0.0.lock().unwrap();
         while *set_for > NOW {
-            set_for = self.changed.wait(set_for).unwrap();
+            set_for = self.0.1.wait(set_for).unwrap();
         }
     }
 }
 
-pub(crate) struct EventLoop(Rig, Arc<Descriptor>);
+impl Descriptor for TimerFd {
+    fn set(&self, time: Moment) {
+        stall::step();
+        *self.0.0.lock().unwrap() = time;
+        self.0.1.notify_one();
+    }
+}
+
+pub(crate) struct EventLoop(Rig, TimerFd);
 
 impl EventLoop {
     pub(crate) fn new(rig: &Rig) -> Self {
-        let descriptor =
-            Arc::new(Descriptor { set_for: Mutex::new(Moment::NEVER), changed: Condvar::new() });
-        let theirs = Arc::clone(&descriptor);
+        let descriptor = TimerFd::new();
+        let theirs = descriptor.clone();
         rig.shards.common().supervisor.set_notifier(move || theirs.set(Moment::ZERO));
         Self(rig.clone(), descriptor)
     }

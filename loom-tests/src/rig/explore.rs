@@ -12,6 +12,11 @@ pub(crate) fn explore(scenario: impl Fn() + Send + Sync + 'static) {
     explore_within(0, scenario);
 }
 
+/// The same with one preemption less.
+pub(crate) fn explore_big(scenario: impl Fn() + Send + Sync + 'static) {
+    explore_within(1, scenario);
+}
+
 /// Explores `scenario` under both orders, each time on a new rig that is stopped afterwards.
 pub(crate) fn model(scenario: impl Fn(&Rig) + Clone + Send + Sync + 'static) {
     on_rigs(0, scenario);

@@ -4,9 +4,10 @@ mod event_loop;
 mod explore;
 mod probe;
 
-pub(crate) use event_loop::EventLoop;
+pub(crate) use event_loop::{EventLoop, TimerFd};
 pub(crate) use explore::{
-    big_model, big_model_each, explore, model, model_each, scripted_model, two_shard_model,
+    big_model, big_model_each, explore, explore_big, model, model_each, scripted_model,
+    two_shard_model,
 };
 pub(crate) use probe::{Probe, Wakes};
 

@@ -16,9 +16,9 @@
 //!
 //! Nothing here names tokio, so that the models can play the runtime.
 
-#[cfg(target_os = "linux")]
-pub(super) mod on_descriptor;
-pub(super) mod on_timer;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has a timerfd"))]
+pub(crate) mod on_descriptor;
+pub(crate) mod on_timer;
 
 use super::alarms::{AlarmDriver, Horizon};
 use crate::clock::Moment;
@@ -52,7 +52,7 @@ impl RuntimeShards {
 }
 
 /// A driver that publishes its horizons.
-pub(super) struct Turns {
+struct Turns {
     driver: AlarmDriver,
     shared: Arc<RuntimeShards>,
 }
@@ -82,21 +82,21 @@ impl Turns {
 }
 
 /// The state of either protocol, until its runtime ends. No caller of ours takes this lock.
-pub(super) struct Reactor<P>(Mutex<Option<P>>);
+pub(crate) struct Reactor<P>(Mutex<Option<P>>);
 
 impl<P> Reactor<P> {
-    pub(super) fn new(protocol: P) -> Self {
+    pub(crate) fn new(protocol: P) -> Self {
         Self(Mutex::new(Some(protocol)))
     }
 
     /// Takes one step, unless the protocol has ended. If the step breaks, the protocol ends, which
     /// wakes its futures so that they look for another driver.
-    pub(super) fn step(&self, step: impl FnOnce(&mut P) -> ControlFlow<()>) {
+    pub(crate) fn step(&self, step: impl FnOnce(&mut P) -> ControlFlow<()>) {
         let _dropped_after_the_unlock = lock(&self.0).take_if(|protocol| step(protocol).is_break());
     }
 
     /// Once this has returned, no step touches the runtime again.
-    pub(super) fn end(&self) {
+    pub(crate) fn end(&self) {
         self.step(|_| ControlFlow::Break(()));
     }
 }

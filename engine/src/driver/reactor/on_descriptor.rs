@@ -24,7 +24,7 @@ use std::time::Duration;
 const LONGEST_LEAD: Duration = Duration::from_micros(50);
 
 /// A timer that the reactor waits for as it does for a socket.
-pub(in crate::driver) trait Descriptor: Send + Sync + 'static {
+pub(crate) trait Descriptor: Send + Sync + 'static {
     /// Makes it readable at `at` and not before, even if it is readable now.
     fn set(&self, at: Moment);
 }
@@ -36,7 +36,7 @@ struct Bell<D> {
     rung_at: AtomicU64,
 }
 
-pub(in crate::driver) struct OnDescriptor<D> {
+pub(crate) struct OnDescriptor<D> {
     turns: Turns,
     bell: Arc<Bell<D>>,
     pacer: Pacer,
@@ -46,7 +46,7 @@ pub(in crate::driver) struct OnDescriptor<D> {
 }
 
 impl<D: Descriptor> OnDescriptor<D> {
-    pub(in crate::driver) fn new(
+    pub(crate) fn new(
         shards: Arc<Shards>,
         panics: std::sync::Arc<PanicHandler>,
         descriptor: D,
@@ -72,12 +72,12 @@ impl<D: Descriptor> OnDescriptor<D> {
         }
     }
 
-    pub(in crate::driver) fn shards(&self) -> &Arc<RuntimeShards> {
+    pub(crate) fn shards(&self) -> &Arc<RuntimeShards> {
         &self.turns.shared
     }
 
     /// The reactor has found the descriptor readable.
-    pub(in crate::driver) fn on_readable(&mut self, has_idle_worker: impl FnOnce() -> bool) {
+    pub(crate) fn on_readable(&mut self, has_idle_worker: impl FnOnce() -> bool) {
         self.turns.driver.parker().retract();
         let rung_at = Moment::from_micros(self.bell.rung_at.swap(Moment::NEVER.micros(), Relaxed));
         let now = self.turns.driver.now();
@@ -113,7 +113,7 @@ impl<D: Descriptor> OnDescriptor<D> {
         self.bell.descriptor.set(self.set_for);
         driver.parker().announce(due);
         if driver.has_news_before(due) {
-            self.set_for = self.set_for.min(now);
+            (self.set_for, self.early_for) = (now, None);
             self.bell.descriptor.set(Moment::ZERO);
         }
     }

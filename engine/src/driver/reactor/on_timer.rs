@@ -40,7 +40,7 @@ const ON_TIME: Duration = GRACE.saturating_add(Duration::from_micros(500));
 const HEAD_START: Duration = Duration::from_micros(200);
 
 /// What the protocol needs of the runtime.
-pub(in crate::driver) trait Runtime: Send + 'static {
+pub(crate) trait Runtime: Send + 'static {
     /// Sets the timer, in place of the last. Ready if the reactor has passed `at`, and then it does not call.
     fn set_timer(&mut self, at: Moment) -> Poll<()>;
 
@@ -55,16 +55,16 @@ pub(in crate::driver) trait Runtime: Send + 'static {
 }
 
 /// Who has [`OnTimer`] take a step, beside the reactor.
-pub(in crate::driver) struct Helpers {
+pub(crate) struct Helpers {
     /// Has our thread call [`on_reminder`](OnTimer::on_reminder).
-    pub(in crate::driver) reminder: Arc<Reminder>,
+    pub(crate) reminder: Arc<Reminder>,
     /// Has a task call [`on_task`](OnTimer::on_task). Callers wake it.
-    pub(in crate::driver) callers_task: Waker,
+    pub(crate) callers_task: Waker,
     /// Another such task, for our thread to wake. The callers' one may wait on a blocked worker.
-    pub(in crate::driver) threads_task: Waker,
+    pub(crate) threads_task: Waker,
 }
 
-pub(in crate::driver) struct OnTimer<R> {
+pub(crate) struct OnTimer<R> {
     turns: Turns,
     runtime: R,
     helpers: Arc<Helpers>,
@@ -88,7 +88,7 @@ enum Place {
 }
 
 impl<R: Runtime> OnTimer<R> {
-    pub(in crate::driver) fn new(
+    pub(crate) fn new(
         shards: Arc<Shards>,
         panics: std::sync::Arc<PanicHandler>,
         runtime: R,
@@ -116,12 +116,12 @@ impl<R: Runtime> OnTimer<R> {
         }
     }
 
-    pub(in crate::driver) fn shards(&self) -> &Arc<RuntimeShards> {
+    pub(crate) fn shards(&self) -> &Arc<RuntimeShards> {
         &self.turns.shared
     }
 
     /// The reactor has fired the timer. Each step breaks if the runtime's clock is not the real one.
-    pub(in crate::driver) fn on_timer(&mut self) -> ControlFlow<()> {
+    pub(crate) fn on_timer(&mut self) -> ControlFlow<()> {
         if !self.runtime.has_fired() {
             return self.on_task(); // Another step has set the timer anew meanwhile.
         }
@@ -143,13 +143,13 @@ impl<R: Runtime> OnTimer<R> {
         self.set_for_the_next_tick()
     }
 
-    pub(in crate::driver) fn on_task(&mut self) -> ControlFlow<()> {
+    pub(crate) fn on_task(&mut self) -> ControlFlow<()> {
         self.handed_over.take().map(|horizon| self.turns.fire(horizon));
         let now = self.turns.driver.now();
         if self.awaits_the_reactor(now) { Continue(()) } else { self.serve(now, Place::Runtime) }
     }
 
-    pub(in crate::driver) fn on_reminder(&mut self) -> ControlFlow<()> {
+    pub(crate) fn on_reminder(&mut self) -> ControlFlow<()> {
         let now = self.turns.driver.now();
         // Setting a timer anew that is due would make it miss a poll that is in progress.
         if !self.awaits_the_reactor(now) && self.set_for > now.before(TICK) {
