@@ -61,7 +61,26 @@ impl Driver {
     /// million. If it leaves work, the next turn is due at once. A panic in a task stays in it.
     #[inline]
     pub fn turn(&self) -> usize {
-        self.turns.turn()
+        self.turns.turn(Moment::LAST)
+    }
+
+    /// Like [`turn`](Self::turn), but only for the timers that were due at `instant`.
+    ///
+    /// Read the clock, poll your sockets, and then call this. However long your thread stalls in
+    /// between, no timeout then fires before you have seen a reply that came in time.
+    ///
+    /// ```
+    /// use std::time::{Duration, Instant};
+    ///
+    /// let driver = shardwheel::Engine::builder().build_driver()?;
+    /// let polled_at = Instant::now();
+    /// let timeout = driver.schedule(Duration::from_millis(1), || ())?;
+    /// std::thread::sleep(Duration::from_millis(5));
+    /// assert_eq!((driver.turn_until(polled_at), driver.turn()), (0, 1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn turn_until(&self, instant: impl Into<Instant>) -> usize {
+        self.turns.turn(Moment::floor(instant.into()))
     }
 
     /// When the next turn is needed, which is no later than the next deadline. `None` if it never is.

@@ -60,10 +60,11 @@ impl Polled {
         Ok(Self { engine, wall_check: Mutex::default(), signals })
     }
 
-    /// Returns how many tasks it has run and futures it has woken.
+    /// Fires what is due, up to `horizon`. Returns how many tasks it has run and futures it has woken.
     #[inline]
-    pub(crate) fn turn(&self) -> usize {
-        let (common, now) = (self.engine.shards.common(), self.engine.clock().moment());
+    pub(crate) fn turn(&self, horizon: Moment) -> usize {
+        let (common, now) =
+            (self.engine.shards.common(), self.engine.clock().moment().min(horizon));
         if common.is_inherited() {
             return 0;
         }
