@@ -338,3 +338,16 @@ fn a_sleep_is_ready_by_the_clock_if_its_driver_never_runs() {
     }
     assert!(start.elapsed() >= ms(10));
 }
+
+#[test]
+fn after_a_stall_an_unknown_executor_gets_a_moment_to_notice_a_reply() {
+    let (driver, poller) = (Engine::builder().build_driver().unwrap(), Poller::default());
+    let mut sleep = driver.sleep(ms(1));
+    assert!(poller.poll(&mut sleep).is_pending());
+    thread::sleep(ms(4));
+    assert_eq!(driver.turn(), 1);
+    assert!(poller.poll(&mut sleep).is_pending());
+    thread::sleep(ms(2));
+    assert_eq!((driver.turn(), poller.wakes()), (1, 2));
+    assert!(poller.poll(&mut sleep).is_ready());
+}

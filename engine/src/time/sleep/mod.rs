@@ -1,5 +1,7 @@
 //! [`Sleep`] as its users see it. `wait` has its polling.
 
+#[cfg(feature = "async-io")]
+mod on_async_io;
 #[cfg(feature = "tokio")]
 mod on_paused_clock;
 mod target;

@@ -11,8 +11,8 @@ use crate::trigger::When;
 use std::task::{Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
-/// What a sleep that is over twice this late gives its executor to poll for I/O in, unless a reactor
-/// has fired it. The executor has then been stalled, and may not have seen a reply that came in time.
+/// What a sleep that is over twice this late gives an unknown executor to poll for I/O in. That
+/// executor has been stalled. A longer time would save more replies, and make every such sleep later.
 const CATCH_UP: Duration = Duration::from_millis(1);
 
 pub(super) struct Wait {
@@ -39,7 +39,7 @@ enum Host {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Waiting,
-    /// It is due, and the alarm is only there to end this stage. See [`CATCH_UP`].
+    /// It is due, and waits for its executor to poll for I/O.
     CatchingUp,
     Ready,
 }
@@ -125,13 +125,16 @@ impl Wait {
             return Poll::Ready(Ending::AlreadyDue);
         }
         let Some(alarm) = &self.alarm else {
+            if self.stage == Stage::CatchingUp {
+                return Poll::Ready(self.finish());
+            }
             ready!(self.poll_without_alarm(true, waker));
             self.stage = Stage::Ready;
             return Poll::Ready(Ending::AlreadyDue);
         };
         match alarm.status(waker) {
             AlarmStatus::Waiting if self.relies_on(alarm) => Poll::Pending,
-            status => self.end_the_wait(status, waker).map(|()| Ending::Waited),
+            status => self.end_the_wait(status, waker),
         }
     }
 
@@ -189,30 +192,44 @@ impl Wait {
     }
 
     #[inline(never)]
-    fn end_the_wait(&mut self, status: AlarmStatus, waker: &Waker) -> Poll<()> {
+    fn end_the_wait(&mut self, status: AlarmStatus, waker: &Waker) -> Poll<Ending> {
         self.disarm();
         // The wall clock may have been stepped back since the alarm was set.
         if status != AlarmStatus::Fired || self.target.is_put_off(self.clock()) {
             ready!(self.poll_without_alarm(false, waker));
         }
-        let clock = self.clock();
-        let now = clock.moment();
-        let lateness = now.since(self.target.moment());
-        let may_have_missed_a_reply = self.host != Host::Runtime
-            && !matches!(clock, Clock::Simulated(_))
-            && lateness > 2 * CATCH_UP;
-        if may_have_missed_a_reply && self.stage == Stage::Waiting {
+        if self.stage == Stage::Waiting && self.catch_up(waker) {
             self.stage = Stage::CatchingUp;
-            if self.arm(now.after(CATCH_UP).into(), waker) {
-                return Poll::Pending;
-            }
+            return Poll::Pending;
         }
+        Poll::Ready(self.finish())
+    }
+
+    /// Has the task woken once its executor has had a chance to notice a reply that came in time.
+    /// False if there is no need.
+    fn catch_up(&mut self, waker: &Waker) -> bool {
+        if self.host == Host::Runtime || matches!(self.clock(), Clock::Simulated(_)) {
+            return false;
+        }
+        #[cfg(feature = "async-io")]
+        if self.host == Host::GlobalThread {
+            super::on_async_io::wake_after_a_poll(waker);
+            return true;
+        }
+        let now = self.clock().moment();
+        now.since(self.target.moment()) > 2 * CATCH_UP
+            && self.arm(now.after(CATCH_UP).into(), waker)
+    }
+
+    #[inline(never)]
+    fn finish(&mut self) -> Ending {
+        let lateness = self.clock().moment().since(self.target.moment());
         self.shards
             .as_deref()
             .unwrap_or_else(|| &api::global().shared.alarms)
             .count_ready(lateness);
         self.stage = Stage::Ready;
-        Poll::Ready(())
+        Ending::Waited
     }
 
     #[cold]
