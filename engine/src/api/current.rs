@@ -96,13 +96,19 @@ impl Drop for EnterGuard {
 
 /// Lends the current scheduler to `borrower`, which must run no user code. It does not ask whether the
 /// clock of the caller's runtime has been paused, so a future must ask that when it is polled.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_current_as_known<R>(borrower: impl Fn(&Scheduler) -> R) -> R {
-    let chosen = with_chosen(&borrower);
-    #[cfg(feature = "tokio")]
-    let chosen =
-        chosen.or_else(|| paused::known_engine().map(|engine| borrower(&Scheduler::new(engine))));
-    chosen.unwrap_or_else(|| borrower(global()))
+    #[cold]
+    fn perhaps_chosen<R>(borrower: impl Fn(&Scheduler) -> R) -> R {
+        let chosen = with_chosen(&borrower);
+        #[cfg(feature = "tokio")]
+        let chosen = chosen.or_else(|| Some(borrower(&Scheduler::new(paused::known_engine()?))));
+        chosen.unwrap_or_else(|| borrower(global()))
+    }
+    // The usual case stands apart, so that a future is made in its final place and not copied there.
+    let is_chosen = ENTERED.with(|entered| !entered.borrow().is_empty())
+        || state::with_task_engine(|_| ()).is_some();
+    if is_chosen || Simulated::exists() { perhaps_chosen(borrower) } else { borrower(global()) }
 }
 
 /// The present on the current scheduler. It never starts or builds one.
@@ -110,13 +116,19 @@ pub(crate) fn with_current_as_known<R>(borrower: impl Fn(&Scheduler) -> R) -> R 
 pub(crate) fn now() -> Instant {
     #[cold]
     fn perhaps_simulated() -> Instant {
-        #[cfg(feature = "tokio")]
-        return with_chosen(Scheduler::now).unwrap_or_else(paused::now);
-        #[cfg(not(feature = "tokio"))]
-        with_chosen(Scheduler::now).unwrap_or_else(Instant::now)
+        with_chosen(Scheduler::now).unwrap_or_else(now_in_runtime)
     }
     let is_real = !Simulated::exists() && !cfg!(feature = "test-util");
     if is_real { Instant::now() } else { perhaps_simulated() }
+}
+
+/// The present on the clock of the caller's tokio runtime, if that is followed, and else the real one.
+#[inline]
+pub(crate) fn now_in_runtime() -> Instant {
+    #[cfg(feature = "tokio")]
+    return paused::now();
+    #[cfg(not(feature = "tokio"))]
+    Instant::now()
 }
 
 /// Lends the scheduler that was entered, or else that of the running task.

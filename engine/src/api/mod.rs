@@ -18,7 +18,7 @@ mod wait;
 pub use build_error::{BuildError, BuildErrorKind};
 pub use builder::{Builder, Pinning};
 pub use current::EnterGuard;
-pub(crate) use current::{now, with_current_as_known};
+pub(crate) use current::{now, now_in_runtime, with_current_as_known};
 pub use driver::Driver;
 pub use engine::Engine;
 pub use global::global;

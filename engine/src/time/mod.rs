@@ -67,7 +67,10 @@ pub fn now() -> StdInstant {
 /// A future that is ready `delay` from now. See [`Scheduler::sleep`](crate::Scheduler::sleep).
 #[inline]
 pub fn sleep(delay: Duration) -> Sleep {
-    ambient(|source| source.after(delay, Purpose::Sleep))
+    ambient(
+        #[inline(always)]
+        |source| source.after(delay, Purpose::Sleep),
+    )
 }
 
 /// A future that is ready at `deadline`, which may be our instant, std's or tokio's.
@@ -80,7 +83,13 @@ pub fn sleep_until(deadline: impl Into<StdInstant>) -> Sleep {
 /// Gives `future` until `limit` from now to finish. See [`Scheduler::timeout`](crate::Scheduler::timeout).
 #[inline]
 pub fn timeout<F: IntoFuture>(limit: Duration, future: F) -> Timeout<F::IntoFuture> {
-    Timeout::new(future.into_future(), ambient(|source| source.after(limit, Purpose::Timeout)))
+    Timeout::new(
+        future.into_future(),
+        ambient(
+            #[inline(always)]
+            |source| source.after(limit, Purpose::Timeout),
+        ),
+    )
 }
 
 /// Gives `future` until `deadline` to finish.
@@ -104,7 +113,10 @@ pub fn interval_at(first: impl Into<StdInstant>, period: Duration) -> Interval {
     ambient(|source| Interval::starting_at(source, first, period))
 }
 
-#[inline]
+#[inline(always)]
 fn ambient<R>(make: impl Fn(Source<'_>) -> R) -> R {
-    api::with_current_as_known(|scheduler| make(Source::Ambient(scheduler)))
+    api::with_current_as_known(
+        #[inline(always)]
+        |scheduler| make(Source::Ambient(scheduler)),
+    )
 }

@@ -1,6 +1,6 @@
 //! tokio's paused clock, under the names that `tokio::time` gives its controls.
 
-use crate::driver::tokio::runtimes;
+use crate::driver::tokio::{paused, runtimes};
 use std::time::Duration;
 
 /// Stops the clock of the caller's tokio runtime, for shardwheel's timers and for tokio's.
@@ -26,6 +26,7 @@ use std::time::Duration;
 pub fn pause() {
     tokio::time::pause();
     // The futures that are waiting in real time look again, and change clocks.
+    paused::engine();
     runtimes::dismiss_futures();
 }
 

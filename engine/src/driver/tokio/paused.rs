@@ -5,6 +5,7 @@ use crate::clock::{Clock, Simulated};
 use crate::driver::simulation;
 use crate::shard::{Common, Order};
 use crate::state::{Hooks, Mode, Settings, Shared};
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Poll, ready};
@@ -24,7 +25,12 @@ pub(crate) struct Follower {
 /// The engine that follows the clock of the caller's runtime, if it has been given one.
 #[inline]
 pub(crate) fn known_engine() -> Option<Arc<Shared>> {
-    FOLLOWERS.is_in_use().then(|| FOLLOWERS.get(Handle::try_current().ok()?.id()))?
+    FOLLOWERS.is_in_use().then(look_up)?
+}
+
+#[cold]
+fn look_up() -> Option<Arc<Shared>> {
+    FOLLOWERS.get(Handle::try_current().ok()?.id())
 }
 
 /// The same, but with `test-util` a runtime gets one now if its clock is not the real one.
@@ -47,13 +53,34 @@ fn follow() -> Option<Arc<Shared>> {
 }
 
 /// The present for the caller's runtime, without giving it an engine.
-#[inline]
+#[inline(always)]
 pub(crate) fn now() -> std::time::Instant {
     match known_engine() {
         Some(engine) => engine.clock().now(),
-        None if cfg!(feature = "test-util") => time::Instant::now().into_std(),
+        None if cfg!(feature = "test-util") => read_tokios_clock().1,
         None => std::time::Instant::now(),
     }
+}
+
+/// True if the caller's runtime keeps real time, which is so at most first polls. It reads one clock
+/// where [`engine`] reads three, so that `test-util` does no harm in production.
+#[cfg(feature = "test-util")]
+#[inline]
+pub(crate) fn seems_real(real: &Clock) -> bool {
+    /// More than the cached clock's error, and less than any test would advance a clock by.
+    const INSTANT: Duration = Duration::from_micros(20);
+    let (earliest, (last, now)) = (real.recent_moment(), read_tokios_clock());
+    let is_running = last.is_some_and(|last| last < now && now - last < INSTANT);
+    let agrees = (earliest..earliest.after(INSTANT)).contains(&crate::clock::Moment::floor(now));
+    is_running && agrees && !FOLLOWERS.is_in_use()
+}
+
+/// Returns this thread's last reading too.
+#[inline]
+fn read_tokios_clock() -> (Option<std::time::Instant>, std::time::Instant) {
+    thread_local!(static LAST: Cell<Option<std::time::Instant>> = const { Cell::new(None) });
+    let now = time::Instant::now().into_std();
+    (LAST.replace(Some(now)), now)
 }
 
 /// Whether `engine` follows the clock of another runtime than the caller's. A simulator takes turns

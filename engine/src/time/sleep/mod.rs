@@ -4,16 +4,19 @@
 mod on_async_io;
 #[cfg(feature = "tokio")]
 mod on_paused_clock;
+mod source;
 mod target;
 mod wait;
 
+pub(crate) use source::Source;
 pub(crate) use target::Purpose;
 
 use super::budget;
 use super::instant::Instant;
 use crate::api::Scheduler;
 use crate::clock::Clock;
-use crate::state::Mode;
+#[cfg(feature = "test-util")]
+use crate::driver::tokio::paused;
 use crate::trigger::When;
 #[cfg(feature = "tokio")]
 use on_paused_clock::OnPausedClock;
@@ -54,82 +57,6 @@ enum Variant {
     OnPausedClock(Box<OnPausedClock>),
 }
 
-/// A scheduler, as the maker of sleeps.
-#[derive(Clone, Copy)]
-pub(crate) enum Source<'a> {
-    /// The code has named it.
-    Named(&'a Scheduler),
-    /// The code has named none, or has named the global one for a library. With `test-util`, the
-    /// global scheduler then stands for the runtime's own clock.
-    Ambient(&'a Scheduler),
-}
-
-impl<'a> Source<'a> {
-    #[inline(always)]
-    pub(crate) fn after(self, delay: Duration, purpose: Purpose) -> Sleep {
-        let scheduler = self.scheduler();
-        if delay.is_zero() || self.may_be_paused() {
-            return self.after_in_two_steps(delay, purpose);
-        }
-        let mut target = Target::new(scheduler, purpose);
-        target.set_after(delay, scheduler.shared.clock());
-        Sleep(Variant::Plain(Wait::new(scheduler, target)))
-    }
-
-    /// For the cases that `reset_after` treats in a way of their own.
-    #[inline(never)]
-    fn after_in_two_steps(self, delay: Duration, purpose: Purpose) -> Sleep {
-        let mut sleep = self.never(purpose);
-        sleep.reset_after(delay);
-        sleep
-    }
-
-    #[inline]
-    pub(crate) fn until(self, deadline: StdInstant, purpose: Purpose) -> Sleep {
-        let mut sleep = self.never(purpose);
-        sleep.reset_at(deadline);
-        sleep
-    }
-
-    #[inline]
-    pub(super) fn never(self, purpose: Purpose) -> Sleep {
-        let scheduler = self.scheduler();
-        #[cfg(feature = "tokio")]
-        if self.may_be_paused() {
-            return Sleep(Variant::OnPausedClock(Box::new(OnPausedClock::new(scheduler, purpose))));
-        }
-        Sleep(Variant::Plain(Wait::new(scheduler, Target::new(scheduler, purpose))))
-    }
-
-    /// The present on the clock of its sleeps.
-    #[cfg(any(feature = "hyper", feature = "quinn"))]
-    #[inline]
-    pub(crate) fn now(self) -> StdInstant {
-        #[cfg(feature = "test-util")]
-        if self.stands_for_the_runtime() {
-            return crate::driver::tokio::paused::now();
-        }
-        self.scheduler().now()
-    }
-
-    #[inline]
-    fn scheduler(self) -> &'a Scheduler {
-        let (Self::Named(scheduler) | Self::Ambient(scheduler)) = self;
-        scheduler
-    }
-
-    #[inline]
-    fn may_be_paused(self) -> bool {
-        self.stands_for_the_runtime() || self.scheduler().shared.follows_a_runtime()
-    }
-
-    #[inline]
-    fn stands_for_the_runtime(self) -> bool {
-        cfg!(feature = "test-util")
-            && matches!(self, Self::Ambient(scheduler) if scheduler.shared.mode == Mode::Global)
-    }
-}
-
 impl Scheduler {
     /// A future that is ready `delay` from now. A zero delay is ready at once.
     #[inline]
@@ -164,6 +91,8 @@ impl Sleep {
     #[inline]
     pub fn is_elapsed(&self) -> bool {
         match &self.0 {
+            #[cfg(feature = "test-util")]
+            Variant::Plain(wait) if wait.is_ambient && paused::engine().is_some() => false,
             Variant::Plain(wait) => wait.is_elapsed(),
             #[cfg(feature = "tokio")]
             Variant::OnPausedClock(sleep) => sleep.is_elapsed(),
@@ -182,13 +111,11 @@ impl Sleep {
     /// Like [`reset`](Self::reset), to `delay` from now and without a pin.
     #[inline]
     pub fn reset_after(&mut self, delay: Duration) {
-        match &mut self.0 {
-            Variant::Plain(wait) => wait.retarget(|target, clock| target.set_after(delay, clock)),
-            #[cfg(feature = "tokio")]
-            Variant::OnPausedClock(sleep) => {
-                let when = When::At(crate::clock::saturating_add(sleep.now(), delay));
-                self.move_to(when, delay);
-            }
+        if matches!(&self.0, Variant::Plain(wait) if !wait.is_ambient) {
+            self.retarget(|target, clock| target.set_after(delay, clock));
+        } else {
+            let now = self.now();
+            self.retarget(|target, clock| target.set_after_instant(now, delay, clock));
         }
         if delay.is_zero() {
             self.skip_the_wait();
@@ -227,11 +154,7 @@ impl Sleep {
     /// The present on the clock that it follows.
     #[inline]
     pub(super) fn now(&self) -> StdInstant {
-        match &self.0 {
-            Variant::Plain(wait) => wait.clock().now(),
-            #[cfg(feature = "tokio")]
-            Variant::OnPausedClock(sleep) => sleep.now(),
-        }
+        if self.wait().is_ambient { crate::api::now_in_runtime() } else { self.clock().now() }
     }
 
     #[inline]
@@ -269,10 +192,22 @@ impl Sleep {
         ignores_budget: bool,
         context: &mut Context<'_>,
     ) -> Option<Poll<()>> {
+        #[cfg(feature = "test-util")]
+        if self.wait().is_ambient && !paused::seems_real(self.clock()) {
+            self.move_to_paused_clock();
+        }
         match &mut self.0 {
             Variant::Plain(_) => None,
             #[cfg(feature = "tokio")]
             Variant::OnPausedClock(sleep) => sleep.poll(ignores_budget, context),
+        }
+    }
+
+    #[cfg(feature = "test-util")]
+    #[cold]
+    fn move_to_paused_clock(&mut self) {
+        if let Some(engine) = paused::engine() {
+            *self = Scheduler::new(engine).sleep_until(self.deadline());
         }
     }
 

@@ -54,6 +54,13 @@ impl Target {
         (self.asked, self.is_short) = (Asked::Delay, delay < Precision::SHORT);
     }
 
+    /// The same on a clock that may be a runtime's, which must be given the very instant.
+    #[inline(always)]
+    pub(super) fn set_after_instant(&mut self, now: Instant, delay: Duration, clock: &Clock) {
+        let deadline = now.checked_add(delay).unwrap_or_else(|| Moment::NEVER.instant());
+        self.set_with_length(When::At(deadline), delay, clock);
+    }
+
     /// Its length is the time that is left.
     #[inline]
     pub(super) fn set(&mut self, when: When, clock: &Clock) {
@@ -66,7 +73,7 @@ impl Target {
     }
 
     /// The same for a tick of an interval, whose length is its period however much of that is left.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_with_length(&mut self, when: When, length: Duration, clock: &Clock) {
         let (moment, asked) = match when {
             When::At(instant) => (clock.round_up(instant), Asked::At(instant)),

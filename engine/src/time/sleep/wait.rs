@@ -23,6 +23,9 @@ pub(super) struct Wait {
     alarm: Option<Alarm>,
     stage: Stage,
     pub(super) budget: TaskBudget,
+    /// With `test-util`, the global scheduler has made it for code that named none. It then counts from
+    /// its runtime's clock, and moves to that clock once it is paused.
+    pub(super) is_ambient: bool,
 }
 
 /// Whose shards a sleep waits in.
@@ -59,7 +62,15 @@ impl Wait {
             Mode::Global => (None, Host::GlobalThread),
             Mode::Threads | Mode::Turns => (Some(scheduler.shared.alarms.handle()), Host::Engine),
         };
-        Self { target, shards, host, alarm: None, stage: Stage::Waiting, budget: TaskBudget::new() }
+        Self {
+            target,
+            shards,
+            host,
+            alarm: None,
+            stage: Stage::Waiting,
+            budget: TaskBudget::new(),
+            is_ambient: false,
+        }
     }
 
     /// Has it wait on its scheduler's own driver, and never for a runtime. Before the first poll.
