@@ -1,8 +1,12 @@
 use super::waker::run_on_wake;
 use super::{Contender, Pool, timeout_task};
+use crate::tuning;
 use shardwheel::{Engine, Pinning, Scheduler, Sleep, Timer};
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
 use std::task::{Context, Waker};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// An engine with certain settings. As a contender, its timers are tasks.
@@ -52,6 +56,65 @@ impl Setup for Pinned {
     #[inline]
     fn handle(&self) -> &Scheduler {
         &self.0
+    }
+}
+
+/// One worker, however many cores there are.
+#[derive(Debug)]
+pub struct OneWorker(Engine);
+
+impl Setup for OneWorker {
+    fn build() -> Self {
+        Self(Engine::builder().workers(1).build().expect("start the engine"))
+    }
+
+    #[inline]
+    fn handle(&self) -> &Scheduler {
+        &self.0
+    }
+}
+
+/// A [`Driver`](shardwheel::Driver), whose turns a thread takes that sleeps in between.
+#[derive(Debug)]
+pub struct OnDriver {
+    scheduler: Scheduler,
+    is_stopping: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Setup for OnDriver {
+    fn build() -> Self {
+        let (is_stopping, (built, scheduler)) = (Arc::<AtomicBool>::default(), mpsc::channel());
+        let stop = Arc::clone(&is_stopping);
+        let thread = thread::spawn(move || {
+            tuning::like_the_engine();
+            let this = thread::current();
+            let builder = Engine::builder().on_earlier_timer(move || this.unpark());
+            let driver = builder.build_driver().expect("a driver");
+            built.send(driver.scheduler()).expect("awaited");
+            while !stop.load(Relaxed) {
+                driver.turn();
+                match driver.next_wake() {
+                    Some(time) => thread::park_timeout(time - Instant::now()),
+                    None => thread::park(),
+                }
+            }
+        });
+        Self { scheduler: scheduler.recv().expect("a driver"), is_stopping, thread: Some(thread) }
+    }
+
+    #[inline]
+    fn handle(&self) -> &Scheduler {
+        &self.scheduler
+    }
+}
+
+impl Drop for OnDriver {
+    fn drop(&mut self) {
+        self.is_stopping.store(true, Relaxed);
+        let thread = self.thread.take().expect("only taken here");
+        thread.thread().unpark();
+        thread.join().expect("no turn panics");
     }
 }
 

@@ -12,7 +12,7 @@ mod waker;
 
 pub use self::tokio::{Tokio, tuned_runtime};
 pub use asynchronous::{AsyncTimers, FreeFunctions, TokioTimers};
-pub use engine::{Coarse, Global, Pinned, Setup, Sleeps};
+pub use engine::{Coarse, Global, OnDriver, OneWorker, Pinned, Setup, Sleeps};
 pub use heap::{DefaultSlackHeap, LockedHeap};
 pub use polled::{Polled, PolledHeap};
 pub use sleepers::{AsyncIo, Driven, Imported, Sleeper, TokioTime};

@@ -14,7 +14,9 @@ pub enum Column {
     Imported,
     /// The same after `shardwheel::tokio::drive()`.
     Driven,
-    /// A `Driver` in a busy loop.
+    /// With `workers(1)`.
+    OneWorker,
+    /// A `Driver`, whose turns one thread takes.
     Driver,
     /// With the `mimalloc` feature.
     Mimalloc,
@@ -66,6 +68,7 @@ impl Column {
                 | Self::Sleep
                 | Self::Imported
                 | Self::Driven
+                | Self::OneWorker
                 | Self::Driver
                 | Self::Mimalloc
                 | Self::Spinning
@@ -84,6 +87,7 @@ impl fmt::Display for Column {
             Self::Sleep => "shardwheel, Sleep",
             Self::Imported => "shardwheel, by import",
             Self::Driven => "shardwheel, drive()",
+            Self::OneWorker => "shardwheel, one worker",
             Self::Driver => "shardwheel, Driver",
             Self::Mimalloc => "shardwheel, mimalloc feature",
             Self::Spinning => "shardwheel, spin",

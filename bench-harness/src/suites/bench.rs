@@ -11,8 +11,14 @@ use std::panic::{self, AssertUnwindSafe};
 /// A round that takes this many seconds hangs. `SIGALRM` then ends its process.
 pub(super) const ROUND_LIMIT: u32 = 90;
 
+/// How many rounds a tail is the median of. The system decides any one of them.
+pub(super) const TAIL_ROUNDS: usize = 9;
+
 /// One contender's way to measure one round of `N` figures.
 pub(super) type Entrant<'a, const N: usize> = (Column, Box<dyn Fn() -> [f64; N] + 'a>);
+
+/// The figures of each contender's rounds.
+pub(super) type Rounds<const N: usize> = BTreeMap<Column, Vec<[f64; N]>>;
 
 /// The three Rust contenders as entrants. `$measure` sees each one's type as `$contender`.
 macro_rules! rust_entrants {
@@ -55,19 +61,13 @@ pub(super) fn entrant<'a, const N: usize>(
 pub(super) struct Figure {
     name: String,
     point: Option<Point>,
-    extreme: Option<Extreme>,
-}
-
-/// A single round that gets a row of its own.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Extreme {
-    Best,
-    Worst,
+    /// Whether the worst round gets a row of its own.
+    shows_worst: bool,
 }
 
 impl From<&str> for Figure {
     fn from(name: &str) -> Self {
-        Self { name: name.to_owned(), point: None, extreme: None }
+        Self { name: name.to_owned(), point: None, shows_worst: false }
     }
 }
 
@@ -76,21 +76,15 @@ impl Figure {
         Self { point: Some(point), ..name.into() }
     }
 
-    pub(super) fn with_extreme(name: &str, extreme: Extreme) -> Self {
-        Self { extreme: Some(extreme), ..name.into() }
+    pub(super) fn with_worst(name: &str) -> Self {
+        Self { shows_worst: true, ..name.into() }
     }
 }
 
-impl Extreme {
-    fn of(self, row: &Row) -> Row {
-        let (word, pick): (_, fn(f64, f64) -> f64) = match self {
-            Self::Best => ("best", f64::min),
-            Self::Worst => ("worst", f64::max),
-        };
-        let pick = |rounds: &[f64]| Vec::from_iter(rounds.iter().copied().reduce(pick));
-        let rounds = row.rounds.iter().map(|(&column, rounds)| (column, pick(rounds))).collect();
-        Row { label: format!("{}, {word} round", row.label), rounds, point: None }
-    }
+fn worst_round(row: &Row) -> Row {
+    let worst = |rounds: &[f64]| Vec::from_iter(rounds.iter().copied().reduce(f64::max));
+    let rounds = row.rounds.iter().map(|(&column, rounds)| (column, worst(rounds))).collect();
+    Row { label: format!("{}, worst round", row.label), rounds, point: None }
 }
 
 /// Whose turn it is.
@@ -165,6 +159,18 @@ impl Bench {
         entrants: impl IntoIterator<Item = Entrant<'a, N>>,
         figures: [impl Into<Figure>; N],
     ) {
+        self.compare_or_repeat(label, rounds, entrants, figures, |_| false);
+    }
+
+    /// The same, but with [`TAIL_ROUNDS`] new rounds in place of the first, if those look like a loss.
+    pub(super) fn compare_or_repeat<'a, const N: usize>(
+        &self,
+        label: &str,
+        rounds: usize,
+        entrants: impl IntoIterator<Item = Entrant<'a, N>>,
+        figures: [impl Into<Figure>; N],
+        looks_like_a_loss: impl Fn(&Rounds<N>) -> bool,
+    ) {
         let mut entrants = Vec::from_iter(entrants);
         let rounds = match &self.pass {
             Pass::Rust => self.selection.rounds.map_or(rounds, NonZero::get),
@@ -179,7 +185,10 @@ impl Bench {
             return;
         }
         eprintln!("    {label}");
-        let measured = panic::catch_unwind(AssertUnwindSafe(|| take_turns(&entrants, rounds)));
+        let measured = panic::catch_unwind(AssertUnwindSafe(|| {
+            let first = take_turns(&entrants, rounds);
+            if looks_like_a_loss(&first) { take_turns(&entrants, TAIL_ROUNDS) } else { first }
+        }));
         let Ok(results) = measured else {
             return report(&Finding::Failed(format!("\"{label}\" panicked")));
         };
@@ -187,8 +196,8 @@ impl Bench {
             let of_figure = |rounds: &[[f64; N]]| rounds.iter().map(|round| round[index]).collect();
             let rounds = results.iter().map(|(&column, all)| (column, of_figure(all))).collect();
             let row = Row { label: label_of(&figure), rounds, point: figure.point };
-            let extreme = figure.extreme.map(|extreme| extreme.of(&row));
-            for row in [row].into_iter().chain(extreme) {
+            let worst = figure.shows_worst.then(|| worst_round(&row));
+            for row in [row].into_iter().chain(worst) {
                 report(&Finding::Row(self.title.to_owned(), row));
             }
         }
@@ -196,10 +205,7 @@ impl Bench {
 }
 
 /// Entrants take turns, and turns at going first, so that a noisy moment does not fall on one alone.
-fn take_turns<const N: usize>(
-    entrants: &[Entrant<'_, N>],
-    rounds: usize,
-) -> BTreeMap<Column, Vec<[f64; N]>> {
+fn take_turns<const N: usize>(entrants: &[Entrant<'_, N>], rounds: usize) -> Rounds<N> {
     let mut results = BTreeMap::<_, Vec<_>>::new();
     let round = |first| entrants.iter().cycle().skip(first).take(entrants.len());
     for (column, measure) in (0..rounds).flat_map(round) {

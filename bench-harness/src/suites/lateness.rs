@@ -1,4 +1,4 @@
-use super::bench::{Bench, Entrant, Extreme, Figure, entrant, rust_entrants, short};
+use super::bench::{Bench, Entrant, Figure, TAIL_ROUNDS, entrant, rust_entrants, short};
 use super::probe::{self, Subject, on_contender};
 use crate::contenders::{Coarse, Contender, DefaultSlackHeap, LockedHeap, Pinned, Sleeps, Tokio};
 use crate::measure::cores;
@@ -6,6 +6,7 @@ use crate::report::{Column, Point};
 use crate::seccomp;
 use crate::workloads::lateness::{self, Load, Outcome, beside_busy_cores};
 use crate::workloads::{churn, fire, histogram, micros_at};
+use serde::{Deserialize, Serialize};
 use shardwheel::Engine;
 use std::array;
 use std::time::Duration;
@@ -93,16 +94,43 @@ pub(super) fn answer_seccomp(column: Column) -> Vec<f64> {
     vec![p50, p99, cpu]
 }
 
+/// A tail that is measured in fresh processes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Tail {
+    Heavy,
+    Intake,
+}
+
+pub(super) fn answer_tail(column: Column, tail: Tail) -> Vec<f64> {
+    match tail {
+        Tail::Heavy => {
+            let [p50, p99, _, cpu] = on_contender!(
+                column,
+                |C| figures(lateness::open_loop(&<C as Contender>::start(), Load::new(100_000, SECOND))),
+                { Shardwheel: Engine, DefaultSlackHeap: DefaultSlackHeap }
+            );
+            vec![p50, p99, cpu]
+        }
+        Tail::Intake => {
+            vec![
+                on_contender!(column, |C| fire::probe_beside_crowd::<C>(1_000_000)).as_secs_f64()
+                    * 1e6,
+            ]
+        }
+    }
+}
+
 pub(super) fn under_load(bench: &mut Bench) {
     bench.begin_table("Lateness under a heavy load, and on busy cores");
     let heavy = Load::new(100_000, SECOND);
     bench.compare("100k/s, full resolution", 1, with_jvm(bench, heavy, figures), FIGURES);
 
-    let entrants = [
-        entrant_of::<Engine>(Column::Shardwheel, heavy),
-        entrant_of::<DefaultSlackHeap>(Column::DefaultSlackHeap, heavy),
-    ];
-    bench.compare("100k/s, against a heap with Linux's default slack", ROUNDS, entrants, FIGURES);
+    let entrants = probe::entrants(
+        Subject::Tail(Tail::Heavy),
+        &[Column::Shardwheel, Column::DefaultSlackHeap],
+    );
+    let tail = ["p50 µs".into(), Figure::with_worst("p99 µs"), "CPU %".into()];
+    bench.compare("100k/s, against a heap with Linux's default slack", TAIL_ROUNDS, entrants, tail);
 
     // With no CPU row, since the busy threads are in this process.
     let entrants = rust_entrants!(|C| {
@@ -116,8 +144,11 @@ pub(super) fn under_load(bench: &mut Bench) {
 pub(super) fn tails(bench: &mut Bench) {
     bench.begin_table("Worst cases");
     let label = "1 ms probe while 1M timers with one deadline are taken in";
-    let probe = rust_entrants!(|C| [fire::probe_beside_crowd::<C>(1_000_000).as_secs_f64() * 1e6]);
-    bench.compare(label, ROUNDS, probe, [Figure::with_extreme("worst µs", Extreme::Best)]);
+    let probe = probe::entrants(
+        Subject::Tail(Tail::Intake),
+        &[Column::Shardwheel, Column::Heap, Column::Tokio],
+    );
+    bench.compare(label, TAIL_ROUNDS, probe, [Figure::with_worst("worst µs")]);
 
     let mut pinnings = vec![rust_entrants!(Shardwheel, Engine, C, half_busy::<C>())];
     pinnings.push(rust_entrants!(Pinned, Pinned, C, half_busy::<C>()));

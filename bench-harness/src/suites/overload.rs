@@ -1,6 +1,6 @@
 //! Timer futures on a server's worst day, with tokio's own timer as the control.
 
-use super::bench::{Bench, Entrant, Extreme, Figure, short};
+use super::bench::{Bench, Entrant, Figure, TAIL_ROUNDS, short};
 use super::probe::{self, on_contender};
 use crate::contenders::{self, Sleeper};
 use crate::report::Column;
@@ -53,9 +53,13 @@ pub(super) fn short_timers(bench: &mut Bench) {
         for timer in [Short::Sleep, Short::Interval] {
             for rate in [10_000, 100_000] {
                 let label = format!("{threads}, {timer} beside {} sleeps/s", short(rate));
-                let figures =
-                    ["p50 µs late".into(), Figure::with_extreme("p99 µs late", Extreme::Worst)];
-                bench.compare(&label, 9, entrants(threads, Workload::Short(timer, rate)), figures);
+                let figures = ["p50 µs late".into(), Figure::with_worst("p99 µs late")];
+                bench.compare(
+                    &label,
+                    TAIL_ROUNDS,
+                    entrants(threads, Workload::Short(timer, rate)),
+                    figures,
+                );
             }
         }
     }
@@ -63,7 +67,7 @@ pub(super) fn short_timers(bench: &mut Bench) {
 
 pub(super) fn lost_replies(bench: &mut Bench) {
     bench.begin_table("Replies that came in time, and were reported as timeouts");
-    let lost = || [Figure::with_extreme(&format!("lost of {}", short(RACES)), Extreme::Worst)];
+    let lost = || [Figure::with_worst(&format!("lost of {}", short(RACES)))];
     for threads in Threads::ALL {
         let label = format!("{threads}, a fan-out in one task");
         bench.compare(&label, 1, entrants(threads, Workload::FanOut), ["lost of 1k"]);

@@ -1,6 +1,6 @@
 //! The pool and the core under ordinary load.
 
-use super::bench::{Bench, Entrant, Extreme, Figure};
+use super::bench::{Bench, Entrant, Figure, TAIL_ROUNDS};
 use super::probe::{self, on_contender};
 use super::program::Program;
 use super::sweep;
@@ -17,6 +17,7 @@ const MILLI: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Subject {
+    Batch,
     BesideServer,
     Chain,
     Heartbeat,
@@ -31,13 +32,19 @@ fn entrants<const N: usize>(subject: Subject, columns: &[Column]) -> Vec<Entrant
 
 pub(super) fn run(bench: &mut Bench) {
     bench.begin_table("The pool under ordinary load");
-    for micros in [50, 120, 300] {
-        let length = Duration::from_micros(micros);
-        let task = Task { work: Work::Computing, length, kinds: Kinds::One };
-        let load = Load { task, percent: 75, duration: 1_500 * MILLI };
-        let label = format!("tasks of {micros} µs of CPU that fill 75% of the cores");
-        bench.compare(&label, 1, sweep::entrants(Program::Harness, load), ["p50 µs", "p99 µs"]);
+    for (has_stalls, with) in [(false, ""), (true, ", with brief stalls")] {
+        for micros in [50, 120, 300] {
+            let length = Duration::from_micros(micros);
+            let task = Task { work: Work::Computing, length, kinds: Kinds::One };
+            let load = Load { task, percent: 75, duration: 1_000 * MILLI, has_stalls };
+            let label = format!("tasks of {micros} µs of CPU that fill 75% of the cores{with}");
+            let figures = ["p50 µs".into(), Figure::with_worst("p99 µs")];
+            bench.compare(&label, TAIL_ROUNDS, sweep::entrants(Program::Harness, load), figures);
+        }
     }
+
+    let figures = [Figure::with_worst("ms for all")];
+    bench.compare("8 computations of 30 ms", 100, entrants(Subject::Batch, POOLS), figures);
 
     let label = "40 computations of 300 ms beside a tokio server";
     let figures = ["the server's p99, ms", "the process's threads", "s for all"];
@@ -50,7 +57,7 @@ pub(super) fn run(bench: &mut Bench) {
     bench.compare(label, 1, entrants(Subject::Heartbeat, POOLS), ["worst ms late"]);
 
     let label = "a probe beside 100 kinds of computing tasks that have run before";
-    let figures = [Figure::with_extreme("worst ms", Extreme::Worst)];
+    let figures = [Figure::with_worst("worst ms")];
     bench.compare(label, 3, entrants(Subject::HundredKinds, POOLS), figures);
 }
 
@@ -76,6 +83,7 @@ pub(super) fn answer(column: Column, subject: Subject) -> Vec<f64> {
         };
     }
     match subject {
+        Subject::Batch => on_pool!(|p| [1e3 * pool::batch(p, 8, 30 * MILLI)]),
         Subject::BesideServer => on_pool!(|p| pool::beside_server(p, 40, 300 * MILLI)),
         Subject::Chain => on_pool!(|p| pool::chain(p, 100_000)),
         Subject::Heartbeat => on_pool!(|p| [pool::heartbeat(p, 1_000_000, 2_000 * MILLI)]),

@@ -26,6 +26,7 @@ pub(super) enum Subject {
     Queues(queues::Subject),
     Seccomp,
     Sleeps(sleeps::Subject),
+    Tail(lateness::Tail),
 }
 
 /// Evaluates `$measure` with the type of `$column`'s contender as `$contender`.
@@ -67,6 +68,7 @@ impl Probe {
             Subject::Overload(subject) => overload::answer(column, subject),
             Subject::Pool(subject) => pool::answer(column, subject),
             Subject::Queues(subject) => queues::answer(column, subject),
+            Subject::Tail(tail) => lateness::answer_tail(column, tail),
             Subject::Seccomp => lateness::answer_seccomp(column),
             Subject::Sleeps(subject) => sleeps::answer(column, subject),
         };

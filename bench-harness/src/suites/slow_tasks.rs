@@ -74,9 +74,9 @@ fn blocking(bench: &mut Bench) {
     ] {
         let blocking = ours(move |engine| {
             let (last_start, quick) = slow_tasks::blocking(engine, count, period);
-            [last_start.as_secs_f64() * 1e3, quick.worst_millis()]
+            [last_start.as_secs_f64() * 1e3, quick.millis_at(50.0), quick.worst_millis()]
         });
-        bench.compare(label, 1, [blocking], ["last start, ms", WORST]);
+        bench.compare(label, 1, [blocking], ["last start, ms", "median quick timer, ms", WORST]);
     }
 
     let joining = ours(|engine| {

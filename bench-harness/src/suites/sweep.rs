@@ -1,9 +1,10 @@
 //! Tasks of every length at every load, against the locked heap, so that a cliff shows.
 
-use super::bench::{Bench, Entrant, Figure};
+use super::bench::{Bench, Entrant, Figure, Rounds};
 use super::probe::{Subject, entrants_in, on_contender};
 use super::program::Program;
 use crate::contenders::{Contender, LockedHeap};
+use crate::measure::median;
 use crate::report::{Column, Point};
 use crate::workloads::micros_at;
 use crate::workloads::offered::{self, Kinds, Load, Task, Work};
@@ -32,7 +33,12 @@ pub(super) fn run(bench: &mut Bench) {
                     let task = Task { work, length: Duration::from_micros(micros), kinds };
                     let duration = Duration::from_millis(millis);
                     for percent in PERCENTS {
-                        cell(bench, program, &panel, Load { task, percent, duration });
+                        cell(
+                            bench,
+                            program,
+                            &panel,
+                            Load { task, percent, duration, has_stalls: false },
+                        );
                     }
                 }
             }
@@ -45,7 +51,11 @@ fn cell(bench: &Bench, program: Program, panel: &str, load: Load) {
     let label = format!("{panel}, tasks of {:?} at {percent}%", load.task.length);
     let point = Point::Sweep { panel: panel.to_owned(), percent, micros };
     let figures = [Figure::plotted("p50 µs", point), "p99 µs".into()];
-    bench.compare(&label, 1, entrants(program, load), figures);
+    let looks_like_a_loss = |rounds: &Rounds<2>| {
+        let p99 = |column| median(rounds[&column].iter().map(|[_, p99]| *p99));
+        p99(Column::Shardwheel) > (2.0 * p99(Column::Heap)).max(1_000.0)
+    };
+    bench.compare_or_repeat(&label, 1, entrants(program, load), figures, looks_like_a_loss);
 }
 
 pub(super) fn answer(column: Column, load: Load) -> Vec<f64> {

@@ -1,5 +1,5 @@
 use super::bench::{Bench, Entrant, Figure, as_printed, rust_entrants, short, with_sleep};
-use crate::contenders::Pinned;
+use crate::contenders::{Contender, OnDriver, OneWorker, Pinned};
 use crate::report::Point;
 use crate::workloads::steady::{self, Load};
 use crate::workloads::{churn, fire};
@@ -22,6 +22,7 @@ pub(super) fn pairs(bench: &mut Bench) {
     for (load, rounds) in [(Load::brief(1_000, 1), 3), (Load::brief(1_000, 8), 1)] {
         let mut entrants = with_sleep!(|C| steady::pairs::<C>(load));
         entrants.push(rust_entrants!(Pinned, Pinned, C, steady::pairs::<C>(load)));
+        entrants.push(rust_entrants!(Driver, OnDriver, C, steady::pairs::<C>(load)));
         if load.producers == 1 {
             entrants.extend(jvm_pair_entrants(bench, load));
         }
@@ -60,10 +61,24 @@ pub(super) fn resets(bench: &mut Bench) {
 
 pub(super) fn firing(bench: &mut Bench) {
     bench.begin_table("Fire 1,000,000 timers: from the first deadline to the last run");
-    for (label, millis, rounds) in [("due at one instant", 0, 3), ("spread over 100 ms", 100, 1)] {
+    for (label, millis, rounds) in [("due at one instant", 0, 5), ("spread over 100 ms", 100, 3)] {
         let spread = Duration::from_millis(millis);
         let mut entrants = rust_entrants!(|C| fire::burst::<C>(MILLION, spread).millis());
+        entrants.push(rust_entrants!(
+            Driver,
+            OnDriver,
+            C,
+            fire::burst::<C>(MILLION, spread).millis()
+        ));
         entrants.extend(bench.jvm_entrants("burst", &[MILLION, millis as usize], as_printed));
         bench.compare(label, rounds, entrants, ["ms", "CPU ms"]);
     }
+
+    fn per_thread<C: Contender>() -> [f64; 2] {
+        fire::burst_counted_per_thread::<C>(MILLION).millis()
+    }
+    let mut entrants = rust_entrants!(|C| per_thread::<C>());
+    entrants.push(rust_entrants!(OneWorker, OneWorker, C, per_thread::<C>()));
+    entrants.push(rust_entrants!(Driver, OnDriver, C, per_thread::<C>()));
+    bench.compare("due at one instant, counted per thread", 5, entrants, ["ms", "CPU ms"]);
 }

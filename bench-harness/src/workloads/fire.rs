@@ -2,6 +2,7 @@
 
 use crate::contenders::Contender;
 use crate::measure::{Cost, Stopwatch, sleep_until};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
@@ -59,6 +60,39 @@ pub fn burst<C: Contender>(count: usize, spread: Duration) -> Cost {
     drop(contender);
     tally.assert_each_ran_once();
     Cost { wall: last_run.checked_duration_since(first).expect("not early"), cpu }
+}
+
+/// The same for one instant, with tasks that count on their own threads and so share no cache line.
+/// The caller adds the counts up every half millisecond.
+pub fn burst_counted_per_thread<C: Contender>(count: usize) -> Cost {
+    #[repr(align(128))]
+    struct Count(AtomicU64);
+    static COUNTS: Mutex<Vec<&Count>> = Mutex::new(Vec::new());
+    thread_local!(static OWN: &'static Count = {
+        let own = Box::leak(Box::new(Count(AtomicU64::new(0))));
+        COUNTS.lock().expect("not poisoned").push(own);
+        own
+    });
+    let total = || -> u64 {
+        COUNTS.lock().expect("not poisoned").iter().map(|count| count.0.load(Relaxed)).sum()
+    };
+
+    let (contender, due) = (C::start(), Instant::now() + lead(count));
+    let expected = total() + (1..=count as u64).sum::<u64>();
+    let schedule = |id| {
+        contender
+            .run_at(due, move || OWN.with(|own| own.0.store(own.0.load(Relaxed) + id, Relaxed)))
+    };
+    let _kept: Vec<_> = contender.enter(|| (1..=count as u64).map(schedule).collect());
+    let stopwatch = Stopwatch::start();
+    sleep_until(due);
+    while total() < expected {
+        std::thread::sleep(Duration::from_micros(500));
+    }
+    let cost = Cost { wall: due.elapsed(), cpu: stopwatch.read().cpu };
+    drop(contender);
+    assert_eq!(total(), expected, "lost or doubled");
+    cost
 }
 
 /// The worst lateness of a 1 ms timer, set again and again while `count` others approach their one

@@ -44,6 +44,7 @@ mod tests {
         assert_eq!(churn::call_times::<C>(load).len(), 6_000);
         churn::resets::<C>(100, 1_000);
         fire::burst::<C>(2_000, Duration::from_millis(5));
+        fire::burst_counted_per_thread::<C>(2_000);
         let load = lateness::Load::new(2_000, Duration::from_millis(20));
         assert_eq!(lateness::open_loop(&C::start(), load).lateness.len(), 40);
 
@@ -65,11 +66,17 @@ mod tests {
         let (pool, duration) = (P::leak(), Duration::from_millis(10));
         let length = Duration::from_micros(50);
         for (work, kinds) in [(Work::Computing, Kinds::One), (Work::Blocking, Kinds::Hundred)] {
-            let load = offered::Load { task: Task { work, length, kinds }, percent: 75, duration };
+            let load = offered::Load {
+                task: Task { work, length, kinds },
+                percent: 75,
+                duration,
+                has_stalls: true,
+            };
             assert!(offered::run(pool, load).len().abs_diff(150 * cores() as u64) <= 1);
         }
         offered::probe_beside_kinds(pool, 2, 4 * length);
         pool::beside_server(pool, 4, duration);
+        pool::batch(pool, 4, length);
         pool::chain(pool, 100);
         pool::heartbeat(pool, 1_000, duration);
         flood::starved_and_firing::<P>(duration);

@@ -51,6 +51,8 @@ pub struct Load {
     pub percent: u32,
     /// For how long they keep coming.
     pub duration: Duration,
+    /// Whether two more tasks block for 1.5 ms, every 100 ms.
+    pub has_stalls: bool,
 }
 
 /// Returns how late the tasks started. They are set at an even rate, in one batch per millisecond,
@@ -60,7 +62,7 @@ pub struct Load {
 /// An overload can take very long to clear. So tasks do no work once twice the load's duration has
 /// passed, and a lateness above that duration is a lower bound.
 pub fn run(pool: &impl Pool, load: Load) -> Histogram<u64> {
-    let Load { task, percent, duration } = load;
+    let Load { task, percent, duration, has_stalls } = load;
     let gap = task.length.as_secs_f64() * 100.0 / (f64::from(percent) * cores() as f64);
     let count = (duration.as_secs_f64() / gap).ceil() as usize;
     let ((samples, finished), mut random) = (Samples::new(count), fastrand::Rng::with_seed(1));
@@ -71,6 +73,10 @@ pub fn run(pool: &impl Pool, load: Load) -> Histogram<u64> {
         let set_at = start + Duration::from_millis(millis);
         if std::mem::replace(&mut batch, millis) != millis {
             sleep_until(set_at);
+            if has_stalls && millis % 100 == 0 {
+                let stall = || thread::sleep(Duration::from_micros(1_500));
+                (0..2).for_each(|_| pool.run_at(set_at + Duration::from_millis(10), stall));
+            }
         }
         let due = set_at + Duration::from_nanos(random.u64(1_000_000..50_000_000));
         Run { task, id, due, give_up, samples: samples.clone() }.set(pool);

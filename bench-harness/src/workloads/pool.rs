@@ -45,6 +45,20 @@ pub fn beside_server(pool: &impl Pool, count: usize, work: Duration) -> [f64; 3]
     unreachable!("the requests never run out")
 }
 
+/// The seconds until `count` computations have ended that were submitted at once.
+pub fn batch(pool: &impl Pool, count: usize, work: Duration) -> f64 {
+    let ((done, ends), start) = (mpsc::channel(), Instant::now());
+    for done in vec![done; count] {
+        pool.submit(move || {
+            compute(work);
+            done.send(start.elapsed()).expect("awaited");
+        });
+    }
+    let ends: Vec<_> = ends.iter().collect();
+    assert_eq!(ends.len(), count, "a task was lost");
+    ends.into_iter().max().unwrap_or_default().as_secs_f64()
+}
+
 fn connect_to_echo(server: &Runtime) -> io::Result<TcpStream> {
     let listener = server.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
     let client = TcpStream::connect(listener.local_addr()?)?;
