@@ -49,3 +49,28 @@ fn a_child_of_fork_gets_a_global_engine_and_an_inherited_one_refuses() {
         unsafe { libc::_exit(checks.is_err().into()) };
     });
 }
+
+#[cfg(all(feature = "tokio", target_os = "linux"))]
+#[test]
+fn a_child_that_drops_its_runtime_leaves_the_timers_of_its_parent_alone() {
+    passes_apart(|| {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async { shardwheel::tokio::drive() }).unwrap();
+        runtime.block_on(global().sleep(MS));
+        // SAFETY: as above.
+        let ForkResult::Parent { child } = unsafe { fork() }.unwrap() else {
+            drop(runtime);
+            // SAFETY: as above.
+            unsafe { libc::_exit(0) }
+        };
+        assert_eq!(waitpid(child, None).unwrap(), WaitStatus::Exited(child, 0));
+        let race = async {
+            tokio::select! {
+                biased;
+                () = tokio::time::sleep(Duration::from_secs(60)) => false,
+                () = global().sleep(MS) => true,
+            }
+        };
+        assert!(runtime.block_on(race));
+    });
+}

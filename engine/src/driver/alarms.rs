@@ -9,7 +9,7 @@ use crate::state::Precision;
 use crate::sync::Arc;
 use std::time::Duration;
 
-/// Dropping it sends the futures away.
+/// Dropping it wakes its futures, which then look for another driver.
 pub(super) struct AlarmDriver {
     /// One for each [`Precision`] that this driver tells apart.
     shards: Arc<Shards>,
@@ -44,7 +44,6 @@ impl AlarmDriver {
         panics: std::sync::Arc<PanicHandler>,
         grace: Duration,
     ) -> Self {
-        shards.get(Precision::Polled as usize).inspect(|shard| shard.set_grace(grace));
         let density = Density::new(Precision::SHORT);
         Self { shards, panics, grace, density, wall_check: WallCheck::default() }
     }
@@ -80,6 +79,7 @@ impl AlarmDriver {
     }
 
     pub(super) fn plan(&self, now: Moment) -> Plan {
+        self.shards.get(Precision::Polled as usize).inspect(|shard| shard.set_grace(self.grace));
         let adaptive = self.shard(Precision::Adaptive);
         let is_dense = !self.density.grace(adaptive.wake_time().since(now)).is_zero();
         adaptive.set_grace(if is_dense { self.grace } else { Duration::ZERO });

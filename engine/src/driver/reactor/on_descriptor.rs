@@ -32,7 +32,7 @@ pub(crate) trait Descriptor: Send + Sync + 'static {
 /// What the reactor shares with the callers that ring.
 struct Bell<D> {
     descriptor: D,
-    /// No ring since the last call came before this. Relaxed: the descriptor orders it.
+    /// When the first caller rang since the reactor's last call. Relaxed: the descriptor orders it.
     rung_at: AtomicU64,
 }
 
@@ -89,7 +89,7 @@ impl<D: Descriptor> OnDescriptor<D> {
             _ => {}
         }
         let ready_at = self.set_for.min(rung_at);
-        // Otherwise a slow caller has rung, whose time an earlier call has taken.
+        // If not, a caller was held up between noting its time and ringing, and nothing is known.
         if ready_at <= now {
             self.turns.fire(ready_at.into());
         }

@@ -31,8 +31,9 @@ const TICK: Duration = Precision::SHORT;
 /// How late an idle runtime's timer is at most: it rounds up to a tick, and so does its sleep.
 const GRACE: Duration = TICK.saturating_mul(2);
 
-/// A call that is later than this may follow a poll that has looked at nothing. A longer time would
-/// lose more replies across a stop of the process, and a shorter one would delay more timers by a tick.
+/// A call that is later than this is *in doubt*. A signal ends a sleeping poll with `EINTR` and no
+/// events, so after a stop of the process the reactor fires its timers before it has seen any socket.
+/// A longer time would lose more replies that way, and a shorter one would delay more timers by a tick.
 const ON_TIME: Duration = GRACE.saturating_add(Duration::from_micros(500));
 
 /// How long after an exact deadline the timer is set for. Our thread, which is seldom as late as this,
@@ -73,7 +74,7 @@ pub(crate) struct OnTimer<R> {
     expected: Moment,
     /// When the reactor last called. Its next poll begins after that.
     last_call: Moment,
-    /// The last call was in doubt, so nothing fires until the next.
+    /// The last call was [in doubt](ON_TIME), so nothing fires until the next.
     is_in_doubt: bool,
     /// What our thread has found that a task may fire.
     handed_over: Option<Horizon>,
@@ -130,7 +131,6 @@ impl<R: Runtime> OnTimer<R> {
             return Break(());
         }
         let last_call = std::mem::replace(&mut self.last_call, now);
-        // A signal ends a poll that sleeps without another look, as when the process is stopped.
         self.is_in_doubt = cfg!(unix) && self.is_late(now) && self.runtime.has_idle_worker();
         if !self.is_in_doubt {
             return self.serve(now, Place::Runtime);
@@ -173,10 +173,12 @@ impl<R: Runtime> OnTimer<R> {
     fn serve(&mut self, now: Moment, place: Place) -> ControlFlow<()> {
         loop {
             self.turns.driver.parker().retract();
-            let plan = self.turns.driver.plan(now);
-            let (at, horizon) = self.next_setting(plan, now);
+            let (plan, first_work) = (self.turns.driver.plan(now), self.turns.driver.first_work());
+            let (at, horizon) = self.next_setting(plan, first_work, now);
             if self.set_timer(at, now).is_pending() {
                 self.set_reminder(plan, now, place);
+                // So that a timeout rings exactly if it comes before the work that the timer is set for.
+                self.turns.driver.shard(Precision::Polled).set_grace(plan.due.since(first_work));
                 self.turns.driver.parker().announce(plan.due);
                 if !self.turns.driver.has_news_before(plan.due) {
                     return Continue(());
@@ -194,7 +196,12 @@ impl<R: Runtime> OnTimer<R> {
     }
 
     /// What to set the timer for, and what may fire if the reactor has passed that already.
-    fn next_setting(&self, Plan { due, is_exact }: Plan, now: Moment) -> (Moment, Horizon) {
+    fn next_setting(
+        &self,
+        Plan { due, is_exact }: Plan,
+        first_work: Moment,
+        now: Moment,
+    ) -> (Moment, Horizon) {
         let driver = &self.turns.driver;
         // The runtime rounds this up to the tick that has begun.
         let this_tick = now.before(TICK);
@@ -204,12 +211,13 @@ impl<R: Runtime> OnTimer<R> {
             this_tick.before(TICK)
         } else if is_exact && due <= now {
             this_tick
-        } else if is_exact && due == driver.first_work() {
+        } else if is_exact && due == first_work {
             due.after(HEAD_START)
         } else {
-            driver.first_work().max(this_tick)
+            first_work.max(this_tick)
         };
-        (at, Horizon([now, now.min(at.after(TICK)), at]))
+        let [exact, adaptive, polled] = [now, now.min(at.after(TICK)), at];
+        (at, Horizon([exact, adaptive, polled]))
     }
 
     fn set_timer(&mut self, at: Moment, now: Moment) -> Poll<()> {
@@ -223,7 +231,8 @@ impl<R: Runtime> OnTimer<R> {
             // On Windows the runtime's sleep may end 15 ms late.
             (is_exact || cfg!(windows)).then_some(due)
         } else if place == Place::OurThread {
-            // The turn is still to come, and would have to wake our thread only to tell it this.
+            // Look past the turn that is about to be taken. Otherwise that turn would have to wake our
+            // thread again, only to tell it the next deadline.
             let after = |precision| driver.shard(precision).wake_time_after(now);
             let short = after(Precision::Exact);
             Some(if driver.is_dense() { short } else { short.min(after(Precision::Adaptive)) })

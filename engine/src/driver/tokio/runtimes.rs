@@ -7,13 +7,15 @@ use super::wakers::stepping;
 use crate::clock::Moment;
 use crate::driver::DriverThread;
 use crate::driver::reactor::{Reactor, RuntimeShards};
+use crate::os;
 use crate::shard::Handle;
 use crate::state::{Precision, Shared};
 use crate::sync::lock;
 use std::cell::RefCell;
 use std::future::pending;
+use std::mem;
 use std::ops::ControlFlow::Break;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
 use tokio::runtime::{self, Id};
@@ -31,7 +33,7 @@ thread_local! {
 #[derive(Clone)]
 struct Started {
     shards: Arc<RuntimeShards>,
-    /// Waking it sends the futures away.
+    /// Waking it ends the protocol, whose futures then look for another driver.
     end: Waker,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     has_descriptor: bool,
@@ -66,22 +68,20 @@ fn look_up(
     runtime: &runtime::Handle,
     global: fn() -> (&'static Shared, &'static DriverThread),
 ) -> Option<Arc<RuntimeShards>> {
-    let started = RUNTIMES.get(runtime.id()).or_else(|| {
+    let registered = || RUNTIMES.get(runtime.id()).map(|started| started.shards);
+    let shards = registered().or_else(|| {
         if KNOWN.with_borrow(|known| known.as_ref().is_some_and(|(id, _)| *id == runtime.id())) {
-            return None; // It has had shards, so it is shutting down.
+            return None; // The runtime has had shards, so it is shutting down.
         }
         // This is tokio's own check for its time driver.
         drop(tokio::time::sleep(Duration::ZERO));
         let (engine, thread) = is_real_time().then(global)?;
         let _one_at_a_time = lock(&STARTING);
-        if RUNTIMES.get(runtime.id()).is_none() {
-            register(runtime, timer::start(runtime, engine, thread), false);
-        }
-        RUNTIMES.get(runtime.id())
+        registered()
+            .or_else(|| Some(register(runtime, timer::start(runtime, engine, thread), false)))
     })?;
-    let _dropped_after_the_borrow =
-        KNOWN.replace(Some((runtime.id(), Arc::clone(&started.shards))));
-    Some(started.shards)
+    let _dropped_after_the_borrow = KNOWN.replace(Some((runtime.id(), Arc::clone(&shards))));
+    Some(shards)
 }
 
 /// Has `runtime` wait for a descriptor of ours, unless it does already or its clock is paused.
@@ -108,28 +108,38 @@ pub(crate) fn dismiss_futures() {
         .for_each(|started| started.end.wake());
 }
 
+/// Keeps the reactor's protocol alive and known until the runtime ends.
 fn register<P: Send + 'static>(
     runtime: &runtime::Handle,
     (reactor, shards): (Arc<Reactor<P>>, Arc<RuntimeShards>),
     has_descriptor: bool,
-) {
+) -> Arc<RuntimeShards> {
     let end = stepping(&Arc::downgrade(&reactor), |_| Break(()));
-    let registration = RUNTIMES.add(runtime.id(), Started { shards, end, has_descriptor });
-    let guard = EndOnDrop { reactor, _registration: registration };
-    // tokio drops its tasks before it shuts its reactor down, after which its timers would panic.
+    let registration = Arc::new(OnceLock::new());
+    let guard = EndOnDrop { reactor, registration: Arc::clone(&registration), forks: os::forks() };
+    // tokio drops its tasks before it shuts its reactor down, after which its timers would panic. If
+    // that has happened already, this task is dropped here, before any caller can ring.
     runtime.spawn(async move {
         let _guard = guard;
         pending::<()>().await;
     });
+    let started = Started { shards: Arc::clone(&shards), end, has_descriptor };
+    registration.get_or_init(|| RUNTIMES.add(runtime.id(), started));
+    shards
 }
 
 struct EndOnDrop<P> {
     reactor: Arc<Reactor<P>>,
-    _registration: Registration<Started>,
+    registration: Arc<OnceLock<Registration<Started>>>,
+    forks: usize,
 }
 
 impl<P> Drop for EndOnDrop<P> {
     fn drop(&mut self) {
-        self.reactor.end();
+        if self.forks == os::forks() {
+            return self.reactor.end();
+        }
+        // A child of `fork` shares its parent's epoll, and would take our descriptor out of it.
+        mem::forget((Arc::clone(&self.reactor), Arc::clone(&self.registration)));
     }
 }

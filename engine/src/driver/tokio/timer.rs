@@ -1,7 +1,7 @@
 //! One of tokio's own timers, as what its reactor waits for.
 
 use super::paused::is_real_time;
-use super::wakers::{HelperTask, stepping};
+use super::wakers::{HelperTask, poll_muted, stepping};
 use crate::clock::Moment;
 use crate::driver::DriverThread;
 use crate::driver::reactor::on_timer::{Helpers, OnTimer, Runtime};
@@ -23,10 +23,11 @@ pub(super) struct TokioTimer {
 impl Runtime for TokioTimer {
     fn set_timer(&mut self, at: Moment) -> Poll<()> {
         let _entered = self.runtime.enter();
-        // A new one, because a reset to a time that has passed would call our waker, under our lock.
+        // A new timer, because a reset would call the waker if its time had passed.
         self.sleep.set((at < Moment::LAST).then(|| sleep_until(at.instant().into())));
         let Some(sleep) = self.sleep.as_mut().as_pin_mut() else { return Poll::Pending };
-        Pin::new(&mut coop::unconstrained(sleep)).poll(&mut Context::from_waker(&self.waker))
+        let context = &mut Context::from_waker(&self.waker);
+        poll_muted(|| Pin::new(&mut coop::unconstrained(sleep)).poll(context))
     }
 
     fn has_fired(&self) -> bool {

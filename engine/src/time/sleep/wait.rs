@@ -11,8 +11,8 @@ use crate::trigger::When;
 use std::task::{Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
-/// What a sleep that is over twice this late gives an unknown executor to poll for I/O in. That
-/// executor has been stalled. A longer time would save more replies, and make every such sleep later.
+/// How long an unknown executor gets to poll for I/O after a stall, before a sleep ends. A sleep that is
+/// over twice this late counts as stalled. More would save more replies, and make such sleeps later.
 const CATCH_UP: Duration = Duration::from_millis(1);
 
 pub(super) struct Wait {
