@@ -33,6 +33,13 @@ pub(super) enum Group {
     Long(Kind),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// No limit keeps it from the tasks of [`Group::Short`].
+    Worker,
+    StandIn,
+}
+
 /// A running mean of the length of runs.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Mean {

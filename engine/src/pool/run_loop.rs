@@ -1,7 +1,7 @@
 //! What workers and stand-ins do while they are awake.
 
 use super::GRACE;
-use super::policy::{Group, Mean, WORTH_A_WAKE_UP};
+use super::policy::{Group, Mean, Role, WORTH_A_WAKE_UP};
 use super::state::Pool;
 use super::thread_state::{Expected, Run, ThreadState};
 use crate::clock::Moment;
@@ -48,10 +48,12 @@ impl<'a> RunLoop<'a> {
         }
         let end = now.after(SLICE);
         while now < end {
-            let Some((task, group)) = self.pool.backlog.take(now) else { break };
+            let Some((task, group)) = self.pool.backlog.take(self.role(), now) else { break };
             self.run_from_backlog(task, group, &mut now);
             (was_busy, self.helps) = (true, true);
         }
+        // The grace is zero while a worker is in a slow run.
+        self.own_shard().inspect(|shard| shard.set_grace(GRACE));
         was_busy
     }
 
@@ -130,7 +132,7 @@ impl<'a> RunLoop<'a> {
         let expected = if group == Group::Short { Expected::Short } else { Expected::Long };
         // Before the watchdog can hear of it, so that it does not count on this thread.
         self.thread.begin(Run { started: *now, kind: Some(task.entry.kind()), expected });
-        if pool.backlog.has_startable() {
+        if pool.backlog.has_startable(Role::Worker) {
             pool.notify_one();
         }
         // It is clear that this worker will not come, so the watchdog need not wait for it.
@@ -138,7 +140,6 @@ impl<'a> RunLoop<'a> {
         left_alone.inspect(|shard| shard.set_grace(Duration::ZERO));
         *now = pool.clock().moment(); // Those may have been system calls, which are not the task's time.
         let has_run = self.run(task, expected, now);
-        left_alone.inspect(|shard| shard.set_grace(GRACE));
         self.thread.end();
         if has_run && !is_own {
             pool.stolen.fetch_add(1, Relaxed);
@@ -172,6 +173,10 @@ impl<'a> RunLoop<'a> {
         {
             self.pool.notify_a_worker();
         }
+    }
+
+    fn role(&self) -> Role {
+        if self.own.is_some() { Role::Worker } else { Role::StandIn }
     }
 
     fn own_shard(&self) -> Option<&'a Shard> {

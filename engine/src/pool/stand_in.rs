@@ -1,5 +1,6 @@
 //! A stand-in: a thread with no shard, which works while the workers are in slow tasks.
 
+use super::policy::Role;
 use super::run_loop::RunLoop;
 use super::state::Pool;
 use super::thread_state::ThreadState;
@@ -52,9 +53,9 @@ fn work(pool: &Pool, StandIn { thread, parker }: &StandIn) {
 
         let stop_at = clock.after(pool.settings.keep_alive);
         thread.idle.enter();
-        while !thread.idle.is_notified() && !pool.wants_any_thread() && clock.moment() < stop_at {
+        while !thread.idle.is_notified() && !pool.wants(Role::StandIn) && clock.moment() < stop_at {
             let timeout = stop_at.since(clock.moment());
-            thread.idle.park(parker, Moment::NEVER, Some(timeout), || pool.wants_any_thread());
+            thread.idle.park(parker, Moment::NEVER, Some(timeout), || pool.wants(Role::StandIn));
         }
         let may_stop = pool.stopping.is_set() || clock.moment() >= stop_at;
         if may_stop && thread.idle.stop() {

@@ -2,6 +2,7 @@
 
 use super::GRACE;
 use super::backlog::Backlog;
+use super::policy::Role;
 use super::stand_in::StandIn;
 use super::thread_state::ThreadState;
 use super::threads::Threads;
@@ -49,8 +50,8 @@ impl Pool {
     }
 
     /// What every thread looks at once more before it parks.
-    pub(super) fn wants_any_thread(&self) -> bool {
-        self.backlog.has_startable() || self.stopping.is_set()
+    pub(super) fn wants(&self, role: Role) -> bool {
+        self.backlog.has_startable(role) || self.stopping.is_set()
     }
 
     /// False if that worker is not idle.
@@ -67,7 +68,7 @@ impl Pool {
     pub(super) fn notify_one(&self) {
         // Either we see a thread idle, or its second look sees the backlog.
         fence(SeqCst);
-        if !self.notify_a_worker() {
+        if !self.notify_a_worker() && self.backlog.has_startable(Role::StandIn) {
             self.stand_ins.iter().any(StandIn::notify);
         }
     }

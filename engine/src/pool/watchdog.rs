@@ -90,6 +90,10 @@ impl Watchdog<'_> {
             // at the next look, it cannot be counted on.
             kept_from_core += usize::from(pool.workers[index].idle.is_notified());
             pool.notify_worker(index);
+            // Its next timers need not wait to see whether that run ends.
+            if pool.workers[index].run().is_some_and(|run| now.since(run.started) >= 2 * GRACE) {
+                pool.shards[index].set_grace(Duration::ZERO);
+            }
         }
 
         let (mut seen, waiting) = self.observe(now);
@@ -119,8 +123,9 @@ impl Watchdog<'_> {
         let overdue_shards = self.overdue.iter().filter(|&&is_overdue| is_overdue).count();
         let sightings = runs.iter().filter_map(|&(thread, run)| {
             let (kind, so_far) = (run.kind?, now.since(run.started));
-            let is_stuck =
-                !thread.is_making_progress(run, now, || self.process.process_fills(workers, now));
+            // Each answer is a system call, and only matters for a kind whose tasks wait or soon may.
+            let is_stuck = (pool.backlog.has_waiting() || run.origin() == Origin::Shard)
+                && !thread.is_making_progress(run, now, || self.process.process_fills(workers, now));
             Some(Sighting { kind, so_far, origin: run.origin(), is_stuck })
         });
         // Under strict order no task may pass another, so there none is ever set aside.

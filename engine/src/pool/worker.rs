@@ -1,5 +1,6 @@
 //! A worker: a permanent thread, which sleeps until its own shard needs it.
 
+use super::policy::Role;
 use super::run_loop::RunLoop;
 use super::state::Pool;
 use crate::clock::Moment;
@@ -28,7 +29,7 @@ pub(super) fn work(pool: &Pool, index: usize) {
             }
             Precision::Exact => Duration::ZERO,
         };
-        let is_wanted = || shard.needed_at() < due || pool.wants_any_thread();
+        let is_wanted = || shard.needed_at() < due || pool.wants(Role::Worker);
         let park = |until: Moment, timeout| {
             thread.idle.park(shard.parker(), until.min(due), timeout, is_wanted)
         };

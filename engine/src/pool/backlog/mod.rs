@@ -13,7 +13,7 @@ mod queues;
 
 pub(super) use queues::Waiting;
 
-use super::policy::{Group, Room};
+use super::policy::{Group, Role, Room};
 use crate::clock::Moment;
 use crate::entry::Kind;
 use crate::shard::Keep;
@@ -31,7 +31,8 @@ pub(super) struct Backlog {
     /// A Bloom filter of the kinds that belong here, so that most others pass with one load.
     kinds: AtomicU64,
     has_waiting: AtomicBool,
-    has_startable: AtomicBool,
+    /// For each [`Role`].
+    has_startable: [AtomicBool; 2],
 }
 
 /// A run that the watchdog has seen under way.
@@ -56,7 +57,7 @@ impl Backlog {
             queues: Mutex::new(Queues::new(workers, max_threads)),
             kinds: AtomicU64::new(0),
             has_waiting: AtomicBool::new(false),
-            has_startable: AtomicBool::new(false),
+            has_startable: Default::default(),
         }
     }
 
@@ -64,8 +65,8 @@ impl Backlog {
         self.has_waiting.load(Relaxed)
     }
 
-    pub(super) fn has_startable(&self) -> bool {
-        self.has_startable.load(Relaxed)
+    pub(super) fn has_startable(&self, role: Role) -> bool {
+        self.has_startable[role as usize].load(Relaxed)
     }
 
     /// Keeps a task if its kind belongs here, and otherwise gives it back to be run.
@@ -79,8 +80,8 @@ impl Backlog {
     }
 
     /// Takes a task that may start, and tells its group.
-    pub(super) fn take(&self, now: Moment) -> Option<(DueTask, Group)> {
-        self.has_startable().then(|| self.change(|queues| queues.take(now)))?
+    pub(super) fn take(&self, role: Role, now: Moment) -> Option<(DueTask, Group)> {
+        self.has_startable(role).then(|| self.change(|queues| queues.take(role, now)))?
     }
 
     /// Must follow every task that was taken from here. `took` is `None` if it did not run after all.
@@ -111,7 +112,9 @@ impl Backlog {
         let mut queues = lock(&self.queues);
         let result = change(&mut queues);
         self.kinds.store(queues.admitted().map(bit_of).fold(0, |bits, bit| bits | bit), Relaxed);
-        self.has_startable.store(queues.has_startable(), Relaxed);
+        for role in [Role::Worker, Role::StandIn] {
+            self.has_startable[role as usize].store(queues.has_startable(role), Relaxed);
+        }
         self.has_waiting.store(queues.has_waiting(), Relaxed);
         let cancelled = queues.take_cancelled();
         drop(queues);

@@ -8,7 +8,7 @@ use super::queue::Queue;
 use super::{Origin, Sighting};
 use crate::clock::Moment;
 use crate::entry::Kind;
-use crate::pool::policy::{self, Group, Limit, Load, Room, WORTH_A_WAKE_UP};
+use crate::pool::policy::{self, Group, Limit, Load, Role, Room, WORTH_A_WAKE_UP};
 use crate::shard::Keep;
 use crate::state::DueTask;
 use std::mem;
@@ -56,8 +56,8 @@ impl Queues {
         self.list.iter().any(|queue| queue.since().is_some())
     }
 
-    pub(super) fn has_startable(&self) -> bool {
-        self.startable().next().is_some()
+    pub(super) fn has_startable(&self, role: Role) -> bool {
+        self.startable(role).next().is_some()
     }
 
     pub(super) fn take_cancelled(&mut self) -> Vec<DueTask> {
@@ -79,9 +79,9 @@ impl Queues {
         }
     }
 
-    pub(super) fn take(&mut self, now: Moment) -> Option<(DueTask, Group)> {
+    pub(super) fn take(&mut self, role: Role, now: Moment) -> Option<(DueTask, Group)> {
         let end = |queue: &Queue| queue.served + queue.length.get();
-        let (index, _) = self.startable().min_by_key(|(_, queue)| end(queue))?;
+        let (index, _) = self.startable(role).min_by_key(|(_, queue)| end(queue))?;
         let queue = &mut self.list[index];
         let group = queue.group();
         self.served = self.served.max(queue.served);
@@ -145,8 +145,12 @@ impl Queues {
     }
 
     /// The queues that may start a task now, each with its index.
-    fn startable(&self) -> impl Iterator<Item = (usize, &Queue)> {
-        let (room, short) = (self.room(), self.load_of(Group::Short));
+    fn startable(&self, role: Role) -> impl Iterator<Item = (usize, &Queue)> {
+        let (room, mut short) = (self.room(), self.load_of(Group::Short));
+        if role == Role::Worker {
+            // The threads that fill the limit may share one core, while this worker's is free.
+            short.limit = usize::MAX;
+        }
         self.list.iter().enumerate().filter(move |(_, queue)| {
             let load = if queue.length.is_long() { queue.load() } else { short };
             queue.since().is_some() && policy::startable([load], room) > 0
