@@ -251,7 +251,8 @@ impl Builder {
     pub fn build_driver(mut self) -> Result<Driver, BuildError> {
         self.check().map_err(BuildError)?;
         let hook = self.on_earlier_timer.take();
-        let shared = self.assemble(Mode::Turns, &Placement::default(), Clock::Exact);
+        let clock = self.real_clock();
+        let shared = self.assemble(Mode::Turns, &Placement::default(), clock);
         let turns = Polled::new(Arc::clone(&shared), hook);
         let turns = turns.map_err(|source| BuildError(Cause::Descriptor(source)))?;
         Ok(Driver { scheduler: Scheduler::new(shared), turns })
@@ -287,11 +288,14 @@ impl Builder {
     /// An engine that is to have threads, before they start.
     pub(super) fn prepare(mut self, mode: Mode) -> Result<(Scheduler, Placement), Cause> {
         self.check()?;
-        let placement = self.placement();
+        let (placement, clock) = (self.placement(), self.real_clock());
+        Ok((Scheduler::new(self.assemble(mode, &placement, clock)), placement))
+    }
+
+    fn real_clock(&self) -> Clock {
         // Strict order and spinning both need deadlines without the cached clock's margin.
         let is_exact = self.settings.max_threads == 1 || !self.settings.spin.is_zero();
-        let clock = if is_exact { Clock::Exact } else { Clock::cached() };
-        Ok((Scheduler::new(self.assemble(mode, &placement, clock)), placement))
+        if is_exact { Clock::Exact } else { Clock::cached() }
     }
 
     fn check(&mut self) -> Result<(), Cause> {
