@@ -93,7 +93,9 @@ impl Setup for OnDriver {
             let driver = builder.build_driver().expect("a driver");
             built.send(driver.scheduler()).expect("awaited");
             while !stop.load(Relaxed) {
-                driver.turn();
+                if driver.turn() > 0 {
+                    continue;
+                }
                 match driver.next_wake() {
                     Some(time) => thread::park_timeout(time - Instant::now()),
                     None => thread::park(),

@@ -104,7 +104,7 @@ impl Suite {
         (Self::Pairs, ""),
         (Self::Timeouts, "of 10k"),
         (Self::Floods, "10-60 s"),
-        (Self::Firing, "per thread"),
+        (Self::Firing, "per thread:"),
         (Self::Lateness, "quiet"),
         (Self::Loaded, "default slack"),
         (Self::Pool, "of the cores"),

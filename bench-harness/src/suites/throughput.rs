@@ -74,11 +74,15 @@ pub(super) fn firing(bench: &mut Bench) {
         bench.compare(label, rounds, entrants, ["ms", "CPU ms"]);
     }
 
-    fn per_thread<C: Contender>() -> [f64; 2] {
-        fire::burst_counted_per_thread::<C>(MILLION).millis()
+    fn per_thread<C: Contender>(gap: Duration) -> [f64; 2] {
+        fire::burst_counted_per_thread::<C>(MILLION, gap).millis()
     }
-    let mut entrants = rust_entrants!(|C| per_thread::<C>());
-    entrants.push(rust_entrants!(OneWorker, OneWorker, C, per_thread::<C>()));
-    entrants.push(rust_entrants!(Driver, OnDriver, C, per_thread::<C>()));
-    bench.compare("due at one instant, counted per thread", 5, entrants, ["ms", "CPU ms"]);
+    for (how, gap, rounds) in [("", 0, 5), (", set slowly and so all in one shard", 3, 1)] {
+        let gap = Duration::from_micros(gap);
+        let mut entrants = rust_entrants!(|C| per_thread::<C>(gap));
+        entrants.push(rust_entrants!(OneWorker, OneWorker, C, per_thread::<C>(gap)));
+        entrants.push(rust_entrants!(Driver, OnDriver, C, per_thread::<C>(gap)));
+        let label = format!("due at one instant, counted per thread{how}");
+        bench.compare(&label, rounds, entrants, ["ms", "CPU ms"]);
+    }
 }

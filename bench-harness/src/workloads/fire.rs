@@ -1,5 +1,6 @@
 //! Many timers that fall due together.
 
+use super::lateness::spin;
 use crate::contenders::Contender;
 use crate::measure::{Cost, Stopwatch, sleep_until};
 use std::sync::Mutex;
@@ -63,8 +64,8 @@ pub fn burst<C: Contender>(count: usize, spread: Duration) -> Cost {
 }
 
 /// The same for one instant, with tasks that count on their own threads and so share no cache line.
-/// The caller adds the counts up every half millisecond.
-pub fn burst_counted_per_thread<C: Contender>(count: usize) -> Cost {
+/// The caller sets one every `gap`, and later adds the counts up every half millisecond.
+pub fn burst_counted_per_thread<C: Contender>(count: usize, gap: Duration) -> Cost {
     #[repr(align(128))]
     struct Count(AtomicU64);
     static COUNTS: Mutex<Vec<&Count>> = Mutex::new(Vec::new());
@@ -77,9 +78,10 @@ pub fn burst_counted_per_thread<C: Contender>(count: usize) -> Cost {
         COUNTS.lock().expect("not poisoned").iter().map(|count| count.0.load(Relaxed)).sum()
     };
 
-    let (contender, due) = (C::start(), Instant::now() + lead(count));
+    let (contender, due) = (C::start(), Instant::now() + lead(count) + gap * count as u32);
     let expected = total() + (1..=count as u64).sum::<u64>();
     let schedule = |id| {
+        spin(gap);
         contender
             .run_at(due, move || OWN.with(|own| own.0.store(own.0.load(Relaxed) + id, Relaxed)))
     };

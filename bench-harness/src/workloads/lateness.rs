@@ -121,7 +121,7 @@ pub fn open_loop<C: Contender>(contender: &C, load: Load) -> Outcome {
     Outcome { lateness: checked(slots), cpu_percent }
 }
 
-fn spin(duration: Duration) {
+pub(super) fn spin(duration: Duration) {
     if !duration.is_zero() {
         let start = Instant::now();
         while start.elapsed() < duration {

@@ -44,7 +44,7 @@ mod tests {
         assert_eq!(churn::call_times::<C>(load).len(), 6_000);
         churn::resets::<C>(100, 1_000);
         fire::burst::<C>(2_000, Duration::from_millis(5));
-        fire::burst_counted_per_thread::<C>(2_000);
+        fire::burst_counted_per_thread::<C>(2_000, Duration::ZERO);
         let load = lateness::Load::new(2_000, Duration::from_millis(20));
         assert_eq!(lateness::open_loop(&C::start(), load).lateness.len(), 40);
 

@@ -114,12 +114,18 @@ impl Polled {
     fn serve(&self, now: Moment) -> usize {
         let (engine, shard) = (&*self.engine, self.shard());
         engine.shards.common().supervisor.retract();
-        let mut count = 0;
+        let (mut count, mut started, mut read_at) = (0, now, 0);
         loop {
             let before = count;
             count += shard.advance(now, &engine.panics).woken;
             while let Some(task) = shard.pop() {
-                count += usize::from(shard.run(task, engine.clock().moment(), engine));
+                // The reading only tells how late a run is. It costs as much as a tiny task, so it
+                // serves for an eighth as many runs as have gone before.
+                if count >= read_at {
+                    (started, read_at) =
+                        (engine.clock().recent_moment().max(now), count + count / 8);
+                }
+                count += usize::from(shard.run(task, started, engine));
             }
             if count == before || count >= BATCH || shard.needed_at() > now {
                 return count;

@@ -49,8 +49,8 @@ pub(super) struct Mean {
 
 impl Mean {
     #[inline]
-    pub(super) fn add(&mut self, took: Duration) {
-        self.micros = (3 * self.micros + took.as_micros() as u64) / 4;
+    pub(super) fn add(&mut self, micros: u64) {
+        self.micros = (3 * self.micros + micros) / 4;
     }
 
     /// For a run that has not ended.

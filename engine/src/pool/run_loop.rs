@@ -6,7 +6,7 @@ use super::state::Pool;
 use super::thread_state::{Expected, Run, ThreadState};
 use crate::clock::Moment;
 use crate::driver::Density;
-use crate::shard::Shard;
+use crate::shard::{BATCH, Shard, Side};
 use crate::state::DueTask;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -79,8 +79,9 @@ impl<'a> RunLoop<'a> {
                 let shard = &shards[index];
                 let due = if self.covers(index) { shard.needed_at() } else { shard.overdue_at() };
                 if due <= *now && self.serve(index, now) {
-                    // Two threads that take tiny tasks from one shard are slower than one.
-                    (served, self.helps) = (true, !self.length.is_tiny());
+                    // One thread keeps up with tiny tasks, unless they come in a burst.
+                    (served, self.helps) =
+                        (true, !self.length.is_tiny() || shard.wake_time() <= *now);
                 }
             }
         }
@@ -90,10 +91,14 @@ impl<'a> RunLoop<'a> {
     /// Advances a shard if that is due, and runs its tasks for a slice.
     fn serve(&mut self, index: usize, now: &mut Moment) -> bool {
         let (pool, shard) = (self.pool, &self.pool.shards[index]);
-        let mut served = shard.wake_time() <= *now && self.advance(index, now);
+        let mut side = self.side(index, *now);
+        let mut served = shard.wake_time() <= *now && self.advance(index, side, now);
+        if shard.waiting_since(side) == Moment::NEVER && shard.wake_time() > *now {
+            side = if side == Side::Main { Side::Stolen } else { Side::Main };
+        }
         let (end, mut runs) = (now.after(SLICE), 0);
         while *now < end {
-            let Some(entry) = shard.pop() else { break };
+            let Some(entry) = shard.pop_from(side) else { break };
             served = true;
             let kind = entry.kind();
             match pool.backlog.offer(kind, DueTask { entry, shard: index }, *now) {
@@ -111,18 +116,31 @@ impl<'a> RunLoop<'a> {
         served
     }
 
+    /// Which of a shard's ready queues to serve. One whose tasks have waited for a slice comes first,
+    /// because the thread that has filled it may be stuck.
+    fn side(&self, index: usize, now: Moment) -> Side {
+        let has_waited = |side| self.pool.shards[index].waiting_since(side).after(SLICE) <= now;
+        let steals_tiny_tasks = self.own != Some(index) && self.length.is_tiny();
+        match has_waited(Side::Stolen) || steals_tiny_tasks && !has_waited(Side::Main) {
+            true => Side::Stolen,
+            false => Side::Main,
+        }
+    }
+
     /// False if another thread is at it.
-    fn advance(&mut self, index: usize, now: &mut Moment) -> bool {
+    fn advance(&mut self, index: usize, side: Side, now: &mut Moment) -> bool {
         let (pool, shard) = (self.pool, &self.pool.shards[index]);
         self.thread.begin(Run { started: *now, kind: None, expected: Expected::Nothing });
         let has_advanced = self.own == Some(index) && {
             let turn = shard.advance(*now, &pool.panics);
             if shard.ready_tasks() > 0 && turn.next_work > *now {
                 self.density.observe(turn.next_work.since(*now));
+            } else if shard.ready_tasks() >= BATCH {
+                pool.notify_a_worker(); // More is due than one turn hands out.
             }
             true
         };
-        let has_advanced = has_advanced || shard.try_advance(*now, &pool.panics).is_some();
+        let has_advanced = has_advanced || shard.try_advance(side, *now, &pool.panics).is_some();
         *now = pool.clock().moment();
         has_advanced
     }
@@ -157,8 +175,8 @@ impl<'a> RunLoop<'a> {
         }
         let has_run = shard.run(task.entry, *now, &*pool.engine);
         *now = pool.clock().recent_moment().max(*now);
-        let took = has_run.then(|| now.since(run.started));
-        took.inspect(|&took| self.length.add(took));
+        let took = has_run.then(|| now.micros() - run.started.micros());
+        took.inspect(|&micros| self.length.add(micros));
         pool.backlog.finish(kind, run.origin(), took);
         has_run
     }

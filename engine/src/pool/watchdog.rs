@@ -125,7 +125,8 @@ impl Watchdog<'_> {
             let (kind, so_far) = (run.kind?, now.since(run.started));
             // Each answer is a system call, and only matters for a kind whose tasks wait or soon may.
             let is_stuck = (pool.backlog.has_waiting() || run.origin() == Origin::Shard)
-                && !thread.is_making_progress(run, now, || self.process.process_fills(workers, now));
+                && !thread
+                    .is_making_progress(run, now, || self.process.process_fills(workers, now));
             Some(Sighting { kind, so_far, origin: run.origin(), is_stuck })
         });
         // Under strict order no task may pass another, so there none is ever set aside.

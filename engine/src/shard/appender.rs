@@ -8,6 +8,7 @@ use crate::clock::Moment;
 use crate::entry::{CELLS, Cells, Detached, Found, Unsorted};
 use crate::sync::{Arc, MODEL, Weak};
 use std::collections::VecDeque;
+use std::time::Duration;
 
 /// A thread has one open segment for each doubling of the delay, from 1 ms to 2 s. A segment is sorted
 /// as a whole, so one short timeout would otherwise take many long ones with it.
@@ -20,6 +21,11 @@ const PUSHES_PER_INTAKE: usize = 64;
 /// How many old segments are looked at before a new one is allocated. With more than one, the old
 /// ones are gone through faster than they are added.
 const REUSE_TRIES: usize = 3;
+
+/// A thread that fills a segment within this time spreads its new segments over all the shards, so that
+/// every worker fires a share. That is 500,000 timers a second. At a lower rate one worker keeps up,
+/// and several would only wake more often.
+const BUSY: Duration = Duration::from_micros(250);
 
 /// The shard has refused the segment, and will not look at it again. The last timer is still in its
 /// cell. Its caller must try to cancel it before dropping this.
@@ -43,12 +49,21 @@ impl Drop for Refused {
     }
 }
 
+/// Which shards an appender's segments go to.
+pub(super) enum Target {
+    Only(usize),
+    /// The thread's own shard, once it has one, unless it is [busy](BUSY).
+    Any(Option<usize>),
+}
+
 struct Open {
     segment: Arc<Segment>,
     /// How many of its cells have been filled.
     len: usize,
     /// By when we have asked the shard to take it from the inbox, since we last pushed it.
     requested: Moment,
+    /// No later than when it got its first timer.
+    opened_at: Moment,
 }
 
 pub(super) struct Appender {
@@ -58,13 +73,25 @@ pub(super) struct Appender {
     /// Full segments with their `requested`, oldest first. The thread reuses them by itself, so that its memory follows its
     /// live timers even if the shard gets no CPU time.
     full: VecDeque<(Weak<Segment>, Moment)>,
-    pub(super) own_shard: Option<usize>,
+    pub(super) target: Target,
+    /// Whether the last full segment was filled [quickly](BUSY), and before the shard had taken any of it.
+    is_busy: bool,
+    /// How many segments have been spread over the shards.
+    turn: usize,
     pushes: usize,
 }
 
 impl Appender {
-    pub(super) fn new(now: Moment, own_shard: Option<usize>) -> Self {
-        Self { open: Default::default(), recent: now, full: VecDeque::new(), own_shard, pushes: 0 }
+    pub(super) fn new(now: Moment, target: Target) -> Self {
+        Self {
+            open: Default::default(),
+            recent: now,
+            full: VecDeque::new(),
+            target,
+            is_busy: false,
+            turn: 0,
+            pushes: 0,
+        }
     }
 
     /// Appends a new timer, unless the shard's gate is past `limit`.
@@ -125,11 +152,18 @@ impl Appender {
     #[inline]
     fn open(&mut self, class: usize, shards: &[Shard]) -> &Open {
         self.open[class].get_or_insert_with(|| {
-            let mut new =
-                || Segment::new(shards[0].common.choose_shard(&mut self.own_shard, shards.len()));
-            let (segment, requested) =
-                reuse(&mut self.full).unwrap_or_else(|| (new(), Moment::NEVER));
-            Open { segment, len: 0, requested }
+            let (segment, requested) = reuse(&mut self.full).unwrap_or_else(|| {
+                let shard = match self.target {
+                    Target::Only(shard) => shard,
+                    Target::Any(_) if self.is_busy => {
+                        self.turn += 1;
+                        self.turn % shards.len()
+                    }
+                    Target::Any(ref mut own) => shards[0].common.choose_shard(own, shards.len()),
+                };
+                (Segment::new(shard), Moment::NEVER)
+            });
+            Open { segment, len: 0, requested, opened_at: self.recent }
         })
     }
 
@@ -161,11 +195,12 @@ impl Appender {
         deadline: Moment,
         limit: Gate,
     ) -> Result<(), Refused> {
-        let Open { segment, len, mut requested } =
+        let Open { segment, len, mut requested, opened_at } =
             self.open[class].take().expect("a cell of it was just filled");
         let (shard, earliest) = (&shards[segment.shard], deadline.min(segment.earliest()));
         let closed_at = (len == CELLS).then(|| {
             self.recent = shard.common.clock.moment();
+            self.is_busy = self.recent.since(opened_at) < BUSY && !segment.is_sorted();
             self.recent
         });
 
@@ -193,7 +228,7 @@ impl Appender {
         if len == CELLS {
             self.full.push_back((Arc::downgrade(&segment), requested));
         } else {
-            self.open[class] = Some(Open { segment, len, requested });
+            self.open[class] = Some(Open { segment, len, requested, opened_at });
         }
         Ok(())
     }

@@ -6,7 +6,6 @@
 use crate::entry::EntryType;
 use crate::sync::{AtomicU64, MODEL, Registry};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
 
 /// Only the thread that has registered it writes it.
 pub(super) struct Counter(AtomicU64);
@@ -33,8 +32,8 @@ pub(super) struct Buckets([Counter; BUCKETS]);
 
 impl Buckets {
     #[inline]
-    pub(super) fn record(&self, lateness: Duration) {
-        let bits = u64::BITS - (lateness.as_micros() as u64).leading_zeros();
+    pub(super) fn record(&self, micros: u64) {
+        let bits = u64::BITS - micros.leading_zeros();
         self.0[(bits as usize).min(BUCKETS - 1)].add(1);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::common::Order;
 use super::inbox::{Batch, Gate, Inbox};
+use super::ready::Side;
 use super::segment::Segment;
 use super::shutdown::Evicted;
 use super::timers::Timers;
@@ -14,7 +15,6 @@ use crate::panics::PanicHandler;
 use crate::sync::{Arc, MutexGuard, lock};
 use crate::wheel::Budget;
 use std::mem;
-use std::time::Duration;
 
 /// How many timers each step of a turn deals with. It keeps a turn to some tens of microseconds.
 pub(crate) const BATCH: usize = 256;
@@ -32,15 +32,26 @@ impl Shard {
     /// ready and wakes due alarms, each within a budget. The wake time stays in the past while there
     /// is more to do.
     pub(crate) fn advance(&self, now: Moment, panics: &PanicHandler) -> Turn {
-        self.turn(lock(&self.locked), now, panics)
+        self.turn(lock(&self.locked), Side::Main, now, panics)
     }
 
-    /// The same, unless another thread is at it.
-    pub(crate) fn try_advance(&self, now: Moment, panics: &PanicHandler) -> Option<Turn> {
-        Some(self.turn(self.locked.try_lock().ok()?, now, panics))
+    /// The same for either ready queue, unless another thread is at it.
+    pub(crate) fn try_advance(
+        &self,
+        side: Side,
+        now: Moment,
+        panics: &PanicHandler,
+    ) -> Option<Turn> {
+        Some(self.turn(self.locked.try_lock().ok()?, side, now, panics))
     }
 
-    fn turn(&self, mut guard: MutexGuard<'_, Locked>, now: Moment, panics: &PanicHandler) -> Turn {
+    fn turn(
+        &self,
+        mut guard: MutexGuard<'_, Locked>,
+        side: Side,
+        now: Moment,
+        panics: &PanicHandler,
+    ) -> Turn {
         let (locked, order) = (&mut *guard, self.common.order);
         // The first task can only be told from the rest when all that might be first are sorted.
         let is_strict = order == Order::Strict;
@@ -50,10 +61,10 @@ impl Shard {
             locked.sort(now, now, usize::MAX);
         }
 
-        if !is_strict || self.ready.is_empty() {
-            let Locked { timers, filler, .. } = locked;
-            let budget = Budget { due: self.ready.room(filler, now), moves: BATCH };
-            timers.expire(now, order, budget, |task| self.ready.push(filler, task));
+        let (ready, filler) = (&self.ready[side as usize], &mut locked.fillers[side as usize]);
+        if ready.is_empty() || !is_strict && side == Side::Main {
+            let budget = Budget { due: ready.room(filler, now), moves: BATCH };
+            locked.timers.expire(now, order, budget, |task| ready.push(filler, task));
         }
         locked.sort_ahead();
         let evicted = mem::take(&mut locked.timers.evicted);
@@ -163,13 +174,24 @@ impl Shard {
 
     #[inline]
     pub(crate) fn ready_tasks(&self) -> usize {
-        self.ready.len()
+        self.ready.iter().map(|ready| ready.len()).sum()
+    }
+
+    /// Since when tasks have waited on one side. Never, if none does.
+    #[inline]
+    pub(crate) fn waiting_since(&self, side: Side) -> Moment {
+        self.ready[side as usize].waiting_since()
     }
 
     /// Takes a due task, which the caller must [`run`](Self::run) or evict.
     #[inline]
     pub(crate) fn pop(&self) -> Option<Held> {
-        self.ready.pop()
+        self.pop_from(Side::Main).or_else(|| self.pop_from(Side::Stolen))
+    }
+
+    #[inline]
+    pub(crate) fn pop_from(&self, side: Side) -> Option<Held> {
+        self.ready[side as usize].pop()
     }
 
     /// Runs a due task of this shard, unless it has been cancelled or postponed meanwhile. Returns
@@ -177,7 +199,7 @@ impl Shard {
     #[inline]
     pub(crate) fn run(&self, task: Held, now: Moment, host: &impl Host) -> bool {
         let (clock, panics) = (&self.common.clock, host.panics());
-        let lateness = now.since(task.deadline_hint());
+        let lateness = now.micros().saturating_sub(task.deadline_hint().micros());
         match task.start(now, clock) {
             Start::Once(run) => {
                 self.count_expired(EntryType::Once);
@@ -234,9 +256,9 @@ impl Shard {
         self.with_producer(|producer| producer.count_end(entry_type, |counters| &counters.expired));
     }
 
-    /// This comes before the outcome, so that `join` implies it.
+    /// This comes before the outcome, so that `join` implies it. `lateness` is in microseconds.
     #[inline]
-    fn count_run(&self, returned: bool, lateness: Duration) {
+    fn count_run(&self, returned: bool, lateness: u64) {
         self.with_producer(|producer| {
             producer.counters.completed.add(returned.into());
             producer.counters.task_lateness.record(lateness);

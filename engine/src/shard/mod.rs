@@ -36,6 +36,7 @@ pub(crate) use expire::BATCH;
 pub(crate) use local::{Handle, cancel, reset, retire};
 pub(crate) use parker::{Parker, Wakeup};
 pub(crate) use producer::Refusal;
+pub(crate) use ready::Side;
 pub(crate) use shutdown::{Evicted, Keep};
 pub(crate) use wall::WallWatch;
 
@@ -63,7 +64,8 @@ pub(crate) struct Shard {
     inboxes: CachePadded<Inboxes>,
     wake: CachePadded<WakeState>,
     locked: CachePadded<Mutex<Locked>>,
-    ready: CachePadded<ReadyQueue>,
+    /// By [`Side`].
+    ready: [CachePadded<ReadyQueue>; 2],
     common: Arc<Common>,
     /// Lets a thread that knows only an entry's home take hold of all the shards.
     shards: Weak<Shards>,
@@ -87,7 +89,7 @@ struct Locked {
     /// What has been taken from the two inboxes of entries, but not dealt with yet.
     moved: Batch<Queued>,
     cancelled: Batch<Queued>,
-    filler: Filler,
+    fillers: [Filler; 2],
 }
 
 impl Shards {
@@ -120,7 +122,7 @@ impl Deref for Shards {
 
 impl Shard {
     fn new(common: Arc<Common>, shards: Weak<Shards>) -> Self {
-        let (ready, filler) = ReadyQueue::new();
+        let [(main, main_filler), (stolen, stolen_filler)] = [(); 2].map(|()| ReadyQueue::new());
         let inboxes =
             Inboxes { segments: Inbox::new(), moved: Inbox::new(), cancelled: Inbox::new() };
         let locked = Locked {
@@ -129,13 +131,13 @@ impl Shard {
             timers: Timers::new(common.clock.moment()),
             moved: Batch::EMPTY,
             cancelled: Batch::EMPTY,
-            filler,
+            fillers: [main_filler, stolen_filler],
         };
         Self {
             inboxes: CachePadded::new(inboxes),
             wake: CachePadded::new(WakeState::new()),
             locked: CachePadded::new(Mutex::new(locked)),
-            ready: CachePadded::new(ready),
+            ready: [main, stolen].map(CachePadded::new),
             common,
             shards,
         }
@@ -150,6 +152,6 @@ impl Shard {
     pub(crate) fn needed_at(&self) -> Moment {
         // In this order: tasks enter the ready queue before the wake time is raised past them.
         let wake_time = self.wake_time();
-        wake_time.min(self.ready.waiting_since())
+        self.ready.iter().map(|ready| ready.waiting_since()).fold(wake_time, Moment::min)
     }
 }

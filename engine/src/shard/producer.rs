@@ -1,6 +1,6 @@
 //! What any thread may do: set, move and cancel timers. Nothing here waits for another thread.
 
-use super::appender::Appender;
+use super::appender::{Appender, Target};
 use super::counters::{Counter, Counters};
 use super::inbox::{Gate, Inbox, Pushed};
 use super::local::Handle;
@@ -118,7 +118,7 @@ impl Shards {
 
     /// Has the calling thread's timers go to the shard at `index`.
     pub(crate) fn adopt(&self, index: usize) {
-        self[0].with_producer(|producer| producer.tasks.own_shard = Some(index));
+        self[0].with_producer(|producer| producer.tasks.target = Target::Any(Some(index)));
     }
 
     /// A handle on these shards that writes no reference count of another thread.
@@ -162,7 +162,9 @@ impl Shards {
     /// Counts a future that has waited, and is ready now.
     #[inline]
     pub(crate) fn count_ready(&self, lateness: Duration) {
-        self[0].with_producer(|producer| producer.counters.future_lateness.record(lateness));
+        self[0].with_producer(|producer| {
+            producer.counters.future_lateness.record(lateness.as_micros() as u64)
+        });
     }
 
     /// False if the alarm has fired or has been cancelled, and so has woken its task.
@@ -180,8 +182,8 @@ impl Producer {
         let Range { start, end } = shards.as_ptr_range();
         let now = shards.common.clock.moment();
         Self {
-            tasks: Appender::new(now, None),
-            alarms: std::array::from_fn(|index| Appender::new(now, Some(index))),
+            tasks: Appender::new(now, Target::Any(None)),
+            alarms: std::array::from_fn(|index| Appender::new(now, Target::Only(index))),
             counters: shards.common.counters.register(Counters::new),
             addresses: start.addr()..end.addr(),
             common: Arc::clone(&shards.common),

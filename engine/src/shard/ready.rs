@@ -8,6 +8,15 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const CAPACITY: usize = if MODEL { 2 } else { 256 };
 
+/// A shard has two ready queues. A thief that shared the worker's for tiny tasks would spend longer on
+/// their cache line than on the tasks, so it fills the other one for itself. Any thread may take from either.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Main,
+    /// It is filled only when it is empty, so no task waits there behind later ones.
+    Stolen,
+}
+
 /// The counters never wrap: 64 bits last for centuries.
 pub(super) struct ReadyQueue {
     taken: AtomicU64,

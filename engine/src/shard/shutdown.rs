@@ -18,7 +18,7 @@ impl Shard {
     /// includes the `due` ones, which were taken from this shard but have not started.
     pub(crate) fn restrict(&self, keep: Keep, due: impl IntoIterator<Item = Held>) -> Evicted<'_> {
         self.inspect(Gate::Closed, |locked| {
-            let ready = std::iter::from_fn(|| self.ready.pop());
+            let ready = std::iter::from_fn(|| self.pop());
             due.into_iter().chain(ready).for_each(|task| locked.timers.insert(task));
             locked.timers.restrict(keep);
             Evicted::new(self, mem::take(&mut locked.timers.evicted))

@@ -3,6 +3,7 @@
 use super::control::reset;
 use crate::clock::Moment;
 use crate::rig::{FAR, NOW, Probe, Rig, SOON, Stage, big_model, model, model_each};
+use crate::shard::Side;
 use std::time::Duration;
 
 const GRACE: Duration = Duration::from_millis(1);
@@ -87,10 +88,10 @@ fn the_watchdog_against_a_schedule_and_a_worker_that_starts_a_slow_task() {
 /// The wake time is raised past a task as it moves from the wheel to the ready queue.
 #[test]
 fn a_look_against_a_task_that_becomes_ready() {
-    model(|rig| {
+    model_each([Side::Main, Side::Stolen], |rig, side| {
         let _task = rig.task(NOW);
         let looker = rig.spawn(|rig| rig.needed_at());
-        rig.turn();
+        rig.try_advance(side, NOW, &rig.panics);
         assert!(looker.join() <= NOW, "a due task was out of sight");
     });
 }

@@ -1,6 +1,7 @@
-//! The ready queue, which holds two tasks here.
+//! The ready queues, which each hold two tasks here.
 
-use crate::rig::{NOW, Rig, Stage, model};
+use crate::rig::{NOW, Rig, Stage, model, model_each};
+use crate::shard::Side;
 
 #[test]
 fn two_stealers_against_a_refill() {
@@ -31,10 +32,10 @@ fn a_stealer_against_the_first_fill() {
 
 #[test]
 fn two_workers_against_one_shard() {
-    model(|rig| {
+    model_each([Side::Main, Side::Stolen], |rig, side| {
         let probes = [(); 3].map(|()| rig.task(NOW).1);
-        let other = rig.spawn(|rig| {
-            rig.try_advance(NOW, &rig.panics);
+        let other = rig.spawn(move |rig| {
+            rig.try_advance(side, NOW, &rig.panics);
             rig.run_ready();
         });
         rig.serve();

@@ -84,9 +84,9 @@ impl Backlog {
         self.has_startable(role).then(|| self.change(|queues| queues.take(role, now)))?
     }
 
-    /// Must follow every task that was taken from here. `took` is `None` if it did not run after all.
-    #[inline]
-    pub(super) fn finish(&self, kind: Kind, origin: Origin, took: Option<Duration>) {
+    /// Must follow every task that was taken from here. `took` is in microseconds, and `None` if it did not run after all.
+    #[inline(always)]
+    pub(super) fn finish(&self, kind: Kind, origin: Origin, took: Option<u64>) {
         if origin == Origin::Backlog || self.may_have(kind) {
             self.change(|queues| queues.finish(kind, origin, took));
         }

@@ -94,7 +94,7 @@ impl Queues {
         Some((task, group))
     }
 
-    pub(super) fn finish(&mut self, kind: Kind, origin: Origin, took: Option<Duration>) {
+    pub(super) fn finish(&mut self, kind: Kind, origin: Origin, took: Option<u64>) {
         let Some(index) = self.list.iter().position(|queue| queue.kind == kind) else { return };
         let queue = &mut self.list[index];
         took.into_iter().for_each(|took| queue.length.add(took));
