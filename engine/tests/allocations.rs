@@ -104,6 +104,20 @@ fn memory_follows_the_live_timers_back_down() {
     }
 }
 
+/// Each such block would keep a page of the heap resident.
+#[test]
+fn a_thread_keeps_nothing_of_its_segments_once_their_timers_have_run() {
+    let left_after = |count| {
+        let (engine, before) = (simulated(), BYTES.get());
+        (0..count).for_each(|_| engine.schedule(HOUR, || ()).unwrap().detach());
+        engine.advance(HOUR);
+        BYTES.get() - before
+    };
+    left_after(1);
+    let (few, many) = (left_after(20_000), left_after(200_000));
+    assert!(many - few < SLACK / 10, "{few} and {many} bytes are left");
+}
+
 #[test]
 fn timers_that_are_reset_again_and_again_never_fire_and_take_no_more_room() {
     let (engine, idle) = (simulated(), Duration::from_millis(100));

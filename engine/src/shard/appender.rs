@@ -2,12 +2,12 @@
 
 use super::Shard;
 use super::inbox::Gate;
+use super::reuse::FullSegments;
 use super::segment::{Push, Segment};
 use super::urgency::Urgency;
 use crate::clock::Moment;
 use crate::entry::{CELLS, Cells, Detached, Found, Unsorted};
-use crate::sync::{Arc, MODEL, Weak};
-use std::collections::VecDeque;
+use crate::sync::{Arc, MODEL};
 use std::time::Duration;
 
 /// A thread has one open segment for each doubling of the delay, from 1 ms to 2 s. A segment is sorted
@@ -17,10 +17,6 @@ const SHORTEST_CLASS_BITS: u32 = 10;
 
 /// A thread has its shard read the inbox after this many pushes, so that no turn finds thousands.
 const PUSHES_PER_INTAKE: usize = 64;
-
-/// How many old segments are looked at before a new one is allocated. With more than one, the old
-/// ones are gone through faster than they are added.
-const REUSE_TRIES: usize = 3;
 
 /// A thread that fills a segment within this time spreads its new segments over all the shards, so that
 /// every worker fires a share. That is 500,000 timers a second. At a lower rate one worker keeps up,
@@ -70,9 +66,7 @@ pub(super) struct Appender {
     open: [Option<Open>; CLASSES],
     /// The time of the last push or full segment. It is close enough to the present to choose a class.
     recent: Moment,
-    /// Full segments with their `requested`, oldest first. The thread reuses them by itself, so that its memory follows its
-    /// live timers even if the shard gets no CPU time.
-    full: VecDeque<(Weak<Segment>, Moment)>,
+    full: std::sync::Arc<FullSegments>,
     pub(super) target: Target,
     /// Whether the last full segment was filled [quickly](BUSY), and before the shard had taken any of it.
     is_busy: bool,
@@ -86,7 +80,7 @@ impl Appender {
         Self {
             open: Default::default(),
             recent: now,
-            full: VecDeque::new(),
+            full: std::sync::Arc::default(),
             target,
             is_busy: false,
             turn: 0,
@@ -152,7 +146,7 @@ impl Appender {
     #[inline]
     fn open(&mut self, class: usize, shards: &[Shard]) -> &Open {
         self.open[class].get_or_insert_with(|| {
-            let (segment, requested) = reuse(&mut self.full).unwrap_or_else(|| {
+            let (segment, requested) = self.full.reuse().unwrap_or_else(|| {
                 let shard = match self.target {
                     Target::Only(shard) => shard,
                     Target::Any(_) if self.is_busy => {
@@ -161,7 +155,7 @@ impl Appender {
                     }
                     Target::Any(ref mut own) => shards[0].common.choose_shard(own, shards.len()),
                 };
-                (Segment::new(shard), Moment::NEVER)
+                (Segment::new(shard, std::sync::Arc::clone(&self.full)), Moment::NEVER)
             });
             Open { segment, len: 0, requested, opened_at: self.recent }
         })
@@ -226,26 +220,10 @@ impl Appender {
         }
 
         if len == CELLS {
-            self.full.push_back((Arc::downgrade(&segment), requested));
+            self.full.push(&segment, requested);
         } else {
             self.open[class] = Some(Open { segment, len, requested, opened_at });
         }
         Ok(())
     }
-}
-
-/// An old segment that is empty again.
-#[cold]
-fn reuse(full: &mut VecDeque<(Weak<Segment>, Moment)>) -> Option<(Arc<Segment>, Moment)> {
-    for _ in 0..REUSE_TRIES.min(full.len()) {
-        let (old, requested) = full.pop_front()?;
-        let Some(segment) = old.upgrade() else { continue };
-        if segment.reopen() {
-            return Some((segment, requested));
-        }
-        if !segment.is_sorted() {
-            full.push_back((old, requested));
-        }
-    }
-    None
 }

@@ -22,6 +22,7 @@ mod local;
 mod parker;
 mod producer;
 mod ready;
+mod reuse;
 mod segment;
 mod shutdown;
 mod timers;

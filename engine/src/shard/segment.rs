@@ -15,6 +15,7 @@
 //! push, which the inbox refuses. So no task is accepted behind a shutdown's back.
 
 use super::inbox::Node;
+use super::reuse::FullSegments;
 use super::urgency::Urgency;
 use crate::clock::Moment;
 use crate::entry::{Cells, Found, Link};
@@ -58,6 +59,14 @@ pub(super) struct Segment {
     pub(super) cells: Arc<Cells>,
     /// The index of its shard.
     pub(super) shard: usize,
+    /// Where its thread keeps it once it is full.
+    list: std::sync::Arc<FullSegments>,
+}
+
+impl Drop for Segment {
+    fn drop(&mut self) {
+        self.list.note_a_free();
+    }
 }
 
 // SAFETY: the link belongs to one thread at a time, by the flag `QUEUED`. The rest is atomic.
@@ -96,13 +105,14 @@ impl Push {
 }
 
 impl Segment {
-    pub(super) fn new(shard: usize) -> Arc<Self> {
+    pub(super) fn new(shard: usize, list: std::sync::Arc<FullSegments>) -> Arc<Self> {
         Arc::new(Self {
             control: AtomicU64::new(Control::EMPTY.0),
             closed_at: AtomicU64::new(Moment::NEVER.micros()),
             link: UnsafeCell::new(ptr::null_mut()),
             cells: Cells::new(),
             shard,
+            list,
         })
     }
 

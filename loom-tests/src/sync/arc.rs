@@ -100,6 +100,10 @@ impl<T> Weak<T> {
         Self(weak, super::AtomicU32::new(0))
     }
 
+    pub(crate) fn strong_count(&self) -> usize {
+        self.0.strong_count()
+    }
+
     pub(crate) fn upgrade(&self) -> Option<Arc<T>> {
         self.1.load(Relaxed);
         self.0.upgrade().map(Arc)
