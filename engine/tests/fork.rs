@@ -74,3 +74,26 @@ fn a_child_that_drops_its_runtime_leaves_the_timers_of_its_parent_alone() {
         assert!(runtime.block_on(race));
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_descriptor_of_an_inherited_driver_falls_silent_only_in_the_child() {
+    use nix::poll::{PollFd, PollFlags, poll};
+    use std::os::fd::AsFd;
+
+    passes_apart(|| {
+        let driver = Engine::builder().build_driver().unwrap();
+        let readable =
+            |millis: u16| poll(&mut [PollFd::new(driver.as_fd(), PollFlags::POLLIN)], millis);
+        driver.submit(|| ()).unwrap().detach();
+        assert_eq!(readable(60_000), Ok(1));
+        // SAFETY: as above.
+        let ForkResult::Parent { child } = unsafe { fork() }.unwrap() else {
+            let is_silent = driver.turn() == 0 && readable(0) == Ok(0);
+            // SAFETY: as above.
+            unsafe { libc::_exit((!is_silent).into()) }
+        };
+        assert_eq!(waitpid(child, None).unwrap(), WaitStatus::Exited(child, 0));
+        assert_eq!((readable(0), driver.turn()), (Ok(1), 1));
+    });
+}

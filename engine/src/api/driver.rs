@@ -42,7 +42,8 @@ use std::time::Instant;
 /// As with an [`Engine`](crate::Engine), new tasks are refused, the one-shots that are already due
 /// still run, and the rest are cancelled. Sleeps carry on on [`global`](crate::global).
 ///
-/// In a child of `fork`, an inherited driver refuses tasks and its turns do nothing.
+/// In a child of `fork`, an inherited driver refuses tasks, and its turns do nothing. The first one
+/// replaces the descriptor with a silent one. If yours may be in an epoll set, it says so on stderr.
 #[must_use = "dropping the driver cancels its timers"]
 pub struct Driver {
     pub(super) scheduler: Scheduler,

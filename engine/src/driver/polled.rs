@@ -27,6 +27,8 @@ struct Signals {
     timer: TimerFd,
     /// Not until the user asks for the descriptor, so that a busy loop makes no system call.
     timer_in_use: Latch,
+    #[cfg(target_os = "linux")]
+    is_replaced: Latch,
     hook: Option<OnEarlierTimer>,
 }
 
@@ -46,6 +48,8 @@ impl Polled {
             #[cfg(target_os = "linux")]
             timer: TimerFd::new()?,
             timer_in_use: Latch::default(),
+            #[cfg(target_os = "linux")]
+            is_replaced: Latch::default(),
             hook,
         });
         // Weak, because threads that have set timers keep the shards for a while after the drop.
@@ -66,6 +70,7 @@ impl Polled {
         let (common, now) =
             (self.engine.shards.common(), self.engine.clock().moment().min(horizon));
         if common.is_inherited() {
+            self.leave_to_the_parent();
             return 0;
         }
         if common.wall.skews().is_some() {
@@ -91,11 +96,30 @@ impl Polled {
 
     #[cfg(target_os = "linux")]
     pub(crate) fn descriptor(&self) -> &TimerFd {
-        if !self.signals.timer_in_use.is_set() {
+        if self.engine.is_inherited() {
+            self.leave_to_the_parent();
+        } else if !self.signals.timer_in_use.is_set() {
             self.signals.timer_in_use.set();
             self.next_wake();
         }
         &self.signals.timer
+    }
+
+    /// In a child of `fork` the descriptor is still the parent's, and a loop that waits for it would spin.
+    /// So the child gets a silent one under the same number. An epoll set that already has the old one
+    /// keeps it, which only the user can mend.
+    #[cold]
+    fn leave_to_the_parent(&self) {
+        #[cfg(target_os = "linux")]
+        if !self.signals.is_replaced.is_set() {
+            self.signals.is_replaced.set();
+            if self.signals.timer.replace().is_ok() && !self.signals.timer_in_use.is_set() {
+                return;
+            }
+            let message = "shardwheel: this Driver belongs to the process that this one was forked \
+                           from. Take its descriptor out of your loop, and build a new Driver.\n";
+            _ = io::Write::write_all(&mut io::stderr(), message.as_bytes());
+        }
     }
 
     fn shard(&self) -> &Shard {

@@ -19,6 +19,16 @@ impl TimerFd {
         }
     }
 
+    /// Puts a new timer, which is not set, behind this descriptor's number.
+    pub(crate) fn replace(&self) -> io::Result<()> {
+        let new = Self::new()?;
+        // SAFETY: we own both descriptors, and ours stays open.
+        match unsafe { libc::dup3(new.as_raw_fd(), self.as_raw_fd(), libc::O_CLOEXEC) } {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    }
+
     /// Makes the descriptor readable after `delay` and not before, even if it is readable now.
     pub(crate) fn set(&self, delay: Option<Duration>) {
         // A time of zero stops the timer.
