@@ -112,7 +112,6 @@ impl Shards {
             self.common.unreserve();
             producer.counters.withdrawn[entry_type as usize].add(1);
         });
-        self.common.supervisor.unpark();
         Ok(body)
     }
 

@@ -91,7 +91,7 @@ impl Shard {
 
     /// Only under the lock, and the caller must take the inboxes afterwards.
     pub(super) fn raise_wake_time(&self, time: Moment) {
-        // Not a store, which might lower it and tell nobody. Release: pairs with `wake_time`.
-        self.wake.time.fetch_max(time.micros(), Release);
+        // Release: pairs with `wake_time`.
+        self.wake.time.swap(time.micros(), Release);
     }
 }

@@ -4,7 +4,7 @@ use crate::clock::Moment;
 use crate::idle::{Idle, Status};
 use crate::rig::{Racer, explore};
 use crate::shard::Parker;
-use crate::sync::{AtomicBool, fence};
+use crate::sync::{AtomicBool, AtomicU32, fence};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -106,5 +106,34 @@ fn an_unpark_for_an_earlier_sleep_does_not_hide_the_next_one() {
         thread.sleep_until_called();
         slow.join();
         caller.join();
+    });
+}
+
+/// The first caller is held up after its call, and the second before its own. If the first could mark
+/// the new sleep as over, a third would leave the wake-up to the second.
+#[test]
+fn a_slow_caller_does_not_take_the_next_sleep_for_its_own() {
+    explore(|| {
+        let (parker, calls) = (Arc::new(Parker::new()), Arc::new(AtomicU32::new(0)));
+        let gates = Arc::new([(); 2].map(|()| loom::sync::Mutex::new(())));
+        let (counted, held_up) = (Arc::clone(&calls), Arc::clone(&gates));
+        parker.set_notifier(move || {
+            held_up.get(counted.fetch_add(1, Relaxed) as usize).inspect(|gate| drop(gate.lock()));
+        });
+        let [(first, first_gate), (second, second_gate)] = [0, 1].map(|number| {
+            let (gate, theirs) = (gates[number].lock().unwrap(), Arc::clone(&parker));
+            parker.announce(Moment::NEVER);
+            let caller = Racer::spawn(move || theirs.unpark());
+            while calls.load(Relaxed) as usize == number {
+                loom::thread::yield_now();
+            }
+            (caller, gate)
+        });
+        drop(first_gate);
+        first.join();
+        parker.unpark();
+        assert_eq!(calls.load(Relaxed), 3);
+        drop(second_gate);
+        second.join();
     });
 }
