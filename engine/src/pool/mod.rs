@@ -16,6 +16,8 @@ mod run_loop;
 mod stand_in;
 mod start;
 mod state;
+#[cfg(test)]
+mod tests;
 mod thread_state;
 mod threads;
 mod watchdog;

@@ -118,7 +118,7 @@ impl<'a> RunLoop<'a> {
 
     /// Which of a shard's ready queues to serve. One whose tasks have waited for a slice comes first,
     /// because the thread that has filled it may be stuck.
-    fn side(&self, index: usize, now: Moment) -> Side {
+    pub(super) fn side(&self, index: usize, now: Moment) -> Side {
         let has_waited = |side| self.pool.shards[index].waiting_since(side).after(SLICE) <= now;
         let steals_tiny_tasks = self.own != Some(index) && self.length.is_tiny();
         match has_waited(Side::Stolen) || steals_tiny_tasks && !has_waited(Side::Main) {

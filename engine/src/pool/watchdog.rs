@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-struct Watchdog<'a> {
+pub(super) struct Watchdog<'a> {
     pool: &'a Arc<Pool>,
     /// For each shard, whether it was overdue at the last look.
     overdue: Vec<bool>,
@@ -29,9 +29,7 @@ struct Watchdog<'a> {
 
 /// Returns when the engine has been shut down, and has no task left to start.
 pub(super) fn watch(pool: &Arc<Pool>) {
-    let overdue = vec![false; pool.shards.len()];
-    let mut watchdog =
-        Watchdog { pool, overdue, limits_moved: Moment::ZERO, process: Usage::default() };
+    let mut watchdog = Watchdog::new(pool);
     let (mut wall_check, mut sleeper, mut shut_down_at) =
         (WallCheck::default(), Pacer::new(Duration::ZERO), None);
     while !pool.is_spent() {
@@ -56,9 +54,14 @@ pub(super) fn watch(pool: &Arc<Pool>) {
     }
 }
 
-impl Watchdog<'_> {
+impl<'a> Watchdog<'a> {
+    pub(super) fn new(pool: &'a Arc<Pool>) -> Self {
+        let overdue = vec![false; pool.shards.len()];
+        Self { pool, overdue, limits_moved: Moment::ZERO, process: Usage::default() }
+    }
+
     /// Finds threads for the work that has waited, and returns when to look next.
-    fn look(&mut self, now: Moment) -> Moment {
+    pub(super) fn look(&mut self, now: Moment) -> Moment {
         let (pool, mut plan) = (self.pool, Moment::NEVER);
         for (shard, is_overdue) in pool.shards.iter().zip(&mut self.overdue) {
             let overdue_at = shard.overdue_at();
