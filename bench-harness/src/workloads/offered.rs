@@ -73,7 +73,7 @@ pub fn run(pool: &impl Pool, load: Load) -> Histogram<u64> {
         let set_at = start + Duration::from_millis(millis);
         if std::mem::replace(&mut batch, millis) != millis {
             sleep_until(set_at);
-            if has_stalls && millis % 100 == 0 {
+            if has_stalls && millis.is_multiple_of(100) {
                 let stall = || thread::sleep(Duration::from_micros(1_500));
                 (0..2).for_each(|_| pool.run_at(set_at + Duration::from_millis(10), stall));
             }

@@ -51,7 +51,8 @@ impl Disturbance {
 
     /// The part that runs on the executor. It never ends by itself.
     async fn task(self, timer: impl Sleeper) {
-        while matches!(self, Self::BusyTask) {
+        let Self::BusyTask = self else { return };
+        loop {
             for _ in 0..30 {
                 compute(Duration::from_micros(300));
                 futures_lite::future::yield_now().await;

@@ -33,7 +33,10 @@ impl Runtime {
     }
 
     fn call(&self) {
-        self.reactor.step(|protocol| Continue(protocol.on_readable(|| true)));
+        self.reactor.step(|protocol| {
+            protocol.on_readable(|| true);
+            Continue(())
+        });
     }
 }
 
@@ -60,7 +63,7 @@ fn a_future_that_finds_its_deadline_passed_sees_what_the_reactor_has_noticed() {
     explore(|| {
         let (runtime, rig) = Runtime::new();
         let _rings = rig.alarm(NOW, Wakes::new().waker());
-        let readiness = std::sync::Arc::new(UnsafeCell::new(()));
+        let readiness = std::rc::Rc::new(UnsafeCell::new(()));
         let (shared, socket) = (runtime.shared.clone(), readiness.clone());
         let task = Racer::spawn(move || {
             if shared.horizon(Precision::Exact) > Moment::ZERO {

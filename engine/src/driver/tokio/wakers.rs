@@ -78,7 +78,11 @@ fn a_waker_that_is_called_inside_its_own_poll_takes_no_step() {
     let is_alive = || {
         let mut is_alive = false;
         reactor.step(|()| {
-            is_alive = poll_muted(|| Poll::Ready(ends.wake_by_ref())).is_ready();
+            let wake = || {
+                ends.wake_by_ref();
+                Poll::Ready(())
+            };
+            is_alive = poll_muted(wake).is_ready();
             ControlFlow::Continue(())
         });
         is_alive
