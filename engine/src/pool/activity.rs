@@ -46,7 +46,6 @@ impl Usage {
 pub(super) struct Activity {
     probe: ThreadProbe,
     usage: Usage,
-    last_look: Option<(Moment, Duration)>,
     run_started: Moment,
     /// The thread's CPU time when the run was first seen, and when it was last seen blocked.
     first_seen: Option<Duration>,
@@ -56,14 +55,7 @@ pub(super) struct Activity {
 impl Activity {
     pub(super) fn of_this_thread() -> Self {
         let (probe, usage) = (ThreadProbe::current(), Usage::default());
-        Self {
-            probe,
-            usage,
-            last_look: None,
-            run_started: Moment::NEVER,
-            first_seen: None,
-            blocked: None,
-        }
+        Self { probe, usage, run_started: Moment::NEVER, first_seen: None, blocked: None }
     }
 
     /// Whether the run that has `started` is on a core or waiting for one, and may be expected to end.
@@ -79,17 +71,11 @@ impl Activity {
         }
         let computed = cpu_time.zip(self.first_seen).map(|(now, then)| now.saturating_sub(then));
         // Asking the system for a thread's state costs twenty times as much as for its CPU time.
-        let last_look = std::mem::replace(&mut self.last_look, cpu_time.map(|used| (now, used)));
-        let has_been_busy = cpu_time.zip(last_look).is_some_and(|(used, (then, before))| {
-            2 * used.saturating_sub(before) > now.since(then)
-        });
         let is_still_blocked = cpu_time.is_some() && cpu_time == self.blocked;
         if is_still_blocked || computed.unwrap_or(now.since(started)) >= MEMORY {
             return false;
         }
-        if let Some(is_runnable) =
-            has_been_busy.then_some(true).or_else(|| self.probe.is_runnable())
-        {
+        if let Some(is_runnable) = self.probe.is_runnable() {
             self.blocked = cpu_time.filter(|_| !is_runnable);
             return is_runnable;
         }
