@@ -133,3 +133,12 @@ impl Backlog {
 fn bit_of(kind: Kind) -> u64 {
     1 << ((kind.0 as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - u64::BITS.ilog2()))
 }
+
+#[test]
+fn only_the_kinds_that_are_here_need_the_lock() {
+    let backlog = Backlog::new(2, 2);
+    let slow =
+        Sighting { kind: Kind(1), so_far: super::GRACE, origin: Origin::Shard, is_stuck: false };
+    backlog.survey(&[slow], true);
+    assert_eq!([Kind(1), Kind(2)].map(|kind| backlog.may_have(kind)), [true, false]);
+}
