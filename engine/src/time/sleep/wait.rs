@@ -222,8 +222,9 @@ impl Wait {
         if self.host == Host::Runtime || matches!(self.clock(), Clock::Simulated(_)) {
             return false;
         }
+        // In a child of `fork`, async-io's reactor may be the parent's, and would never call back.
         #[cfg(feature = "async-io")]
-        if self.host == Host::GlobalThread {
+        if self.host == Host::GlobalThread && crate::os::forks() == 0 {
             super::on_async_io::wake_after_a_poll(waker);
             return true;
         }
