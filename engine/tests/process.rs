@@ -95,7 +95,12 @@ fn under_a_filter_that_kills() {
 
 #[test]
 fn with_no_descriptor_left() {
-    let use_up = || setrlimit(Resource::RLIMIT_NOFILE, 0, 0).unwrap();
+    let use_up = || {
+        // A program on smol has started its reactor, which needs descriptors of its own.
+        #[cfg(feature = "async-io")]
+        async_io::block_on(async_io::Timer::after(MS));
+        setrlimit(Resource::RLIMIT_NOFILE, 0, 0).unwrap();
+    };
     passes_apart(|| the_defaults_work_and_have_no_slack(use_up));
 }
 
