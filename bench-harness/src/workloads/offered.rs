@@ -118,15 +118,21 @@ impl Run {
             Kinds::One => 0,
             Kinds::Hundred => self.id % KINDS,
         };
-        // Each closure has code of its own, so that the compiler cannot merge them.
         seq!(KIND in 0..100 {
             match kind {
-                #(KIND => pool.run_at(self.due, move || {
-                    black_box(KIND);
-                    self.run();
-                }),)*
+                #(KIND => self.set_as::<KIND>(pool),)*
                 _ => unreachable!("there are {KINDS} kinds"),
             }
+        });
+    }
+
+    /// A hundred of these in one function take minutes to compile.
+    #[inline(never)]
+    fn set_as<const KIND: usize>(self, pool: &impl Pool) {
+        // Each closure has code of its own, so that the compiler cannot merge them.
+        pool.run_at(self.due, move || {
+            black_box(KIND);
+            self.run();
         });
     }
 
