@@ -6,5 +6,4 @@ mount! {
     pacer = "../../engine/src/driver/pacer.rs",
     reactor = "../../engine/src/driver/reactor/mod.rs",
     reminders = "../../engine/src/driver/reminders.rs",
-    wall_check = "../../engine/src/driver/wall_check.rs",
 }

@@ -22,6 +22,7 @@ mount! {
     wheel = "../../engine/src/wheel/mod.rs",
     shard = "../../engine/src/shard/mod.rs",
     state = "../../engine/src/state/precision.rs",
+    wall_watch = "../../engine/src/state/wall_watch.rs",
     idle = "../../engine/src/pool/idle.rs",
     registry = "../../engine/src/sync/registry.rs",
 }

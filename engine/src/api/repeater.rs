@@ -1,8 +1,9 @@
 //! A user's closure and its trigger, as the body of a repeating entry.
 
-use crate::clock::{Clock, Deadline, Moment, Resolution, saturating_add};
-use crate::entry::{Context, Fired, NextAction, Repeat, RunResult};
+use crate::clock::{Clock, Moment, Resolution, WallTime, saturating_add};
+use crate::entry::{Context, Deadline, NextAction, Ran, Repeat, RunResult};
 use crate::pool::unpinned;
+use crate::state::wall_deadline;
 use crate::trigger::{Due, Plan, Trigger, When};
 use crate::trigger::{Request, Tick};
 
@@ -24,26 +25,28 @@ impl<T: Trigger, F> Repeater<T, F> {
         resolution: Resolution,
         clock: &Clock,
     ) -> (Self, Deadline) {
-        let deadline = resolution.round_either(due.start().deadline(clock), clock);
+        let deadline = match due.start() {
+            When::At(instant) => resolution.round(clock.at(instant), clock).into(),
+            When::AtWall(time) => wall_deadline(time, resolution, clock),
+        };
         (Self { plan, task, due, deadline: deadline.at, resolution }, deadline)
     }
 
     /// What this run is for: what the trigger asked, or else what a `reset` did.
-    fn occasion(&self, fired: Fired, clock: &Clock) -> Due {
+    fn occasion(&self, fired: Deadline, clock: &Clock) -> Due {
         let as_asked = match self.due.start() {
-            When::At(_) => fired.deadline == self.deadline,
-            When::AtWall(_) => fired.by_wall_clock,
+            When::At(_) => fired.at == self.deadline,
+            When::AtWall(_) => fired.basis.is_some(),
         };
-        if as_asked { self.due } else { Due::at(clock.instant(fired.deadline)) }
+        if as_asked { self.due } else { Due::at(clock.instant(fired.at)) }
     }
 
     fn go_on(&mut self, due: Option<Due>, clock: &Clock) -> NextAction {
         let Some(due) = due else { return NextAction::Exhausted };
         let deadline = match due.start() {
-            When::At(instant) => clock.next_run_at(instant).into(),
-            When::AtWall(time) => clock.at_wall(time),
+            When::At(instant) => self.resolution.round(clock.next_run_at(instant), clock).into(),
+            When::AtWall(time) => wall_deadline(time, self.resolution, clock),
         };
-        let deadline = self.resolution.round_either(deadline, clock);
         (self.due, self.deadline) = (due, deadline.at);
         NextAction::Again(deadline)
     }
@@ -59,7 +62,13 @@ impl<T: Trigger, F> Repeater<T, F> {
 }
 
 impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
-    fn run(&mut self, fired: Fired, Context { clock, panics }: Context<'_>) -> RunResult {
+    fn run(&mut self, fired: Deadline, Context { clock, panics }: Context<'_>) -> RunResult {
+        if fired.basis.is_some_and(|basis| !clock.read().has_reached(WallTime(basis.0))) {
+            // The wall clock has been put back, perhaps so far that the trigger must choose again.
+            let is_outdated = self.plan.is_outdated(clock);
+            let due = if is_outdated { self.plan.next(clock) } else { Some(self.due) };
+            return RunResult { ran: Ran::NotYet, next: self.go_on(due, clock) };
+        }
         let due = self.occasion(fired, clock);
         let times = self.plan.context(clock).times_of(due);
         self.plan.record(due, times.deadline, times.started);
@@ -67,7 +76,7 @@ impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
         let (tick, options) = (Tick::new(times), self.plan.options());
         let mut run = || (self.task)(&tick);
         let result = panics.catch(|| if options.is_unpinned { unpinned(run) } else { run() });
-        let returned = result.is_ok();
+        let ran = if result.is_ok() { Ran::Returned } else { Ran::Panicked };
         let next = match result {
             Err(panic) if options.stops_on_panic => NextAction::Fail(panic),
             result => {
@@ -75,11 +84,6 @@ impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
                 self.after_run(tick.request(), clock)
             }
         };
-        RunResult { returned, next }
-    }
-
-    fn revise(&mut self, Context { clock, .. }: Context<'_>) -> NextAction {
-        let due = if self.plan.is_outdated(clock) { self.plan.next(clock) } else { Some(self.due) };
-        self.go_on(due, clock)
+        RunResult { ran, next }
     }
 }

@@ -2,10 +2,11 @@ use super::global;
 use super::repeater::Repeater;
 use super::stats::Stats;
 use super::timer::Timer;
-use crate::clock::{Deadline, Resolution};
+use crate::clock::{Moment, Resolution};
+use crate::entry::{Deadline, Joiner};
 use crate::schedule_error::{ScheduleError, ScheduleErrorKind};
 use crate::shard::Handle;
-use crate::state::{Mode, Precision, Shared};
+use crate::state::{Mode, Precision, Shared, wall_deadline};
 use crate::trigger::Tick;
 use crate::trigger::{FixedDelay, FixedRate};
 use crate::trigger::{Plan, Trigger};
@@ -115,7 +116,7 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.shared.clock().after(delay).into(), task)
+        self.once(self.rounded(self.shared.clock().after(delay)), task)
     }
 
     /// Runs `task` once, at `deadline`.
@@ -132,7 +133,7 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.shared.clock().at(deadline.into()).into(), task)
+        self.once(self.rounded(self.shared.clock().at(deadline.into())), task)
     }
 
     /// Runs `task` once, when the wall clock shows `time`.
@@ -160,7 +161,8 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.shared.clock().at_wall(time), task)
+        let deadline = wall_deadline(time, self.resolution, self.shared.clock());
+        self.once(deadline, task).map(|timer| self.watched(timer.0))
     }
 
     /// Runs `task` whenever `trigger` says. Runs never overlap.
@@ -188,7 +190,8 @@ impl Scheduler {
             return Err(self.refuse(ScheduleErrorKind::NoThreads, body.task));
         }
         let scheduled = self.shared.shards.schedule_repeating(deadline, self.resolution, body);
-        scheduled.map(Timer).map_err(|(refusal, body)| self.refuse(refusal.into(), body.task))
+        let task = scheduled.map_err(|(refusal, body)| self.refuse(refusal.into(), body.task))?;
+        Ok(self.watched(task))
     }
 
     /// Runs `task` after `first` and then every `period`, without drift. See [`FixedRate`].
@@ -274,9 +277,19 @@ impl Scheduler {
         if !self.has_threads() {
             return Err(self.refuse(ScheduleErrorKind::NoThreads, task));
         }
-        let deadline = self.resolution.round_either(deadline, self.shared.clock());
         let scheduled = self.shared.shards.schedule_once(deadline, self.resolution, task);
         scheduled.map(Timer).map_err(|(refusal, task)| self.refuse(refusal.into(), task))
+    }
+
+    #[inline]
+    fn rounded(&self, deadline: Moment) -> Deadline {
+        self.resolution.round(deadline, self.shared.clock()).into()
+    }
+
+    /// Has a new task follow the steps of the wall clock, if its deadline is on that clock.
+    fn watched<T>(&self, task: Joiner<T>) -> Timer<T> {
+        self.shared.wall_tasks.follow(&task);
+        Timer(task)
     }
 
     /// Whether the engine has the threads that its tasks need. The global one starts them now.

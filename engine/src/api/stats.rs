@@ -50,7 +50,7 @@ impl Stats {
         Self {
             scheduled,
             pending,
-            sleeping: pending_alarms,
+            sleeping: pending_alarms.saturating_sub(shared.pending_checks()),
             completed,
             cancelled,
             panicked: shared.panics.caught(),

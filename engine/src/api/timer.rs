@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "the task stays scheduled: join it, keep this to cancel it, or call `detach`"]
-pub struct Timer<T>(pub(super) Joiner<T>);
+pub struct Timer<T>(pub(crate) Joiner<T>);
 
 /// Cancels and resets a task, like its [`Timer`], but can be cloned and has no result.
 ///

@@ -9,7 +9,7 @@ mod wall;
 pub(crate) use moment::{Moment, saturating_add};
 pub(crate) use resolution::Resolution;
 pub(crate) use simulated::Simulated;
-pub(crate) use wall::{Reading, Skew, WallStep, WallTime};
+pub(crate) use wall::{Reading, Skew, WallTime};
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -25,20 +25,6 @@ pub(crate) enum Clock {
     Simulated(Box<Simulated>),
 }
 
-/// When a timer is due. With `wall` set, `at` is only the current estimate of it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Deadline {
-    pub(crate) at: Moment,
-    pub(crate) wall: Option<WallTime>,
-}
-
-impl From<Moment> for Deadline {
-    #[inline]
-    fn from(at: Moment) -> Self {
-        Self { at, wall: None }
-    }
-}
-
 impl Clock {
     /// The cheapest real clock that this processor allows.
     pub(crate) fn cached() -> Self {
@@ -51,6 +37,11 @@ impl Clock {
             Self::Simulated(clock) => clock.now(),
             _ => Instant::now(),
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_simulated(&self) -> bool {
+        matches!(self, Self::Simulated(_))
     }
 
     pub(crate) fn wall_now(&self) -> SystemTime {
@@ -149,13 +140,10 @@ impl Clock {
         }
     }
 
-    pub(crate) fn at_wall(&self, time: SystemTime) -> Deadline {
-        self.at_wall_time(time.into())
-    }
-
-    pub(crate) fn at_wall_time(&self, target: WallTime) -> Deadline {
+    /// When the wall clock will show `target`, if nobody steps it. That is now if it has already.
+    pub(crate) fn at_wall(&self, target: WallTime) -> Moment {
         let at = self.read().estimate(target, |instant| self.round_up(instant + self.offset()));
-        Deadline { at: self.not_before_now(at), wall: Some(target) }
+        self.not_before_now(at)
     }
 
     /// The first moment that is not before `instant`, which may have passed.

@@ -1,7 +1,7 @@
 //! Rounding deadlines up, so that neighbours share a wake-up.
 
-use super::{Clock, Deadline, Moment, WallTime};
-use std::time::Duration;
+use super::{Clock, Moment, WallTime};
+use std::time::{Duration, Instant};
 
 /// A step of at least a microsecond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,30 +27,32 @@ impl Resolution {
     /// The next multiple of the step. A deadline that has passed does not wait for that.
     #[inline]
     pub(crate) fn round(self, deadline: Moment, clock: &Clock) -> Moment {
-        self.round_either(deadline.into(), clock).at
-    }
-
-    /// The same for any deadline. One on the wall clock is rounded on that clock, so that it stays
-    /// rounded when it is estimated anew.
-    #[inline]
-    pub(crate) fn round_either(self, deadline: Deadline, clock: &Clock) -> Deadline {
         if self == Self::FINEST { deadline } else { self.round_coarsely(deadline, clock) }
     }
 
-    fn round_coarsely(self, deadline: Deadline, clock: &Clock) -> Deadline {
-        match deadline.wall {
-            _ if clock.has_passed(deadline.at) => deadline,
-            None => {
-                let origin = clock.origin().micros();
-                let rounded = deadline.at.micros().saturating_sub(origin).next_multiple_of(self.0);
-                Moment::from_micros(origin + rounded).into()
-            }
-            Some(WallTime(nanos)) => {
-                let step = self.0.saturating_mul(1_000);
-                let rounded = nanos.checked_next_multiple_of(step).unwrap_or(u64::MAX);
-                let at = deadline.at.after(Duration::from_nanos(rounded - nanos));
-                Deadline { at, wall: Some(WallTime(rounded)) }
-            }
+    fn round_coarsely(self, deadline: Moment, clock: &Clock) -> Moment {
+        if clock.has_passed(deadline) {
+            return deadline;
         }
+        let origin = clock.origin().micros();
+        let rounded = deadline.micros().saturating_sub(origin).next_multiple_of(self.0);
+        Moment::from_micros(origin + rounded)
+    }
+
+    /// The same for an instant, which the finest step leaves as it is.
+    pub(crate) fn round_instant(self, deadline: Instant, clock: &Clock) -> Instant {
+        match self {
+            Self::FINEST => deadline,
+            _ => clock.instant(self.round(clock.round_up(deadline), clock)),
+        }
+    }
+
+    /// The same on the wall clock, so that a deadline stays rounded when it is estimated anew.
+    pub(crate) fn round_wall(self, time: WallTime, clock: &Clock) -> WallTime {
+        if self == Self::FINEST || clock.read().has_reached(time) {
+            return time;
+        }
+        let step = self.0.saturating_mul(1_000);
+        WallTime(time.0.checked_next_multiple_of(step).unwrap_or(u64::MAX))
     }
 }

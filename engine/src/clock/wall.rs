@@ -19,23 +19,13 @@ impl From<SystemTime> for WallTime {
 pub(crate) struct Skew(pub(crate) i64);
 
 impl Skew {
+    /// The least step back that can make a trigger choose another time. cronie counts in minutes too.
+    pub(crate) const LEAST_CORRECTION: Duration = Duration::from_secs(60);
+
     /// How far the wall clock has been put back, if the skew has gone from `earlier` to this.
     pub(crate) fn put_back_since(self, earlier: Self) -> Duration {
         Duration::from_millis(earlier.0.saturating_sub(self.0).try_into().unwrap_or(0))
     }
-}
-
-impl WallStep {
-    /// The least step back that can make a trigger choose another time. cronie counts in minutes too.
-    pub(crate) const LEAST_CORRECTION: Duration = Duration::from_secs(60);
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum WallStep {
-    /// Timers wait for the wall-clock times that they were set to.
-    Ordinary,
-    /// The clock has been put back, so the times that triggers have chosen by it may be wrong.
-    Correction,
 }
 
 /// Both clocks, the wall clock read first: a pause in between makes an estimate late, never early.
@@ -70,7 +60,7 @@ impl Reading {
         Skew(wall as i64 - (Moment::floor(self.now).micros() / 1_000) as i64)
     }
 
-    fn until(self, target: WallTime) -> Duration {
+    pub(crate) fn until(self, target: WallTime) -> Duration {
         if target.0 == u64::MAX {
             return Duration::MAX;
         }

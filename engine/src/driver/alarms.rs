@@ -1,7 +1,6 @@
 //! The turns of a driver that only calls wakers, wherever it sleeps.
 
 use super::pacer::Density;
-use super::wall_check::WallCheck;
 use crate::clock::Moment;
 use crate::panics::PanicHandler;
 use crate::shard::{Parker, Shard, Shards};
@@ -17,7 +16,6 @@ pub(super) struct AlarmDriver {
     /// How late a future may be that is not exact.
     grace: Duration,
     density: Density,
-    wall_check: WallCheck,
 }
 
 /// For each [`Precision`], the latest deadline that a turn may fire.
@@ -45,7 +43,7 @@ impl AlarmDriver {
         grace: Duration,
     ) -> Self {
         let density = Density::new(Precision::SHORT);
-        Self { shards, panics, grace, density, wall_check: WallCheck::default() }
+        Self { shards, panics, grace, density }
     }
 
     pub(super) fn parker(&self) -> &Parker {
@@ -58,11 +56,6 @@ impl AlarmDriver {
 
     /// Wakes futures that were due by `horizon`, within a budget. Returns whether there was any work.
     pub(super) fn turn(&mut self, Horizon(horizons): Horizon) -> bool {
-        self.wall_check.run(
-            self.shards.common(),
-            self.shards.iter(),
-            horizons[Precision::Exact as usize],
-        );
         let mut was_busy = false;
         for (shard, precision) in self.shards.iter().zip(Precision::ALL) {
             let horizon = horizons[precision as usize];
@@ -114,7 +107,7 @@ impl AlarmDriver {
     }
 
     fn earliest(&self, time: impl Fn(&Shard) -> Moment) -> Moment {
-        self.shards.iter().map(time).fold(self.wall_check.next(self.shards.common()), Moment::min)
+        self.shards.iter().map(time).fold(Moment::NEVER, Moment::min)
     }
 
     pub(super) fn shard(&self, precision: Precision) -> &Shard {

@@ -19,9 +19,7 @@ pub(crate) mod simulation;
 mod thread;
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio;
-mod wall_check;
 
 pub(crate) use pacer::{Density, Pacer};
 pub(crate) use polled::{OnEarlierTimer, Polled};
 pub(crate) use thread::DriverThread;
-pub(crate) use wall_check::WallCheck;

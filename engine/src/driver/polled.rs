@@ -1,7 +1,6 @@
 //! The driver whose turns the user's own loop takes.
 
 use super::announcement::announce;
-use super::wall_check::WallCheck;
 use crate::clock::Moment;
 #[cfg(target_os = "linux")]
 use crate::os::TimerFd;
@@ -16,8 +15,8 @@ pub(crate) type OnEarlierTimer = Box<dyn Fn() + Send + Sync>;
 
 pub(crate) struct Polled {
     engine: Arc<Shared>,
-    /// Also locked while a sleep is announced, so that two threads do not mix their announcements.
-    wall_check: Mutex<WallCheck>,
+    /// Keeps two threads from mixing their announcements.
+    announcing: Mutex<()>,
     signals: Arc<Signals>,
 }
 
@@ -61,7 +60,7 @@ impl Polled {
                 engine.panics.contain(hook);
             }
         });
-        Ok(Self { engine, wall_check: Mutex::default(), signals })
+        Ok(Self { engine, announcing: Mutex::default(), signals })
     }
 
     /// Fires what is due, up to `horizon`. Returns how many tasks it has run and futures it has woken.
@@ -72,9 +71,6 @@ impl Polled {
         if common.is_inherited() {
             self.leave_to_the_parent();
             return 0;
-        }
-        if common.wall.skews().is_some() {
-            self.check_wall_clock(now);
         }
         let count = if self.shard().needed_at() <= now { self.serve(now) } else { 0 };
         if self.signals.timer_in_use.is_set() {
@@ -89,9 +85,8 @@ impl Polled {
         if common.is_inherited() {
             return Moment::NEVER; // The descriptor is still the parent's.
         }
-        let wall_check = lock(&self.wall_check);
-        let due = || self.shard().needed_at().min(wall_check.next(common));
-        announce(&common.supervisor, due, |until| self.signals.set(until))
+        let _one_at_a_time = lock(&self.announcing);
+        announce(&common.supervisor, || self.shard().needed_at(), |until| self.signals.set(until))
     }
 
     #[cfg(target_os = "linux")]
@@ -126,18 +121,11 @@ impl Polled {
         &self.engine.shards[0]
     }
 
-    #[cold]
-    fn check_wall_clock(&self, now: Moment) {
-        let shards = &self.engine.shards;
-        // Out of the lock, because a new estimate may call the user's hook.
-        let mut check = lock(&self.wall_check).clone();
-        check.run(shards.common(), shards.iter(), now);
-        *lock(&self.wall_check) = check;
-    }
-
     fn serve(&self, now: Moment) -> usize {
         let (engine, shard) = (&*self.engine, self.shard());
         engine.shards.common().supervisor.retract();
+        // The wall clock's checks are alarms, but none of the user's.
+        let checks = engine.wall_tasks.checks();
         let (mut count, mut started, mut read_at) = (0, now, 0);
         loop {
             let before = count;
@@ -152,7 +140,7 @@ impl Polled {
                 count += usize::from(shard.run(task, started, engine));
             }
             if count == before || count >= BATCH || shard.needed_at() > now {
-                return count;
+                return count.saturating_sub(engine.wall_tasks.checks() - checks);
             }
         }
     }

@@ -1,7 +1,6 @@
 //! Drives an engine's one shard from the calling thread, on a simulated clock.
 
-use super::wall_check::step_since_estimates;
-use crate::clock::{Clock, Moment, Simulated, WallStep, saturating_add};
+use crate::clock::{Clock, Moment, Simulated, saturating_add};
 use crate::shard::Shard;
 use crate::state::{self, Shared};
 use std::cell::Cell;
@@ -73,10 +72,8 @@ pub(crate) fn advance_to_next(shared: &Shared) -> Option<Instant> {
 }
 
 pub(crate) fn set_wall_clock(shared: &Shared, time: SystemTime) {
-    let (clock, shard) = parts(shared);
-    clock.set_wall(time);
-    let step = step_since_estimates(shared.shards.common()).unwrap_or(WallStep::Ordinary);
-    shard.reestimate(step);
+    parts(shared).0.set_wall(time);
+    shared.wall_tasks.revise_all();
 }
 
 /// Stops the engine, runs what is due, and sends the futures away.

@@ -2,17 +2,17 @@
 
 use super::body::EntryType;
 use super::cells::Unsorted;
-use super::layout::{Entry, Vtable, WALL_ONLY};
+use super::layout::{Entry, Vtable};
 use super::owners::Held;
 use super::state::{HANDLE, Phase, State, WAITER};
-use crate::clock::{Deadline, Moment, Resolution};
+use crate::clock::Moment;
 use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::task::Waker;
 
 static VTABLE: Vtable = Vtable {
     entry_type: EntryType::Alarm,
-    free: Entry::free::<WALL_ONLY, MaybeUninit<Waker>>,
+    free: Entry::free::<0, MaybeUninit<Waker>>,
     task: None,
     watched: false,
 };
@@ -23,10 +23,9 @@ pub(crate) struct Alarm(Entry);
 
 impl Alarm {
     #[inline]
-    pub(crate) fn new(waker: Waker, deadline: Deadline) -> (Self, Unsorted) {
-        let (flags, waker) = (HANDLE | WAITER, MaybeUninit::new(waker));
+    pub(crate) fn new(waker: Waker, deadline: Moment) -> (Self, Unsorted) {
         let entry =
-            Entry::allocate::<WALL_ONLY, _>(&VTABLE, flags, deadline, Resolution::FINEST, waker);
+            Entry::allocate(&VTABLE, HANDLE | WAITER, deadline, [], MaybeUninit::new(waker));
         (Self(entry.alias()), Unsorted(entry))
     }
 

@@ -1,6 +1,6 @@
 //! What an entry can hold, and what it tells and hears when it runs.
 
-use crate::clock::{Clock, Deadline, Moment, WallTime};
+use crate::clock::{Clock, Moment};
 use crate::panics::{Panic, PanicHandler};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,42 +21,49 @@ pub(crate) struct Context<'a> {
     pub(crate) panics: &'a PanicHandler,
 }
 
-/// The deadline that a run started for. After a `reset` it is not the one that the task asked for.
+/// What a deadline was estimated from. Only the [`Host`](super::Host) knows what the number means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Basis(pub(crate) u64);
+
+/// When a task is due. With a `basis`, `at` is only an estimate, which the host may revise.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Fired {
-    pub(crate) deadline: Moment,
-    pub(crate) by_wall_clock: bool,
+pub(crate) struct Deadline {
+    pub(crate) at: Moment,
+    pub(crate) basis: Option<Basis>,
+}
+
+impl From<Moment> for Deadline {
+    #[inline]
+    fn from(at: Moment) -> Self {
+        Self { at, basis: None }
+    }
 }
 
 /// The body of a repeating task.
 pub(crate) trait Repeat: Send + 'static {
-    /// Runs once. A panic that escapes counts as [`NextAction::Fail`].
-    fn run(&mut self, fired: Fired, context: Context<'_>) -> RunResult;
-
-    /// Called in place of a run if the wall clock has been put back, and shows too early a time.
-    fn revise(&mut self, context: Context<'_>) -> NextAction;
+    /// Runs once, for `deadline`. After a `reset`, that is not the deadline which the task asked for.
+    /// A panic that escapes counts as [`NextAction::Fail`].
+    fn run(&mut self, deadline: Deadline, context: Context<'_>) -> RunResult;
 }
 
 /// How one run of a repeating task went.
 pub(crate) struct RunResult {
-    /// False after a panic.
-    pub(crate) returned: bool,
+    pub(crate) ran: Ran,
     pub(crate) next: NextAction,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ran {
+    Returned,
+    Panicked,
+    /// The estimated deadline has turned out to be too early, so no user code was run.
+    NotYet,
 }
 
 pub(crate) enum NextAction {
     Again(Deadline),
-    /// The trigger has no more runs. A `reset` during this one still gets its run.
+    /// The trigger has no more runs. A `reset` during this run still gets its own.
     Exhausted,
     Stop,
     Fail(Panic),
-}
-
-impl NextAction {
-    pub(super) fn wall_target(&self) -> Option<WallTime> {
-        match self {
-            Self::Again(deadline) => deadline.wall,
-            _ => None,
-        }
-    }
 }

@@ -4,11 +4,12 @@
 //! [`Queued`] to push. If it was set, the shard is going to look anyway. An unsorted entry needs no
 //! shard: the caller takes it out of its cell, as [`cells`](super::cells) describes.
 
+use super::body::Basis;
 use super::cells::{Detached, Removal};
 use super::layout::{Call, Entry};
 use super::owners::Queued;
-use super::state::{HANDLE, INBOX, INTERRUPT, Phase, SHARD, State, WAITER, WALL};
-use crate::clock::{Moment, Reading, WallStep};
+use super::state::{ESTIMATE, HANDLE, INBOX, INTERRUPT, Phase, SHARD, State, WAITER};
+use crate::clock::Moment;
 use std::mem::ManuallyDrop;
 use std::task::Waker;
 
@@ -44,8 +45,8 @@ impl Entry {
         self.state().load().has(INTERRUPT)
     }
 
-    pub(crate) fn follows_wall_clock(&self) -> bool {
-        self.state().peek().has(WALL)
+    pub(crate) fn is_estimate(&self) -> bool {
+        self.state().peek().has(ESTIMATE)
     }
 
     /// The deadline of the next run, if there is one and it is known.
@@ -101,27 +102,19 @@ impl Entry {
     #[inline]
     pub(crate) fn reset(&self, deadline: Moment) -> Reset {
         let update = self.state().update(|state| match state.phase() {
-            Phase::Unsorted | Phase::Waiting => Some(retime(state, deadline) - WALL),
-            Phase::Cycling | Phase::Moved => Some(state.to(Phase::Moved).due(deadline) - WALL),
+            Phase::Unsorted | Phase::Waiting => Some(retime(state, deadline) - ESTIMATE),
+            Phase::Cycling | Phase::Moved => Some(state.to(Phase::Moved).due(deadline) - ESTIMATE),
             _ => None,
         });
         self.describe(update, deadline)
     }
 
-    /// Estimates the deadline anew, if the entry waits for a wall-clock time.
-    ///
-    /// After a correction it becomes due at once, so that its trigger can choose another time.
-    pub(crate) fn reestimate(&self, reading: Reading, step: WallStep) -> Reset {
-        let (now, mut deadline) = (Moment::floor(reading.now), Moment::NEVER);
+    /// Replaces an estimated deadline of a pending task. `estimate` is given the old one.
+    pub(crate) fn revise(&self, estimate: impl Fn(Basis, Moment) -> Moment) -> Reset {
+        let mut deadline = Moment::NEVER;
         let update = self.state().update(|state| {
-            (state.is_pending() && state.has(WALL)).then(|| {
-                let target = self.wall_target();
-                deadline = match step {
-                    WallStep::Correction => state.deadline().min(now),
-                    // It keeps its turn among the due ones.
-                    _ if state.deadline() <= now && reading.has_reached(target) => state.deadline(),
-                    WallStep::Ordinary => reading.estimate(target, Moment::ceil),
-                };
+            (state.is_pending() && state.has(ESTIMATE)).then(|| {
+                deadline = estimate(self.basis(), state.deadline());
                 retime(state, deadline)
             })
         });

@@ -2,9 +2,9 @@
 //!
 //! The header is 40 bytes, so a one-word closure makes an entry of 48.
 
-use super::body::{Context, EntryType, Fired, Kind, NextAction, RunResult};
-use super::state::{AtomicState, Flags, Phase, State, WALL};
-use crate::clock::{Deadline, Moment, Resolution, WallTime};
+use super::body::{Basis, Context, Deadline, EntryType, Kind, RunResult};
+use super::state::{AtomicState, Flags, Phase, State};
+use crate::clock::{Moment, Resolution};
 use crate::panics::Panic;
 use crate::sync::{AtomicPtr, AtomicU32, AtomicU64, UnsafeCell, alloc};
 use std::alloc::{Layout, handle_alloc_error};
@@ -34,16 +34,14 @@ pub(super) struct Header {
     place: AtomicU32,
 }
 
-/// An entry has the first `WORDS` of these, so that a plain one-shot pays for none.
+/// An entry has all of these words or none, so that an alarm or a plain one-shot pays for none.
 #[derive(Clone, Copy)]
 enum Word {
-    WallTarget,
+    Basis,
     Resolution,
     Sequence,
 }
 
-/// How many words an alarm has.
-pub(super) const WALL_ONLY: usize = 1;
 pub(super) const ALL_WORDS: usize = 3;
 
 #[repr(C)]
@@ -83,10 +81,7 @@ pub(super) enum Call {
         run: unsafe fn(&Entry, Context<'_>) -> Phase,
         take: unsafe fn(&Entry) -> Box<dyn FnOnce() + Send>,
     },
-    Repeating {
-        run: unsafe fn(&Entry, Fired, Context<'_>) -> RunResult,
-        revise: unsafe fn(&Entry, Context<'_>) -> NextAction,
-    },
+    Repeating(unsafe fn(&Entry, Deadline, Context<'_>) -> RunResult),
 }
 
 /// Few tasks are ever waited for, so the room for a waker is added on demand, behind a copy of the
@@ -114,26 +109,23 @@ impl Entry {
     pub(super) fn allocate<const WORDS: usize, P>(
         vtable: &'static Vtable,
         flags: Flags,
-        deadline: Deadline,
-        resolution: Resolution,
+        deadline: Moment,
+        words: [u64; WORDS],
         payload: P,
     ) -> Self {
-        let state =
-            (State::unsorted(deadline.at) + flags).with(WALL, WORDS > 0 && deadline.wall.is_some());
         let layout = Layout::new::<Block<WORDS, P>>();
         // SAFETY: the header makes the size nonzero.
         let block = NonNull::new(unsafe { alloc::alloc(layout) });
         let block = block.unwrap_or_else(|| handle_alloc_error(layout)).cast::<Block<WORDS, P>>();
         let header = Header {
-            state: AtomicState::new(state),
+            state: AtomicState::new(State::unsorted(deadline) + flags),
             link: UnsafeCell::new(ptr::null_mut()),
             vtable: AtomicPtr::new(ptr::from_ref(vtable).cast_mut()),
             home: AtomicPtr::new(ptr::null_mut()),
             refs: AtomicU32::new(1),
             place: AtomicU32::new(Self::NOWHERE),
         };
-        let values = [deadline.wall.map_or(0, |time| time.0), resolution.micros(), 0];
-        let words = std::array::from_fn(|index| AtomicU64::new(values[index]));
+        let words = words.map(AtomicU64::new);
         // SAFETY: just allocated with this type's layout.
         unsafe { block.write(Block { header, words, payload: UnsafeCell::new(payload) }) };
         Self(block.cast())
@@ -161,21 +153,20 @@ impl Entry {
     /// `None` if the entry was allocated without it.
     #[inline]
     fn word(&self, word: Word) -> Option<&AtomicU64> {
-        let count =
-            self.table().task.map_or(WALL_ONLY, |task| usize::from(task.has_words) * ALL_WORDS);
+        let has_words = self.table().task.is_some_and(|task| task.has_words);
         // The offset of the words depends on neither their number nor the payload.
         let words = self.0.as_ptr().wrapping_byte_add(offset_of!(Block<ALL_WORDS, ()>, words));
-        // SAFETY: the table says how many words there are.
-        ((word as usize) < count).then(|| unsafe { &*words.cast::<AtomicU64>().add(word as usize) })
+        // SAFETY: the table says that the words are there.
+        has_words.then(|| unsafe { &*words.cast::<AtomicU64>().add(word as usize) })
     }
 
-    /// Only meaningful after `WALL` was seen.
-    pub(super) fn wall_target(&self) -> WallTime {
-        WallTime(self.word(Word::WallTarget).map_or(0, |word| word.load(Relaxed)))
+    /// Only meaningful after `ESTIMATE` was seen.
+    pub(super) fn basis(&self) -> Basis {
+        Basis(self.word(Word::Basis).map_or(0, |word| word.load(Relaxed)))
     }
 
-    pub(super) fn set_wall_target(&self, time: WallTime) {
-        self.word(Word::WallTarget).expect("allocated with it").store(time.0, Relaxed);
+    pub(super) fn set_basis(&self, basis: Basis) {
+        self.word(Word::Basis).expect("allocated with it").store(basis.0, Relaxed);
     }
 
     /// The step that a `reset` of a task rounds up to.
@@ -233,7 +224,7 @@ impl Entry {
         let table = *self.table();
         if table.entry_type == EntryType::Alarm {
             // SAFETY: that is an alarm's payload.
-            return unsafe { self.payload::<WALL_ONLY, _>() };
+            return unsafe { self.payload::<0, _>() };
         }
         if !table.watched {
             let vtable = Vtable { watched: true, ..table };

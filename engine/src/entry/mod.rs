@@ -35,7 +35,9 @@ mod task;
 mod waiter;
 
 pub(crate) use alarm::{Alarm, AlarmStatus, Firing};
-pub(crate) use body::{Context, EntryType, Fired, Kind, NextAction, Repeat, RunResult};
+pub(crate) use body::{
+    Basis, Context, Deadline, EntryType, Kind, NextAction, Ran, Repeat, RunResult,
+};
 pub(crate) use cells::{CELLS, Cells, Detached, Unsorted};
 pub(crate) use control::{Cancellation, Reset, Salvaged};
 pub(crate) use join::{Joiner, Outcome};

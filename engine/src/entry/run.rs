@@ -1,9 +1,9 @@
 //! Starting a task, running it, and publishing what came of it.
 
-use super::body::{Context, EntryType, Fired, NextAction, RunResult};
+use super::body::{Basis, Context, Deadline, EntryType, NextAction, RunResult};
 use super::layout::{Call, Entry};
 use super::owners::{Held, Queued, Reference};
-use super::state::{HANDLE, INBOX, Phase, SHARD, State, WAITER, WALL};
+use super::state::{ESTIMATE, HANDLE, INBOX, Phase, SHARD, State, WAITER};
 use crate::clock::{Clock, Moment};
 use crate::panics::PanicHandler;
 use std::{mem, ptr};
@@ -14,14 +14,18 @@ pub(crate) trait Host {
 
     /// Calls `run` exactly once, as the task `entry`, and does not unwind.
     fn enter(&self, entry: &Entry, run: impl FnOnce());
+
+    /// Whether a one-shot may start, now that the deadline which was estimated from `basis` has passed.
+    fn confirms(&self, basis: Basis) -> bool;
+
+    /// A task with an estimated deadline is back in its shard. The estimate may be stale by now.
+    fn review(&self, task: &Entry);
 }
 
 pub(crate) enum Start {
     Once(OnceRun),
     Repeating(RepeatingRun),
-    /// A repeating task has come up before its wall-clock time, because the clock was put back.
-    Revision(RepeatingRun),
-    /// It was reset to later after it left the wheel, or is a one-shot before its wall-clock time.
+    /// It was reset to later after it left the wheel, or the host has not confirmed its deadline.
     Early(Requeue),
     Cancelled,
 }
@@ -39,7 +43,7 @@ pub(crate) struct Requeue {
 pub(crate) struct OnceRun(Held);
 
 #[must_use]
-pub(crate) struct RepeatingRun(Held, Fired);
+pub(crate) struct RepeatingRun(Held, Deadline);
 
 /// What follows a run of a repeating task.
 pub(crate) enum Conclusion {
@@ -56,17 +60,17 @@ pub(crate) struct Ending(Held, Phase);
 impl Held {
     /// The CAS that decides between firing and a `cancel` or `reset`. `now` has passed.
     #[inline]
-    pub(crate) fn start(self, now: Moment, clock: &Clock) -> Start {
+    pub(crate) fn start(self, now: Moment, clock: &Clock, host: &impl Host) -> Start {
         let repeats = self.entry_type() == EntryType::Repeating;
         let running = if repeats { Phase::Cycling } else { Phase::Running };
-        let (mut may_start, mut is_on_time, mut reference) = (false, false, None);
+        let (mut may_start, mut reference) = (false, None);
         let update = self.state().update(|state| {
             if !state.is(Phase::Waiting) {
                 return None;
             }
-            is_on_time = !state.has(WALL) || clock.read().has_reached(self.wall_target());
+            // A repeating task can still be cancelled in its run, so it checks an estimate there.
             may_start = (state.deadline() <= now || state.deadline() <= clock.moment())
-                && (is_on_time || repeats);
+                && (repeats || !state.has(ESTIMATE) || host.confirms(self.basis()));
             if may_start {
                 return Some(state.to(running));
             }
@@ -74,12 +78,11 @@ impl Held {
             Some(state - SHARD + INBOX)
         });
         let Ok(before) = update else { return Start::Cancelled };
-        let fired = Fired { deadline: before.deadline(), by_wall_clock: before.has(WALL) };
+        let basis = before.has(ESTIMATE).then(|| self.basis());
         match reference {
             Some(entry) if !may_start => Start::Early(self.requeued(entry, before)),
             _ if !repeats => Start::Once(OnceRun(self)),
-            _ if is_on_time => Start::Repeating(RepeatingRun(self, fired)),
-            _ => Start::Revision(RepeatingRun(self, fired)),
+            _ => Start::Repeating(RepeatingRun(self, Deadline { at: before.deadline(), basis })),
         }
     }
 
@@ -104,23 +107,12 @@ impl OnceRun {
 
 impl RepeatingRun {
     pub(crate) fn call(&mut self, clock: &Clock, host: &impl Host) -> RunResult {
-        let Call::Repeating { run, .. } = self.0.task().call else {
-            unreachable!("the type is `Repeating`")
-        };
+        let Call::Repeating(run) = self.0.task().call else { unreachable!("the task repeats") };
         let context = Context { clock, panics: host.panics() };
         let mut result = None;
         // SAFETY: `start` made the closure ours until `conclude`.
         host.enter(&self.0, || result = Some(unsafe { run(&self.0, self.1, context) }));
         result.expect("the host runs the task")
-    }
-
-    /// Asks the task for its next run anew, without running it.
-    pub(crate) fn revise(&mut self, clock: &Clock, panics: &PanicHandler) -> NextAction {
-        let Call::Repeating { revise, .. } = self.0.task().call else {
-            unreachable!("the type is `Repeating`")
-        };
-        // SAFETY: `start` made the closure ours until `conclude`.
-        unsafe { revise(&self.0, Context { clock, panics }) }
     }
 
     pub(crate) fn entry(&self) -> &Entry {
@@ -130,8 +122,8 @@ impl RepeatingRun {
     /// The CAS that decides between the next run and a `cancel` or `reset` during this one.
     pub(crate) fn conclude(self, action: NextAction, panics: &PanicHandler) -> Conclusion {
         let Self(held, _) = self;
-        if let Some(time) = action.wall_target() {
-            held.set_wall_target(time);
+        if let NextAction::Again(Deadline { basis: Some(basis), .. }) = action {
+            held.set_basis(basis);
         }
         let entry = held.share();
         let mut goes_on = false;
@@ -141,7 +133,7 @@ impl RepeatingRun {
                     (Phase::Stopping, _) => return None,
                     (Phase::Moved, NextAction::Again(_) | NextAction::Exhausted) => Some(state),
                     (_, NextAction::Again(deadline)) => {
-                        Some(state.due(deadline.at).with(WALL, deadline.wall.is_some()))
+                        Some(state.due(deadline.at).with(ESTIMATE, deadline.basis.is_some()))
                     }
                     _ => None,
                 };

@@ -9,7 +9,7 @@
 //! - A `Waiting` entry has `SHARD`, `INBOX` or both. With neither, nobody would ever run it.
 //! - An entry in a run has `SHARD`, which stands for the thread that runs it.
 //! - `INTERRUPT` is only set once a run has started.
-//! - `HANDLE`, `WAITER` and `WALL` are independent of the phase.
+//! - `HANDLE`, `WAITER` and `ESTIMATE` are independent of the phase.
 //!
 //! [`State::is_valid`] checks these on every write in a debug build.
 
@@ -55,8 +55,9 @@ pub(super) const SHARD: Flags = Flags(1 << 6);
 pub(super) const WAITER: Flags = Flags(1 << 7);
 /// The run in progress was asked to stop.
 pub(super) const INTERRUPT: Flags = Flags(1 << 8);
-/// The deadline is an estimate of a wall-clock time.
-pub(super) const WALL: Flags = Flags(1 << 9);
+/// The deadline has a [`Basis`](super::Basis), and may be revised. A `reset` clears this flag in the
+/// CAS that moves the deadline, so no revision overwrites the user's own choice.
+pub(super) const ESTIMATE: Flags = Flags(1 << 9);
 
 const OWNERS: u64 = HANDLE.0 | INBOX.0 | SHARD.0;
 const PHASE_MASK: u64 = 0b1111;

@@ -1,11 +1,11 @@
 //! Entries that hold a closure: the only code that knows its type.
 
-use super::body::{Context, EntryType, Fired, NextAction, Repeat, RunResult};
+use super::body::{Context, Deadline, EntryType, NextAction, Ran, Repeat, RunResult};
 use super::cells::Unsorted;
 use super::join::Joiner;
 use super::layout::{ALL_WORDS, Call, Entry, Sequence, TaskVtable, Vtable};
-use super::state::{HANDLE, Phase};
-use crate::clock::{Deadline, Resolution};
+use super::state::{ESTIMATE, HANDLE, Phase};
+use crate::clock::Resolution;
 use crate::panics::Panic;
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -47,10 +47,11 @@ impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
     fn create(vtable: &'static Vtable, body: B, timing: Timing) -> (Unconfirmed<B, T>, Unsorted) {
         let stage = Stage::<B, T> { body: ManuallyDrop::new(body) };
         let Timing { deadline, resolution, sequence } = timing;
-        let entry = Entry::allocate::<WORDS, _>(vtable, HANDLE, deadline, resolution, stage);
-        if let Some(sequence) = sequence {
-            entry.set_sequence(sequence);
-        }
+        let flags = if deadline.basis.is_some() { HANDLE | ESTIMATE } else { HANDLE };
+        let basis = deadline.basis.map_or(0, |basis| basis.0);
+        let all_words = [basis, resolution.micros(), sequence.map_or(0, |sequence| sequence.0)];
+        let words: [_; WORDS] = std::array::from_fn(|index| all_words[index]);
+        let entry = Entry::allocate(vtable, flags, deadline.at, words, stage);
         let handle = Joiner(entry.alias(), PhantomData);
         (Unconfirmed { handle, take_body: Self::take_body }, Unsorted(entry))
     }
@@ -122,20 +123,13 @@ impl<const WORDS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WOR
 
 impl<R: Repeat> Task<ALL_WORDS, R, ()> {
     const REPEATING: &'static Vtable = &Self::vtable(EntryType::Repeating, Self::REPEATING_TASK);
-    const REPEATING_TASK: &'static TaskVtable =
-        &Self::table(Call::Repeating { run: Self::repeat, revise: Self::revise });
+    const REPEATING_TASK: &'static TaskVtable = &Self::table(Call::Repeating(Self::repeat));
 
-    unsafe fn repeat(entry: &Entry, fired: Fired, context: Context<'_>) -> RunResult {
+    unsafe fn repeat(entry: &Entry, deadline: Deadline, context: Context<'_>) -> RunResult {
         // SAFETY: the caller has the right to the payload, and the body is there.
-        let run = || unsafe { Self::stage(entry, |stage| (*stage.body).run(fired, context)) };
-        let failed = |panic| RunResult { returned: false, next: NextAction::Fail(panic) };
+        let run = || unsafe { Self::stage(entry, |stage| (*stage.body).run(deadline, context)) };
+        let failed = |panic| RunResult { ran: Ran::Panicked, next: NextAction::Fail(panic) };
         context.panics.catch(run).unwrap_or_else(failed)
-    }
-
-    unsafe fn revise(entry: &Entry, context: Context<'_>) -> NextAction {
-        // SAFETY: as for `repeat`.
-        let revise = || unsafe { Self::stage(entry, |stage| (*stage.body).revise(context)) };
-        context.panics.catch(revise).unwrap_or_else(NextAction::Fail)
     }
 }
 
@@ -159,7 +153,7 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Unconfirmed<F, T> {
     pub(crate) fn once(body: F, timing: Timing) -> (Self, Unsorted) {
         match timing {
             Timing {
-                deadline: Deadline { wall: None, .. },
+                deadline: Deadline { basis: None, .. },
                 resolution: Resolution::FINEST,
                 sequence: None,
             } => Task::<0, F, T>::create(Task::<0, F, T>::ONCE, body, timing),

@@ -76,7 +76,7 @@ impl Alarm {
     pub(super) fn after(delay: Duration, job: &Job) -> Self {
         let shards = job.scheduler().alarm_shards();
         let waker = Waker::from(Arc::new(CheckDeadlines(job.clone())));
-        let deadline = shards.common().clock.after(delay).into();
+        let deadline = shards.common().clock.after(delay);
         Self { alarm: shards.arm(Precision::Exact.index_in(&shards), deadline, waker), shards }
     }
 }

@@ -1,7 +1,6 @@
 //! The watchdog: it looks in when work is overdue, and does what the [`policy`] decides.
 //!
-//! It also follows steps of the wall clock, and ends the engine after a shutdown. With no deadline in
-//! sight it does not wake at all.
+//! It also ends the engine after a shutdown. With no deadline in sight it does not wake at all.
 
 use super::GRACE;
 use super::activity::Usage;
@@ -13,7 +12,6 @@ use super::state::Pool;
 use super::thread_state::Run;
 use crate::clock::Moment;
 use crate::driver::Pacer;
-use crate::driver::WallCheck;
 use crate::shard::Order;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,13 +28,10 @@ pub(super) struct Watchdog<'a> {
 /// Returns when the engine has been shut down, and has no task left to start.
 pub(super) fn watch(pool: &Arc<Pool>) {
     let mut watchdog = Watchdog::new(pool);
-    let (mut wall_check, mut sleeper, mut shut_down_at) =
-        (WallCheck::default(), Pacer::new(Duration::ZERO), None);
+    let (mut sleeper, mut shut_down_at) = (Pacer::new(Duration::ZERO), None);
     while !pool.is_spent() {
         let now = pool.clock().moment();
-        let common = pool.shards.common();
-        wall_check.run(common, pool.shards.iter(), now);
-        let mut plan = wall_check.next(common).min(watchdog.look(now));
+        let mut plan = watchdog.look(now);
         if pool.is_shut_down() {
             // A call that was under way at the shutdown may end the last task without telling us. So
             // look again, ever less often. That spares every `cancel` a fence.
@@ -45,7 +40,6 @@ pub(super) fn watch(pool: &Arc<Pool>) {
         }
         let is_wanted = |until| {
             watchdog.has_news_before(until, now)
-                || wall_check.next(common) < until
                 || pool.is_shut_down() != shut_down_at.is_some()
                 || pool.is_spent()
         };

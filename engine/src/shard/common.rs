@@ -2,7 +2,6 @@
 
 use super::counters::{Counters, Histogram, Totals};
 use super::parker::Parker;
-use super::wall::WallWatch;
 use crate::clock::Clock;
 use crate::entry::Sequence;
 use crate::os;
@@ -23,7 +22,6 @@ pub(crate) struct Common {
     pub(crate) order: Order,
     /// Where the pool's watchdog sleeps, or else the driver.
     pub(crate) supervisor: CachePadded<Parker>,
-    pub(crate) wall: WallWatch,
     /// Shared with the other shards of the same engine.
     pub(super) counters: Arc<Registry<Counters>>,
     /// For each core with a pinned worker, the index of that worker's shard.
@@ -51,7 +49,6 @@ impl Common {
             clock,
             order,
             supervisor: CachePadded::new(Parker::new()),
-            wall: WallWatch::new(),
             counters: Arc::new(Registry::new()),
             routes,
             producers: AtomicUsize::new(0),
@@ -91,7 +88,7 @@ impl Common {
     /// Whether this is a child of `fork`, which has a copy of the engine but none of its threads.
     #[inline]
     pub(crate) fn is_inherited(&self) -> bool {
-        os::forks() != self.forks && !matches!(self.clock, Clock::Simulated(_))
+        os::forks() != self.forks && !self.clock.is_simulated()
     }
 
     pub(crate) fn totals(&self) -> Totals {

@@ -7,9 +7,10 @@ use super::segment::Segment;
 use super::shutdown::Evicted;
 use super::timers::Timers;
 use super::{Locked, Shard};
-use crate::clock::{Moment, WallStep};
+use crate::clock::Moment;
 use crate::entry::{
-    Conclusion, EntryType, Firing, Held, Host, NextAction, Queued, RepeatingRun, Requeue, Start,
+    Conclusion, EntryType, Firing, Held, Host, NextAction, Queued, Ran, Reference, RepeatingRun,
+    Requeue, Start,
 };
 use crate::panics::PanicHandler;
 use crate::sync::{Arc, MutexGuard, lock};
@@ -146,6 +147,14 @@ impl Shard {
         locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
     }
 
+    /// The waiting tasks whose deadlines are estimates.
+    pub(crate) fn estimates(&self) -> Vec<Reference> {
+        self.inspect(Gate::Open, |locked| {
+            let tasks = locked.timers.iter().filter(|entry| entry.is_estimate());
+            tasks.map(|task| task.share()).collect()
+        })
+    }
+
     /// For whoever moves a simulated clock: the wake time, brought up to date. `None` if no timer will
     /// ever be due.
     pub(crate) fn next_wake_time(&self) -> Option<Moment> {
@@ -200,7 +209,7 @@ impl Shard {
     pub(crate) fn run(&self, task: Held, now: Moment, host: &impl Host) -> bool {
         let (clock, panics) = (&self.common.clock, host.panics());
         let lateness = now.micros().saturating_sub(task.deadline_hint().micros());
-        match task.start(now, clock) {
+        match task.start(now, clock, host) {
             Start::Once(run) => {
                 self.count_expired(EntryType::Once);
                 let ending = run.call(clock, host);
@@ -210,26 +219,26 @@ impl Shard {
             }
             Start::Repeating(mut run) => {
                 let result = run.call(clock, host);
-                self.count_run(result.returned, lateness);
-                self.conclude(run, result.next, panics);
-                return true;
+                let has_run = result.ran != Ran::NotYet;
+                if has_run {
+                    self.count_run(result.ran == Ran::Returned, lateness);
+                }
+                self.conclude(run, result.next, host);
+                return has_run;
             }
-            Start::Revision(mut run) => {
-                let next = run.revise(clock, panics);
-                self.conclude(run, next, panics);
-            }
-            Start::Early(requeue) => self.requeue(requeue),
+            Start::Early(requeue) => self.requeue(requeue, host),
             Start::Cancelled => {}
         }
         false
     }
 
-    fn conclude(&self, run: RepeatingRun, next: NextAction, panics: &PanicHandler) {
+    fn conclude(&self, run: RepeatingRun, next: NextAction, host: &impl Host) {
+        let panics = host.panics();
         if let Some(sequence) = self.common.next_sequence() {
             run.entry().set_sequence(sequence);
         }
         match run.conclude(next, panics) {
-            Conclusion::Again(requeue) => self.requeue(requeue),
+            Conclusion::Again(requeue) => self.requeue(requeue, host),
             Conclusion::Cancelled(ending) => ending.publish(panics),
             Conclusion::Ended(ending) => {
                 self.count_expired(EntryType::Repeating);
@@ -238,7 +247,7 @@ impl Shard {
         }
     }
 
-    fn requeue(&self, Requeue { entry, notice }: Requeue) {
+    fn requeue(&self, Requeue { entry, notice }: Requeue, host: &impl Host) {
         if let Some(notice) = notice {
             // Not through the inbox, where it could wait behind a million resets.
             self.with_locked(|locked| locked.timers.receive(notice));
@@ -246,8 +255,8 @@ impl Shard {
         // A reset may have posted the notice during the run. And in virtual time, a run that is
         // catching up is due before the wheel's own time.
         self.request(entry.settled_deadline());
-        if entry.follows_wall_clock() {
-            self.follow_wall_clock(&entry, WallStep::Ordinary);
+        if entry.is_estimate() {
+            host.review(&entry);
         }
     }
 

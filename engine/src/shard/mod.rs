@@ -29,7 +29,6 @@ mod timers;
 mod unsorted;
 mod urgency;
 mod wake;
-mod wall;
 
 pub(crate) use common::{Common, Order};
 pub(crate) use counters::{Histogram, Totals};
@@ -39,7 +38,6 @@ pub(crate) use parker::{Parker, Wakeup};
 pub(crate) use producer::Refusal;
 pub(crate) use ready::Side;
 pub(crate) use shutdown::{Evicted, Keep};
-pub(crate) use wall::WallWatch;
 
 use crate::clock::Moment;
 use crate::entry::{Home, Queued};
@@ -57,7 +55,17 @@ use wake::WakeState;
 /// The shards among which producers spread their timers.
 pub(crate) struct Shards {
     list: Box<[Shard]>,
+    routing: Routing,
     common: Arc<Common>,
+}
+
+/// Who chooses the shard for a timer.
+#[derive(Clone, Copy)]
+pub(crate) enum Routing {
+    /// The producer does, because the shards are alike.
+    Free,
+    /// Whoever sets an alarm does, because a driver serves each shard in another way.
+    ByCaller,
 }
 
 /// The fields are grouped into cache lines by who writes them.
@@ -94,16 +102,17 @@ struct Locked {
 }
 
 impl Shards {
-    pub(crate) fn new(count: usize, common: Arc<Common>) -> Arc<Self> {
-        Arc::new_cyclic(|shards| {
-            let list = (0..count).map(|_| Shard::new(Arc::clone(&common), shards.clone()));
-            Self { list: list.collect(), common: Arc::clone(&common) }
-        })
-    }
-
     /// Further shards of the same engine, which hold only alarms and have a driver of their own.
     pub(crate) fn for_alarms(&self, count: usize) -> Arc<Self> {
-        Self::new(count, Arc::new(self.common.for_alarms()))
+        Self::new(count, self.common.for_alarms(), Routing::ByCaller)
+    }
+
+    pub(crate) fn new(count: usize, common: Common, routing: Routing) -> Arc<Self> {
+        let common = Arc::new(common);
+        Arc::new_cyclic(|shards| {
+            let list = (0..count).map(|_| Shard::new(Arc::clone(&common), shards.clone()));
+            Self { list: list.collect(), routing, common: Arc::clone(&common) }
+        })
     }
 
     #[inline]

@@ -5,11 +5,11 @@ use super::counters::{Counter, Counters};
 use super::inbox::{Gate, Inbox, Pushed};
 use super::local::Handle;
 use super::urgency::TIDY_DELAY;
-use super::{Common, Shard, Shards};
-use crate::clock::{Deadline, Moment, Resolution, WallStep};
+use super::{Common, Routing, Shard, Shards};
+use crate::clock::{Moment, Resolution};
 use crate::entry::{
-    Alarm, Cancellation, Entry, EntryType, Home, Joiner, Queued, Repeat, Reset, Timing,
-    Unconfirmed, Unsorted,
+    Alarm, Basis, Cancellation, Deadline, Entry, EntryType, Home, Joiner, Queued, Repeat, Reset,
+    Timing, Unconfirmed, Unsorted,
 };
 use crate::sync::{Arc, Registration};
 use std::ops::Range;
@@ -22,15 +22,10 @@ pub(crate) enum Refusal {
     Full,
 }
 
-/// The most shards that a set may have if it holds alarms.
-const ALARM_SHARDS: usize = 3;
-
 /// One thread's state for one set of shards.
 pub(super) struct Producer {
-    /// A task may go to any shard.
-    tasks: Appender,
-    /// An alarm goes to the shard that its caller has chosen, so there is one for each.
-    alarms: [Appender; ALARM_SHARDS],
+    /// One for each shard, or one for all: see [`Routing`].
+    appenders: Box<[Appender]>,
     pub(super) counters: Registration<Counters>,
     addresses: Range<usize>,
     pub(super) common: Arc<Common>,
@@ -86,19 +81,13 @@ impl Shards {
         let (task, entry) = allocate(body, Timing { deadline, resolution, sequence });
         let appended = self[0].with_producer(|producer| {
             producer.counters.added[entry_type as usize].add(1);
-            producer.tasks.append(self, entry, deadline.at, Gate::Open)
+            producer.appenders[0].append(self, entry, deadline.at, Gate::Open)
         });
-        let handle = match appended {
-            Ok(()) => task.handle,
-            Err(_keeps_the_cell) => match self.withdraw(entry_type, task) {
-                Ok(body) => return Err((Refusal::Closed, body)),
-                Err(accepted_after_all) => accepted_after_all,
-            },
-        };
-        if deadline.wall.is_some() {
-            self[0].follow_wall_clock(&handle, WallStep::Ordinary);
+        let Err(_keeps_the_cell) = appended else { return Ok(task.handle) };
+        match self.withdraw(entry_type, task) {
+            Ok(body) => Err((Refusal::Closed, body)),
+            Err(accepted_after_all) => Ok(accepted_after_all),
         }
-        Ok(handle)
     }
 
     #[cold]
@@ -115,9 +104,15 @@ impl Shards {
         Ok(body)
     }
 
+    /// Replaces the estimated deadline of a task of these shards. False if it has none by now.
+    pub(crate) fn revise(&self, task: &Entry, estimate: impl Fn(Basis, Moment) -> Moment) -> bool {
+        let reset = task.revise(estimate);
+        self[0].with_producer(|producer| producer.follow_up(task, reset)).is_ok()
+    }
+
     /// Has the calling thread's timers go to the shard at `index`.
     pub(crate) fn adopt(&self, index: usize) {
-        self[0].with_producer(|producer| producer.tasks.target = Target::Any(Some(index)));
+        self[0].with_producer(|producer| producer.appenders[0].target = Target::Any(Some(index)));
     }
 
     /// A handle on these shards that writes no reference count of another thread.
@@ -128,23 +123,20 @@ impl Shards {
         })
     }
 
-    /// Sets an alarm in the shard at `index`. `None` if the engine has stopped.
+    /// Sets an alarm in the shard at `index`, which is zero under [`Routing::Free`]. `None` if the engine has stopped.
     #[inline]
-    pub(crate) fn arm(&self, index: usize, deadline: Deadline, waker: Waker) -> Option<Alarm> {
+    pub(crate) fn arm(&self, index: usize, deadline: Moment, waker: Waker) -> Option<Alarm> {
         if self.common.is_inherited() {
             return None;
         }
         let (alarm, entry) = Alarm::new(waker, deadline);
         let appended = self[0].with_producer(|producer| {
             producer.counters.added[EntryType::Alarm as usize].add(1);
-            producer.alarms[index].append(self, entry, deadline.at, Gate::Closed)
+            producer.appenders[index].append(self, entry, deadline, Gate::Closed)
         });
         if let Err(_keeps_the_cell) = appended {
             self.disarm(alarm);
             return None;
-        }
-        if deadline.wall.is_some() {
-            self[0].follow_wall_clock(&alarm, WallStep::Ordinary);
         }
         Some(alarm)
     }
@@ -180,9 +172,12 @@ impl Producer {
     pub(super) fn new(shards: Arc<Shards>) -> Self {
         let Range { start, end } = shards.as_ptr_range();
         let now = shards.common.clock.moment();
+        let appender = |target| Appender::new(now, target);
         Self {
-            tasks: Appender::new(now, Target::Any(None)),
-            alarms: std::array::from_fn(|index| Appender::new(now, Target::Only(index))),
+            appenders: match shards.routing {
+                Routing::Free => [appender(Target::Any(None))].into(),
+                Routing::ByCaller => (0..shards.len()).map(Target::Only).map(appender).collect(),
+            },
             counters: shards.common.counters.register(Counters::new),
             addresses: start.addr()..end.addr(),
             common: Arc::clone(&shards.common),
@@ -254,11 +249,8 @@ impl Producer {
             Reset::Later => return Ok(None),
             Reset::Earlier(notice) => notice,
             Reset::Detached(detached) => {
-                let appender = match entry.entry_type() {
-                    EntryType::Alarm => &mut self.alarms[self.index_of(entry)],
-                    EntryType::Once | EntryType::Repeating => &mut self.tasks,
-                };
-                let appended = appender.append_again(&self.shards, detached);
+                let index = self.index_of(entry).min(self.appenders.len() - 1);
+                let appended = self.appenders[index].append_again(&self.shards, detached);
                 return Ok(appended.as_ref().err().and_then(|_keeps_the_cell| self.cancel(entry)));
             }
         };
@@ -269,8 +261,7 @@ impl Producer {
 
 impl Drop for Producer {
     fn drop(&mut self) {
-        self.tasks.close(&self.shards);
-        self.alarms.iter_mut().for_each(|appender| appender.close(&self.shards));
+        self.appenders.iter_mut().for_each(|appender| appender.close(&self.shards));
     }
 }
 

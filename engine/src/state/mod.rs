@@ -6,6 +6,7 @@ mod settings;
 mod shutdown;
 mod spawn;
 mod task;
+mod wall_watch;
 
 pub use interrupt::interrupted;
 pub(crate) use interrupt::{interrupt, park_task_until};
@@ -13,12 +14,13 @@ pub(crate) use precision::Precision;
 pub(crate) use settings::{Hooks, Settings};
 pub(crate) use shutdown::{shutdown, shutdown_now, stop};
 pub(crate) use task::with_task_engine;
+pub(crate) use wall_watch::{Estimated, WallStep, WallWatch, wall_deadline};
 
 use crate::clock::Clock;
 use crate::entry::Held;
 use crate::os;
 use crate::panics::PanicHandler;
-use crate::shard::{self, Common, Keep, Shards};
+use crate::shard::{self, Common, Keep, Routing, Shards};
 use crossbeam_utils::CachePadded;
 use settings::{AroundTask, OnThreadStart};
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -80,6 +82,10 @@ pub(crate) struct Shared {
     pub(crate) shards: Arc<Shards>,
     /// For futures: one for each [`Precision`], or else the shard for tasks.
     pub(crate) alarms: Arc<Shards>,
+    /// For the tasks that follow the wall clock.
+    pub(crate) wall_tasks: Arc<WallWatch>,
+    /// For such futures. It has checks of its own, which a pool that is stuck does not hold up.
+    pub(crate) wall_futures: Arc<WallWatch>,
     pub(crate) settings: Settings,
     pub(crate) panics: Arc<PanicHandler>,
     around_task: Option<AroundTask>,
@@ -99,16 +105,23 @@ impl Shared {
         crate::sync::epoch::prepare();
         os::count_forks();
         let count = if mode == Mode::Turns { 1 } else { settings.workers };
-        let shards = Shards::new(count, Arc::new(common));
-        let alarms = match mode {
-            Mode::Turns => Arc::clone(&shards),
-            Mode::Threads | Mode::Global => shards.for_alarms(Precision::Adaptive.shard_count()),
+        let shards = Shards::new(count, common, Routing::Free);
+        // Whoever steps a simulated clock has the estimates revised there and then.
+        let checks = (!shards.common().clock.is_simulated()).then_some(WallWatch::PERIOD);
+        let wall_tasks = WallWatch::new(&shards, checks);
+        let (alarms, wall_futures) = if mode == Mode::Turns {
+            (Arc::clone(&shards), Arc::clone(&wall_tasks))
+        } else {
+            let alarms = shards.for_alarms(Precision::Adaptive.shard_count());
+            (Arc::clone(&alarms), WallWatch::new(&alarms, checks))
         };
         Arc::new_cyclic(|this| Self {
             this: Weak::clone(this),
             mode,
             shards,
             alarms,
+            wall_tasks,
+            wall_futures,
             settings,
             panics: Arc::new(PanicHandler::new(hooks.on_panic)),
             around_task: hooks.around_task,
@@ -142,6 +155,12 @@ impl Shared {
         return self.settings.runtime.is_some();
         #[cfg(not(feature = "tokio"))]
         false
+    }
+
+    /// How many of the pending alarms are checks of the wall clock, and so no futures.
+    pub(crate) fn pending_checks(&self) -> u64 {
+        let has_own_checks = self.mode != Mode::Turns && self.wall_futures.has_alarm();
+        u64::from(self.wall_tasks.has_alarm()) + u64::from(has_own_checks)
     }
 
     pub(crate) fn is_shut_down(&self) -> bool {

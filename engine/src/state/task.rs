@@ -2,7 +2,8 @@
 
 use super::Shared;
 use super::settings::AroundTask;
-use crate::entry::{Entry, Host};
+use crate::clock::WallTime;
+use crate::entry::{Basis, Entry, Host};
 use crate::panics::PanicHandler;
 use scoped_tls::scoped_thread_local;
 use std::ptr;
@@ -51,5 +52,13 @@ impl Host for Shared {
                 None => run(),
             });
         });
+    }
+
+    fn confirms(&self, basis: Basis) -> bool {
+        self.clock().read().has_reached(WallTime(basis.0))
+    }
+
+    fn review(&self, task: &Entry) {
+        self.wall_tasks.follow(task);
     }
 }

@@ -2,5 +2,5 @@
 
 mod clock;
 mod registry;
-mod wall_check;
+mod wall_watch;
 mod wheel;

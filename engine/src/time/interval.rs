@@ -1,9 +1,8 @@
 use super::instant::Instant;
 use super::missed_ticks::MissedTickBehavior;
-use super::sleep::{Purpose, Sleep, Source};
+use super::sleep::{Purpose, Setting, Sleep, Source};
 use crate::api::Scheduler;
 use crate::clock::saturating_add;
-use crate::trigger::When;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -44,23 +43,16 @@ impl Scheduler {
 
 impl Interval {
     pub(super) fn starting_at(source: Source<'_>, first: StdInstant, period: Duration) -> Self {
-        let mut interval = Self::new(source, period);
-        interval.reset_at(first);
-        interval
+        Self::new(source, Setting::AtWithLength(first, period), period)
     }
 
     pub(super) fn starting_now(source: Source<'_>, period: Duration) -> Self {
-        let mut interval = Self::new(source, period);
-        interval.reset_immediately();
-        interval
+        Self::new(source, Setting::Now(source.now()), period)
     }
 
-    fn new(source: Source<'_>, period: Duration) -> Self {
-        Self {
-            sleep: source.never(Purpose::Sleep),
-            period,
-            behavior: MissedTickBehavior::default(),
-        }
+    fn new(source: Source<'_>, first: Setting, period: Duration) -> Self {
+        let sleep = source.make_out_of_line(first, Purpose::Sleep);
+        Self { sleep, period, behavior: MissedTickBehavior::default() }
     }
 
     /// Sets what follows a late tick. The default is [`MissedTickBehavior::Burst`].
@@ -84,7 +76,7 @@ impl Interval {
     pub fn poll_tick(&mut self, context: &mut Context<'_>) -> Poll<Instant> {
         ready!(Pin::new(&mut self.sleep).poll(context));
         let scheduled = self.sleep.deadline();
-        let next = self.behavior.next(scheduled.into(), self.sleep.now(), self.period);
+        let next = self.behavior.next(scheduled.into(), || self.sleep.now(), self.period);
         self.reset_at(next);
         Poll::Ready(scheduled)
     }
@@ -101,8 +93,7 @@ impl Interval {
 
     /// Makes the next tick due now, and counts from there.
     pub fn reset_immediately(&mut self) {
-        self.reset_at(self.sleep.now());
-        self.sleep.skip_the_wait();
+        self.sleep.reset_after(Duration::ZERO);
     }
 
     /// Moves the next tick to `delay` from now, and counts from there.
@@ -112,7 +103,7 @@ impl Interval {
 
     /// Moves the next tick to `deadline`, and counts from there.
     pub fn reset_at(&mut self, deadline: impl Into<StdInstant>) {
-        self.sleep.move_to(When::At(deadline.into()), self.period);
+        self.sleep.set(Setting::AtWithLength(deadline.into(), self.period));
     }
 
     /// The time between two ticks.

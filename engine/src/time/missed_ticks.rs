@@ -20,8 +20,14 @@ pub enum MissedTickBehavior {
 }
 
 impl MissedTickBehavior {
-    /// The deadline of the tick that follows one which was due at `scheduled`, and given at `started`.
-    pub(super) fn next(self, scheduled: Instant, started: Instant, period: Duration) -> Instant {
+    /// The deadline of the tick that follows one which was due at `scheduled`, and is given `now`.
+    pub(super) fn next(
+        self,
+        scheduled: Instant,
+        now: impl FnOnce() -> Instant,
+        period: Duration,
+    ) -> Instant {
+        let started = if self == Self::Burst { scheduled } else { now() };
         let lateness = started.saturating_duration_since(scheduled);
         let is_late = lateness > if period < Precision::SHORT { period } else { ON_TIME };
         match self {

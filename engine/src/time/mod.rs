@@ -35,7 +35,7 @@ mod ticks;
 mod timeout;
 
 use crate::api;
-use std::time::Instant as StdInstant;
+use std::time::{Instant as StdInstant, SystemTime};
 
 pub use instant::Instant;
 pub use interval::Interval;
@@ -78,6 +78,12 @@ pub fn sleep(delay: Duration) -> Sleep {
 pub fn sleep_until(deadline: impl Into<StdInstant>) -> Sleep {
     let deadline = deadline.into();
     ambient(|source| source.until(deadline, Purpose::Sleep))
+}
+
+/// A future that is ready when the wall clock shows `time`, so that a suspend counts. See
+/// [`Scheduler::sleep_until_wall`](crate::Scheduler::sleep_until_wall).
+pub fn sleep_until_wall(time: SystemTime) -> Sleep {
+    api::Scheduler::current().sleep_until_wall(time)
 }
 
 /// Gives `future` until `limit` from now to finish. See [`Scheduler::timeout`](crate::Scheduler::timeout).

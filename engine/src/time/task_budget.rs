@@ -27,25 +27,23 @@ impl TaskBudget {
         Self { yields_left: MOST_YIELDS, chances_left: SECOND_CHANCES }
     }
 
-    /// The timer's task has been away and has come back, so a timeout needs no second chance.
-    #[inline]
-    pub(super) fn note_a_wait(&mut self) {
-        self.chances_left = 0;
-    }
-
     /// Ready if a due sleep may end.
     #[inline]
     pub(super) fn poll_for_a_sleep(&mut self, context: &Context<'_>) -> Poll<()> {
         self.poll(is_left(), context)
     }
 
-    /// Ready if a due timeout may fail.
+    /// Ready if a due timeout may fail. One whose task `has_waited` for it needs no second chance.
     #[inline]
     pub(super) fn poll_for_a_timeout(
         &mut self,
+        has_waited: bool,
         had_budget: bool,
         context: &Context<'_>,
     ) -> Poll<()> {
+        if has_waited {
+            self.chances_left = 0;
+        }
         std::task::ready!(self.poll(had_budget, context));
         let Some(left) = self.chances_left.checked_sub(1) else { return Poll::Ready(()) };
         self.chances_left = left;

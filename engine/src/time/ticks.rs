@@ -1,11 +1,11 @@
-use super::sleep::{Purpose, Sleep, Source};
+use super::sleep::Sleep;
 use crate::api::Scheduler;
 use crate::schedule_error::ScheduleError;
 use crate::trigger::{Due, Plan, Trigger};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The runs of a [`Trigger`], to await. Made by [`Scheduler::ticks`].
 ///
@@ -28,6 +28,7 @@ use std::time::Instant;
 #[derive(Debug)]
 #[must_use = "ticks do nothing unless awaited"]
 pub struct Ticks<T> {
+    scheduler: Scheduler,
     plan: Plan<T>,
     sleep: Sleep,
     stage: Stage,
@@ -61,9 +62,9 @@ impl Scheduler {
 
 impl<T: Trigger> Ticks<T> {
     fn new(scheduler: &Scheduler, plan: Plan<T>, first: Due) -> Self {
-        let mut sleep = Source::Named(scheduler).never(Purpose::Sleep);
-        sleep.restart(first.start());
-        Self { plan, sleep, stage: Stage::Waiting(first), skipped: 0 }
+        let (mut sleep, scheduler) = (scheduler.sleep(Duration::ZERO), scheduler.clone());
+        sleep.restart(&scheduler, first.start());
+        Self { scheduler, plan, sleep, stage: Stage::Waiting(first), skipped: 0 }
     }
 
     /// Waits for the next run, and returns its deadline. `None` once the trigger has ended.
@@ -78,7 +79,7 @@ impl<T: Trigger> Ticks<T> {
         let Some(due) = self.next_run() else { return Poll::Ready(None) };
         ready!(Pin::new(&mut self.sleep).poll(context));
         let scheduled = self.sleep.deadline().into_std();
-        self.plan.record(due, scheduled, self.sleep.clock().now());
+        self.plan.record(due, scheduled, self.sleep.now());
         (self.stage, self.skipped) = (Stage::Working, due.skipped);
         Poll::Ready(Some(scheduled))
     }
@@ -115,11 +116,15 @@ impl<T: Trigger> Ticks<T> {
     }
 
     fn next_run(&mut self) -> Option<Due> {
+        if let Some(heir) = self.sleep.heir_of(&self.scheduler) {
+            self.scheduler = heir;
+        }
+        let clock = self.scheduler.shared.clock();
         let is_outdated =
-            || matches!(self.stage, Stage::Waiting(_)) && self.plan.is_outdated(self.sleep.clock());
+            || matches!(self.stage, Stage::Waiting(_)) && self.plan.is_outdated(clock);
         if matches!(self.stage, Stage::Working) || is_outdated() {
-            let next = self.plan.next(self.sleep.clock());
-            next.inspect(|due| self.sleep.restart(due.start()));
+            let next = self.plan.next(clock);
+            next.inspect(|due| self.sleep.restart(&self.scheduler, due.start()));
             self.stage = next.map_or(Stage::Ended, Stage::Waiting);
         }
         match self.stage {

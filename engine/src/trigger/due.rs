@@ -1,6 +1,6 @@
 //! A trigger's answer: the time that a run is scheduled for, and how long after it the run starts.
 
-use crate::clock::{Clock, Deadline, saturating_add};
+use crate::clock::saturating_add;
 use std::time::{Duration, Instant, SystemTime};
 
 /// When a run is due: at an instant, or at a time on the wall clock. A time in the past means now.
@@ -50,13 +50,6 @@ pub(crate) enum When {
 }
 
 impl When {
-    pub(crate) fn deadline(self, clock: &Clock) -> Deadline {
-        match self {
-            Self::At(instant) => clock.at(instant).into(),
-            Self::AtWall(time) => clock.at_wall(time),
-        }
-    }
-
     fn delayed_by(self, delay: Duration) -> Self {
         match self {
             _ if delay.is_zero() => self,

@@ -11,7 +11,7 @@ mod tick;
 pub use combinators::{Jitter, StopOnPanic, Take, Until};
 pub use context::{LastRun, TriggerContext};
 pub use due::Due;
-pub(crate) use due::When;
+pub(crate) use due::{When, later};
 pub(crate) use fixed::ON_TIME;
 pub use fixed::{FixedDelay, FixedRate, MissedRuns};
 pub(crate) use plan::Plan;
@@ -20,7 +20,6 @@ pub use tick::Tick;
 #[cfg(feature = "jobs")]
 pub(crate) use {
     context::{History, WallClock},
-    due::later,
     plan::RunOptions,
     text::Span,
     tick::RunTimes,

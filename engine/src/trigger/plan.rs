@@ -2,7 +2,7 @@
 
 use super::context::{History, Notes, WallClock};
 use super::{Due, LastRun, Trigger, TriggerContext, When};
-use crate::clock::{Clock, Skew, WallStep};
+use crate::clock::{Clock, Skew};
 use crate::schedule_error::ScheduleErrorKind;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -78,7 +78,7 @@ impl<T: Trigger> Plan<T> {
     /// Whether the trigger's last answer went by a wall clock that has been corrected since.
     pub(crate) fn is_outdated(&self, clock: &Clock) -> bool {
         let tolerated = match self.notes.follows_the_clock.load(Relaxed) {
-            true => WallStep::LEAST_CORRECTION,
+            true => Skew::LEAST_CORRECTION,
             false => LONGEST_WAIT_FOR_THE_CLOCK,
         };
         self.chosen_under.is_some_and(|then| clock.read().skew().put_back_since(then) > tolerated)

@@ -1,7 +1,7 @@
 use crate::support::*;
 use shardwheel::{Due, Trigger, TriggerContext};
 use std::pin::pin;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 #[test]
 fn a_wall_clock_timer_waits_out_a_step_back() {
@@ -42,6 +42,52 @@ fn any_wall_clock_time_is_valid() {
         assert!(outcome(engine.schedule_at_wall(time, SystemTime::now).unwrap()).unwrap() >= time);
     }
     assert!(far.cancel());
+}
+
+#[test]
+fn a_sleep_follows_steps_in_both_directions() {
+    let (engine, poller) = (simulated(), Poller::default());
+    let (start, mut sleep) = (engine.now(), engine.sleep_until_wall(UNIX_EPOCH + 9 * HOUR));
+    assert!(poller.poll(&mut sleep).is_pending());
+    engine.set_wall_clock(UNIX_EPOCH + 7 * HOUR);
+    assert_eq!((poller.wakes(), sleep.deadline().into_std()), (0, start + 2 * HOUR));
+
+    engine.advance(HOUR);
+    engine.set_wall_clock(engine.wall_now() - ms(2_000));
+    assert_eq!(engine.advance_to_next(), Some(start + 2 * HOUR + ms(2_000)));
+    assert!(poller.wakes() == 1 && sleep.is_elapsed() && poller.poll(&mut sleep).is_ready());
+}
+
+#[test]
+fn a_reset_takes_a_sleep_off_the_wall_clock() {
+    let (engine, poller) = (simulated(), Poller::default());
+    let (start, mut sleep) = (engine.now(), engine.sleep_until_wall(UNIX_EPOCH + HOUR));
+    assert!(poller.poll(&mut sleep).is_pending());
+    sleep.reset_after(2 * HOUR);
+    engine.set_wall_clock(UNIX_EPOCH + YEAR);
+    assert_eq!((engine.advance_to_next(), poller.wakes()), (Some(start + 2 * HOUR), 1));
+    assert!(poller.poll(&mut sleep).is_ready());
+}
+
+#[test]
+fn a_sleep_on_the_real_wall_clock_is_never_early_and_outlives_its_engine() {
+    let engine = shardwheel::Engine::new().unwrap();
+    let time = SystemTime::now() + ms(20);
+    let [mut own, global] =
+        [engine.sleep_until_wall(time), shardwheel::time::sleep_until_wall(time)];
+    _ = Poller::default().poll(&mut own);
+    drop(engine);
+    for sleep in [own, global] {
+        futures_executor::block_on(sleep);
+        assert!(SystemTime::now() >= time);
+    }
+
+    let engine = simulated();
+    engine.set_wall_clock(UNIX_EPOCH + 200 * YEAR);
+    let (start, sleep) = (Instant::now(), engine.sleep_until_wall(engine.wall_now() + ms(5)));
+    drop(engine);
+    futures_executor::block_on(sleep);
+    assert!(start.elapsed() >= ms(5), "the virtual time that was left is carried over");
 }
 
 /// Every hour on the hour, as cron would have it.

@@ -5,7 +5,6 @@
 use crate::clock::Moment;
 use crate::entry::Alarm;
 use crate::rig::{NOW, Rig, SOON, Wakes, explore};
-use crate::shard::Order;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -38,7 +37,7 @@ impl Driver {
 
 fn driver_model(scenario: fn(&Driver)) {
     explore(move || {
-        let [exact, adaptive] = Rig::with_shards(Order::Loose, None);
+        let [exact, adaptive] = Rig::for_alarms();
         let driver = Driver { exact, adaptive };
         scenario(&driver);
         driver.exact.stop();

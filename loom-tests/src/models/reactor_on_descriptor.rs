@@ -5,7 +5,6 @@ use crate::driver::reactor::on_descriptor::OnDescriptor;
 use crate::driver::reactor::{Reactor, RuntimeShards};
 use crate::entry::AlarmStatus;
 use crate::rig::{FAR, NOW, Racer, Rig, TimerFd, Wakes, explore};
-use crate::shard::Order;
 use crate::state::Precision;
 use crate::sync::{Arc, UnsafeCell};
 use std::ops::ControlFlow::Continue;
@@ -19,7 +18,7 @@ struct Runtime {
 impl Runtime {
     /// With the rig of its exact shard.
     fn new() -> (Self, Rig) {
-        let ([rig, _], descriptor) = (Rig::with_shards(Order::Loose, None), TimerFd::new());
+        let ([rig, _], descriptor) = (Rig::for_alarms(), TimerFd::new());
         let protocol =
             OnDescriptor::new(rig.shards.clone(), rig.panics.clone(), descriptor.clone());
         let shared = protocol.shards().clone();

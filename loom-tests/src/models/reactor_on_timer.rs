@@ -88,8 +88,7 @@ impl Scene {
         let state =
             State { passed, timer: Some(Moment::NEVER), is_task_woken: false, is_shut_down: false };
         let worker = Worker(Arc::new((Mutex::new(state), Condvar::new())));
-        let ([rig, ..], thread) =
-            (Rig::with_shards::<3>(Order::Loose, None), Rig::new(Order::Loose, None));
+        let ([rig, ..], thread) = (Rig::for_alarms::<3>(), Rig::new(Order::Loose, None));
         let reminders = Arc::new(Reminders::new(thread.shards.clone()));
         let [callers_task, threads_task] = [Task::Callers, Task::Threads].map(|task| {
             if task == running { Arc::new(worker.clone()).into() } else { Waker::noop().clone() }

@@ -11,11 +11,12 @@ pub(crate) use explore::{
 };
 pub(crate) use probe::{Probe, Wakes};
 
-use crate::clock::{Clock, Deadline, Moment, Resolution, Simulated};
-use crate::entry::{Alarm, Entry, Host, Joiner};
+use crate::clock::{Clock, Moment, Resolution, Simulated, WallTime};
+use crate::entry::{Alarm, Basis, Deadline, Entry, Host, Joiner};
 use crate::panics::PanicHandler;
-use crate::shard::{Common, Evicted, Keep, Order, Shard, Shards, Totals};
+use crate::shard::{Common, Evicted, Keep, Order, Routing, Shard, Shards, Totals};
 use crate::sync::{self, local};
+use crate::wall_watch::WallWatch;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::task::Waker;
@@ -54,9 +55,22 @@ impl Rig {
         order: Order,
         capacity: Option<usize>,
     ) -> [Self; COUNT] {
+        Self::routed(order, capacity, Routing::Free)
+    }
+
+    /// One rig for each shard of a driver for futures.
+    pub(crate) fn for_alarms<const COUNT: usize>() -> [Self; COUNT] {
+        Self::routed(Order::Loose, None, Routing::ByCaller)
+    }
+
+    fn routed<const COUNT: usize>(
+        order: Order,
+        capacity: Option<usize>,
+        routing: Routing,
+    ) -> [Self; COUNT] {
         let clock = Clock::Simulated(Simulated::new(NOW, UNIX_EPOCH + Duration::from_secs(1)));
-        let common = sync::Arc::new(Common::new(clock, order, capacity, [].into()));
-        let shards = Shards::new(COUNT, common);
+        let common = Common::new(clock, order, capacity, [].into());
+        let shards = Shards::new(COUNT, common, routing);
         let first = Self { shards, index: 0, panics: Arc::default() };
         std::array::from_fn(|index| Self { index, ..first.clone() })
     }
@@ -68,7 +82,7 @@ impl Rig {
 
     /// Sets an alarm in this shard.
     pub(crate) fn alarm(&self, deadline: Moment, waker: Waker) -> Option<Alarm> {
-        self.shards.arm(self.index, deadline.into(), waker)
+        self.shards.arm(self.index, deadline, waker)
     }
 
     pub(crate) fn spawn<R: 'static>(&self, work: impl FnOnce(&Self) -> R + 'static) -> Racer<R> {
@@ -182,6 +196,14 @@ impl Host for Rig {
 
     fn enter(&self, _entry: &Entry, run: impl FnOnce()) {
         run();
+    }
+
+    fn confirms(&self, Basis(target): Basis) -> bool {
+        self.shards.common().clock.read().has_reached(WallTime(target))
+    }
+
+    fn review(&self, task: &Entry) {
+        WallWatch::new(&self.shards, None).follow(task);
     }
 }
 

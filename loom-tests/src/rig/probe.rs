@@ -2,7 +2,7 @@
 //! nothing.
 
 use crate::clock::Moment;
-use crate::entry::{Context, Fired, NextAction, Repeat, RunResult};
+use crate::entry::{Context, Deadline, NextAction, Ran, Repeat, RunResult};
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -81,14 +81,10 @@ impl Probe {
 struct Repeating(Token, Option<Moment>);
 
 impl Repeat for Repeating {
-    fn revise(&mut self, _context: Context<'_>) -> NextAction {
-        unreachable!("no repeating task of the models follows the wall clock")
-    }
-
-    fn run(&mut self, _fired: Fired, _context: Context<'_>) -> RunResult {
+    fn run(&mut self, _deadline: Deadline, _context: Context<'_>) -> RunResult {
         self.0.count_run();
         RunResult {
-            returned: true,
+            ran: Ran::Returned,
             next: self.1.map_or(NextAction::Exhausted, |at| NextAction::Again(at.into())),
         }
     }

@@ -1,31 +1,30 @@
-//! [`Sleep`] as its users see it. `wait` has its polling.
+//! [`Sleep`] as its users see it. The other files have its polling, one for each clock.
 
 #[cfg(feature = "async-io")]
 mod on_async_io;
 #[cfg(feature = "tokio")]
-mod on_paused_clock;
+mod on_runtime_clock;
+mod on_wall_clock;
 mod source;
 mod target;
+mod variant;
 mod wait;
 
 pub(crate) use source::Source;
 pub(crate) use target::Purpose;
+pub(super) use target::Setting;
+pub(super) use wait::Role;
 
-use super::budget;
 use super::instant::Instant;
 use crate::api::Scheduler;
-use crate::clock::Clock;
-#[cfg(feature = "test-util")]
-use crate::driver::tokio::paused;
+use crate::state::Mode;
 use crate::trigger::When;
-#[cfg(feature = "tokio")]
-use on_paused_clock::OnPausedClock;
+use on_wall_clock::OnWallClock;
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant as StdInstant};
-use target::Target;
-use wait::{Ending, Wait};
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant as StdInstant, SystemTime};
+use variant::Variant;
 
 /// A future that is ready at a deadline. Made by [`sleep`](super::sleep()) and
 /// [`sleep_until`](super::sleep_until), or by the [`Scheduler`]'s methods of those names.
@@ -51,12 +50,6 @@ use wait::{Ending, Wait};
 #[must_use = "futures do nothing unless awaited"]
 pub struct Sleep(Variant);
 
-enum Variant {
-    Plain(Wait),
-    #[cfg(feature = "tokio")]
-    OnPausedClock(Box<OnPausedClock>),
-}
-
 impl Scheduler {
     /// A future that is ready `delay` from now. A zero delay is ready at once.
     #[inline]
@@ -70,33 +63,50 @@ impl Scheduler {
         Source::Named(self).until(deadline.into(), Purpose::Sleep)
     }
 
+    /// A future that is ready when the wall clock shows `time`, so that a suspend counts.
+    ///
+    /// If the clock is stepped back, the future waits for it. If the clock jumps past `time`, or the
+    /// machine was suspended, it is ready within 10 s. A [`reset`](Sleep::reset) makes it an ordinary
+    /// sleep. Unlike that, it takes a lock when it is made.
+    ///
+    /// ```
+    /// use std::time::{Duration, UNIX_EPOCH};
+    ///
+    /// let engine = shardwheel::Engine::builder().build_virtual(UNIX_EPOCH)?;
+    /// let (start, noon) = (engine.now(), UNIX_EPOCH + Duration::from_secs(12 * 3600));
+    /// let lunch = engine.sleep_until_wall(noon);
+    /// engine.set_wall_clock(noon); // The machine has slept through the morning.
+    /// engine.block_on(lunch);
+    /// assert_eq!(engine.now(), start);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn sleep_until_wall(&self, time: SystemTime) -> Sleep {
+        Sleep(Variant::OnWallClock(OnWallClock::new(self, time)))
+    }
+
     /// Like [`sleep`](Self::sleep), for a call that may block a runtime's thread. That runtime could
     /// not fire it.
     #[cfg(feature = "jobs")]
     pub(crate) fn sleep_outside_runtimes(&self, delay: Duration) -> Sleep {
         let mut sleep = self.sleep(delay);
-        sleep.wait_mut().stay_with(self);
+        if let Variant::Plain(wait) = &mut sleep.0 {
+            wait.stay_with(self);
+        }
         sleep
     }
 }
 
 impl Sleep {
-    /// When it is ready.
+    /// When it is ready. For a time on the wall clock, this is an estimate.
     pub fn deadline(&self) -> Instant {
-        Instant::from_std(self.wait().target.instant(self.clock()))
+        Instant::from_std(self.0.deadline())
     }
 
     /// Whether the deadline has passed. On tokio's paused clock, as with tokio's own, that is false
     /// until it has been polled.
     #[inline]
     pub fn is_elapsed(&self) -> bool {
-        match &self.0 {
-            #[cfg(feature = "test-util")]
-            Variant::Plain(wait) if wait.is_ambient && paused::engine().is_some() => false,
-            Variant::Plain(wait) => wait.is_elapsed(),
-            #[cfg(feature = "tokio")]
-            Variant::OnPausedClock(sleep) => sleep.is_elapsed(),
-        }
+        self.0.is_elapsed()
     }
 
     /// Moves the deadline: earlier or later, also after it was ready.
@@ -111,131 +121,46 @@ impl Sleep {
     /// Like [`reset`](Self::reset), to `delay` from now and without a pin.
     #[inline]
     pub fn reset_after(&mut self, delay: Duration) {
-        if matches!(&self.0, Variant::Plain(wait) if !wait.is_ambient) {
-            self.retarget(|target, clock| target.set_after(delay, clock));
-        } else {
-            let now = self.now();
-            self.retarget(|target, clock| target.set_after_instant(now, delay, clock));
-        }
-        if delay.is_zero() {
-            self.skip_the_wait();
-        }
+        self.set(if delay.is_zero() { Setting::Now(self.now()) } else { Setting::After(delay) });
     }
 
     /// Like [`reset`](Self::reset), without a pin.
     #[inline]
     pub fn reset_at(&mut self, deadline: impl Into<StdInstant>) {
-        let when = When::At(deadline.into());
-        self.retarget(|target, clock| target.set(when, clock));
+        self.set(Setting::At(deadline.into()));
     }
 
-    /// Like [`reset_at`](Self::reset_at), for a timer that counts as being `length` long.
-    #[inline]
-    pub(super) fn move_to(&mut self, when: When, length: Duration) {
-        self.retarget(|target, clock| target.set_with_length(when, length, clock));
+    #[inline(always)]
+    pub(super) fn set(&mut self, setting: Setting) {
+        self.0.set(setting);
     }
 
-    /// Starts over with no waiter.
-    pub(super) fn restart(&mut self, when: When) {
-        self.wait_mut().disarm();
-        self.retarget(|target, clock| target.set(when, clock));
-    }
-
-    /// For a deadline that is the present by definition, so that no reply can have come before it.
-    pub(super) fn skip_the_wait(&mut self) {
-        self.wait_mut().skip();
-    }
-
-    #[inline]
-    pub(super) fn clock(&self) -> &Clock {
-        self.wait().clock()
+    /// Starts over, as a sleep that `scheduler` has made.
+    pub(super) fn restart(&mut self, scheduler: &Scheduler, when: When) {
+        match (when, &mut self.0) {
+            (When::At(deadline), _) => *self = scheduler.sleep_until(deadline),
+            (When::AtWall(time), Variant::OnWallClock(sleep)) => sleep.set_wall(time),
+            (When::AtWall(time), _) => *self = scheduler.sleep_until_wall(time),
+        }
     }
 
     /// The present on the clock that it follows.
     #[inline]
     pub(super) fn now(&self) -> StdInstant {
-        if self.wait().is_ambient { crate::api::now_in_runtime() } else { self.clock().now() }
+        self.0.now()
     }
 
     #[inline]
-    fn retarget(&mut self, change: impl FnOnce(&mut Target, &Clock)) {
-        match &mut self.0 {
-            Variant::Plain(wait) => wait.retarget(change),
-            #[cfg(feature = "tokio")]
-            Variant::OnPausedClock(sleep) => sleep.retarget(change),
-        }
+    pub(super) fn poll_as(&mut self, role: Role, context: &mut Context<'_>) -> Poll<()> {
+        self.0.poll(role, context)
     }
 
-    #[inline]
-    fn wait(&self) -> &Wait {
-        match &self.0 {
-            Variant::Plain(wait) => wait,
-            #[cfg(feature = "tokio")]
-            Variant::OnPausedClock(sleep) => &sleep.wait,
-        }
-    }
-
-    #[inline]
-    fn wait_mut(&mut self) -> &mut Wait {
-        match &mut self.0 {
-            Variant::Plain(wait) => wait,
-            #[cfg(feature = "tokio")]
-            Variant::OnPausedClock(sleep) => &mut sleep.wait,
-        }
-    }
-
-    /// `None` unless one of tokio's timers does the waiting.
-    #[inline]
-    #[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
-    fn poll_on_paused_clock(
-        &mut self,
-        ignores_budget: bool,
-        context: &mut Context<'_>,
-    ) -> Option<Poll<()>> {
-        #[cfg(feature = "test-util")]
-        if self.wait().is_ambient && !paused::seems_real(self.clock()) {
-            self.move_to_paused_clock();
-        }
-        match &mut self.0 {
-            Variant::Plain(_) => None,
-            #[cfg(feature = "tokio")]
-            Variant::OnPausedClock(sleep) => sleep.poll(ignores_budget, context),
-        }
-    }
-
-    #[cfg(feature = "test-util")]
-    #[cold]
-    fn move_to_paused_clock(&mut self) {
-        if let Some(engine) = paused::engine() {
-            *self = Scheduler::new(engine).sleep_until(self.deadline());
-        }
-    }
-
-    /// Polls it as the deadline of a future that has just been pending. `had_budget` is about the
-    /// time before that future's poll, so one that spends the budget each time cannot hide the deadline.
-    #[inline]
-    pub(super) fn poll_as_limit(
-        &mut self,
-        had_budget: bool,
-        context: &mut Context<'_>,
-    ) -> Poll<()> {
-        if let Some(poll) = self.poll_on_paused_clock(had_budget, context) {
-            return poll;
-        }
-        if ready!(self.wait_mut().poll(context.waker())) == Ending::Waited {
-            self.wait_mut().budget.note_a_wait();
-        }
-        ready!(self.wait_mut().budget.poll_for_a_timeout(had_budget, context));
-        self.charge_the_task();
-        Poll::Ready(())
-    }
-
-    #[inline]
-    fn charge_the_task(&self) {
-        #[cfg(feature = "tokio")]
-        if self.wait().is_on_runtime() {
-            super::task_budget::charge();
-        }
+    /// The scheduler that carries on for the one that has made this sleep, if that one is gone.
+    pub(super) fn heir_of(&self, maker: &Scheduler) -> Option<Scheduler> {
+        let engine = &maker.shared;
+        let has_moved = !std::ptr::eq(self.0.clock(), &engine.alarms.common().clock);
+        (engine.is_inherited() || has_moved && engine.mode != Mode::Global)
+            .then(|| Scheduler { shared: crate::global().shared.share(), ..maker.clone() })
     }
 }
 
@@ -244,18 +169,7 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        let this = self.get_mut();
-        if let Some(poll) = this.poll_on_paused_clock(false, context) {
-            return poll;
-        }
-        let ending = ready!(this.wait_mut().poll(context.waker()));
-        ready!(this.wait_mut().budget.poll_for_a_sleep(context));
-        match ending {
-            Ending::Waited => budget::refill(),
-            Ending::AlreadyDue => ready!(budget::spend(context)),
-        }
-        this.charge_the_task();
-        Poll::Ready(())
+        self.get_mut().poll_as(Role::Sleep, context)
     }
 }
 

@@ -1,10 +1,11 @@
 //! Making a sleep.
 
+use super::Sleep;
 #[cfg(feature = "tokio")]
-use super::on_paused_clock::OnPausedClock;
-use super::target::{Purpose, Target};
+use super::on_runtime_clock::OnRuntimeClock;
+use super::target::{Purpose, Setting};
+use super::variant::Variant;
 use super::wait::Wait;
-use super::{Sleep, Variant};
 use crate::api::Scheduler;
 use crate::state::Mode;
 use std::time::{Duration, Instant};
@@ -22,41 +23,15 @@ pub(crate) enum Source<'a> {
 impl<'a> Source<'a> {
     #[inline(always)]
     pub(crate) fn after(self, delay: Duration, purpose: Purpose) -> Sleep {
-        let scheduler = self.scheduler();
-        if delay.is_zero() || scheduler.shared.follows_a_runtime() {
-            return self.after_in_two_steps(delay, purpose);
+        match delay {
+            Duration::ZERO => self.make_out_of_line(Setting::Now(self.now()), purpose),
+            _ => self.make(Setting::After(delay), purpose),
         }
-        let (mut target, clock) = (Target::new(scheduler, purpose), scheduler.shared.clock());
-        match self.is_ambient() {
-            true => target.set_after_instant(self.now(), delay, clock),
-            false => target.set_after(delay, clock),
-        }
-        self.plain(target)
-    }
-
-    /// For the cases that `reset_after` treats in a way of their own.
-    #[cold]
-    fn after_in_two_steps(self, delay: Duration, purpose: Purpose) -> Sleep {
-        let mut sleep = self.never(purpose);
-        sleep.reset_after(delay);
-        sleep
     }
 
     #[inline]
     pub(crate) fn until(self, deadline: Instant, purpose: Purpose) -> Sleep {
-        let mut sleep = self.never(purpose);
-        sleep.reset_at(deadline);
-        sleep
-    }
-
-    #[inline]
-    pub(in crate::time) fn never(self, purpose: Purpose) -> Sleep {
-        let scheduler = self.scheduler();
-        #[cfg(feature = "tokio")]
-        if scheduler.shared.follows_a_runtime() {
-            return Sleep(Variant::OnPausedClock(OnPausedClock::new(scheduler)));
-        }
-        self.plain(Target::new(scheduler, purpose))
+        self.make(Setting::At(deadline), purpose)
     }
 
     /// The present on the clock of its sleeps.
@@ -65,11 +40,28 @@ impl<'a> Source<'a> {
         if self.is_ambient() { crate::api::now_in_runtime() } else { self.scheduler().now() }
     }
 
+    #[inline(never)]
+    pub(in crate::time) fn make_out_of_line(self, setting: Setting, purpose: Purpose) -> Sleep {
+        self.make(setting, purpose)
+    }
+
     #[inline(always)]
-    fn plain(self, target: Target) -> Sleep {
-        let mut wait = Wait::new(self.scheduler(), target);
-        wait.is_ambient = self.is_ambient();
-        Sleep(Variant::Plain(wait))
+    fn make(self, setting: Setting, purpose: Purpose) -> Sleep {
+        let scheduler = self.scheduler();
+        #[cfg(feature = "tokio")]
+        if scheduler.shared.follows_a_runtime() {
+            let (deadline, _) = setting.counted_from(|| self.now());
+            return Sleep(Variant::OnRuntimeClock(OnRuntimeClock::paused(
+                scheduler.clone(),
+                deadline,
+            )));
+        }
+        #[cfg(feature = "test-util")]
+        if self.is_ambient() {
+            let wait = Wait::new(scheduler, setting.counted_from(|| self.now()).1, purpose);
+            return Sleep(Variant::OnRuntimeClock(OnRuntimeClock::Running(wait)));
+        }
+        Sleep(Variant::Plain(Wait::new(scheduler, setting, purpose)))
     }
 
     #[inline]

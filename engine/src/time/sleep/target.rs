@@ -1,9 +1,8 @@
 //! What a sleep waits for: its deadline, and how exactly.
 
 use crate::api::Scheduler;
-use crate::clock::{Clock, Deadline, Moment, Resolution, WallTime};
+use crate::clock::{Clock, Moment, Resolution};
 use crate::state::Precision;
-use crate::trigger::When;
 use std::time::{Duration, Instant};
 
 /// A `timeout_at` is short only if less than this is left. Otherwise one for a millisecond from now
@@ -18,18 +17,38 @@ pub(crate) enum Purpose {
     Timeout,
 }
 
-/// The deadline as the caller gave it. Unlike a [`When`], it keeps a sleep within a cache line.
+/// A new deadline, as the caller has given it.
 #[derive(Clone, Copy)]
-enum Asked {
-    Delay,
+pub(in crate::time) enum Setting {
+    After(Duration),
     At(Instant),
-    AtWall(WallTime),
+    /// For a timer that counts as being so long, however much of that is left, as an interval's tick does.
+    AtWithLength(Instant, Duration),
+    /// The present, so no reply can have come before it, and there is nothing to wait for.
+    Now(Instant),
+}
+
+impl Setting {
+    /// The deadline on a clock that is not the engine's, and a setting that keeps to that very instant.
+    #[inline(always)]
+    pub(super) fn counted_from(self, now: impl FnOnce() -> Instant) -> (Instant, Self) {
+        match self {
+            Self::After(delay) => {
+                let deadline = now().checked_add(delay).unwrap_or_else(|| Moment::NEVER.instant());
+                (deadline, Self::AtWithLength(deadline, delay))
+            }
+            Self::At(deadline) | Self::AtWithLength(deadline, _) | Self::Now(deadline) => {
+                (deadline, self)
+            }
+        }
+    }
 }
 
 pub(super) struct Target {
-    /// The deadline, rounded up to the resolution. For a time on the wall clock, an estimate.
+    /// The deadline, rounded up to the resolution.
     moment: Moment,
-    asked: Asked,
+    /// The deadline before any rounding, unless it was given as a delay.
+    asked: Option<Instant>,
     resolution: Resolution,
     /// The precision that it has unless it is short.
     usual: Precision,
@@ -37,50 +56,36 @@ pub(super) struct Target {
 }
 
 impl Target {
-    /// One that never comes.
-    #[inline]
-    pub(super) fn new(scheduler: &Scheduler, purpose: Purpose) -> Self {
+    #[inline(always)]
+    pub(super) fn new(scheduler: &Scheduler, setting: Setting, purpose: Purpose) -> Self {
         let usual = match (scheduler.precision, purpose) {
             (Precision::Adaptive, Purpose::Timeout) => Precision::Polled,
             (precision, _) => precision,
         };
         let (moment, resolution) = (Moment::NEVER, scheduler.resolution);
-        Self { moment, asked: Asked::Delay, resolution, usual, is_short: false }
+        let mut target = Self { moment, asked: None, resolution, usual, is_short: false };
+        target.set(setting, scheduler.shared.clock());
+        target
     }
 
-    #[inline]
-    pub(super) fn set_after(&mut self, delay: Duration, clock: &Clock) {
-        self.moment = self.resolution.round(clock.after(delay), clock);
-        (self.asked, self.is_short) = (Asked::Delay, delay < Precision::SHORT);
-    }
-
-    /// The same on a clock that may be a runtime's, which must be given the very instant.
     #[inline(always)]
-    pub(super) fn set_after_instant(&mut self, now: Instant, delay: Duration, clock: &Clock) {
-        let deadline = now.checked_add(delay).unwrap_or_else(|| Moment::NEVER.instant());
-        self.set_with_length(When::At(deadline), delay, clock);
-    }
-
-    /// Its length is the time that is left.
-    #[inline]
-    pub(super) fn set(&mut self, when: When, clock: &Clock) {
-        self.set_with_length(when, Duration::MAX, clock);
+    pub(super) fn set(&mut self, setting: Setting, clock: &Clock) {
+        let (moment, asked) = match setting {
+            Setting::After(delay) => (clock.after(delay), None),
+            Setting::At(at) | Setting::AtWithLength(at, _) => (clock.round_up(at), Some(at)),
+            // A moment that has passed, so that no resolution delays a task which is waiting.
+            Setting::Now(now) => (clock.round_up(now).before(Moment::UNIT), Some(now)),
+        };
+        (self.moment, self.asked) = (self.resolution.round(moment, clock), asked);
         let is_within = |limit| clock.has_passed(self.moment.before(limit - Moment::UNIT));
-        self.is_short = match self.usual {
-            Precision::Polled => is_within(SHORT_TIMEOUT) && !clock.has_passed(self.moment),
-            Precision::Exact | Precision::Adaptive => is_within(Precision::SHORT),
+        self.is_short = match setting {
+            Setting::After(length) | Setting::AtWithLength(_, length) => length < Precision::SHORT,
+            Setting::Now(_) => true,
+            Setting::At(_) if self.usual == Precision::Polled => {
+                is_within(SHORT_TIMEOUT) && !clock.has_passed(self.moment)
+            }
+            Setting::At(_) => is_within(Precision::SHORT),
         };
-    }
-
-    /// The same for a tick of an interval, whose length is its period however much of that is left.
-    #[inline(always)]
-    pub(super) fn set_with_length(&mut self, when: When, length: Duration, clock: &Clock) {
-        let (moment, asked) = match when {
-            When::At(instant) => (clock.round_up(instant), Asked::At(instant)),
-            When::AtWall(time) => (clock.at_wall(time).at, Asked::AtWall(time.into())),
-        };
-        self.moment = self.resolution.round(moment, clock);
-        (self.asked, self.is_short) = (asked, length < Precision::SHORT);
     }
 
     #[inline]
@@ -93,43 +98,18 @@ impl Target {
         if self.is_short { Precision::Exact } else { self.usual }
     }
 
-    /// What to set an alarm for.
-    #[inline]
-    pub(super) fn deadline(&self, clock: &Clock) -> Deadline {
-        match self.asked {
-            Asked::AtWall(time) => self.resolution.round_either(clock.at_wall_time(time), clock),
-            _ => self.moment.into(),
-        }
-    }
-
     /// The deadline, as the user is told it.
+    #[inline]
     pub(super) fn instant(&self, clock: &Clock) -> Instant {
-        match self.asked {
-            Asked::At(instant) => instant,
-            Asked::AtWall(time) => clock.instant(clock.at_wall_time(time).at),
-            Asked::Delay => clock.instant(self.moment),
-        }
-    }
-
-    /// The instant at which another timer would end for it. `None` for a time on the wall clock.
-    #[cfg(feature = "tokio")]
-    pub(super) fn rounded_instant(&self, clock: &Clock) -> Option<Instant> {
-        match self.asked {
-            Asked::AtWall(_) => None,
-            Asked::At(instant) if self.resolution == Resolution::FINEST => Some(instant),
-            _ => Some(clock.instant(self.moment)),
-        }
+        self.asked.unwrap_or_else(|| clock.instant(self.moment))
     }
 
     #[inline(always)]
     pub(super) fn has_passed(&self, clock: &Clock) -> bool {
         match self.asked {
-            Asked::AtWall(time) => clock.read().has_reached(time),
             // Within the microsecond that the deadline was rounded by, ask the instant itself.
-            Asked::At(instant) => {
-                clock.has_passed(self.moment.before(Moment::UNIT)) && instant <= clock.now()
-            }
-            Asked::Delay => clock.has_passed(self.moment),
+            Some(at) => clock.has_passed(self.moment.before(Moment::UNIT)) && at <= clock.now(),
+            None => clock.has_passed(self.moment),
         }
     }
 
@@ -137,21 +117,7 @@ impl Target {
     /// passed by then. If it has, the alarm fires at once.
     #[inline]
     pub(super) fn is_probably_ahead(&self, clock: &Clock) -> bool {
-        matches!(self.asked, Asked::Delay)
-            && !self.is_short
-            && !matches!(clock, Clock::Simulated(_))
-    }
-
-    /// Whether a driver that has come as far as `horizon` has passed it.
-    #[inline]
-    pub(super) fn is_within(&self, horizon: Moment, clock: &Clock) -> bool {
-        self.moment <= horizon && !self.is_put_off(clock)
-    }
-
-    /// Whether it is a time that the wall clock does not show yet, whatever the estimate says.
-    #[inline]
-    pub(super) fn is_put_off(&self, clock: &Clock) -> bool {
-        matches!(self.asked, Asked::AtWall(time) if !clock.read().has_reached(time))
+        self.asked.is_none() && !self.is_short && !clock.is_simulated()
     }
 }
 
@@ -166,14 +132,9 @@ mod tests {
     fn its_length_and_its_purpose_choose_the_precision() {
         let engine = Engine::builder().build_virtual(UNIX_EPOCH).unwrap();
         let precisions = |purpose, micros| {
-            let (length, clock) = (Duration::from_micros(micros), engine.shared.clock());
-            let (mut target, soon) = (Target::new(&engine, purpose), When::At(engine.now()));
-            target.set_after(length, clock);
-            let after = target.precision();
-            target.set(When::At(engine.now() + length), clock);
-            let until = target.precision();
-            target.set_with_length(soon, length, clock);
-            [after, until, target.precision()]
+            let (length, now) = (Duration::from_micros(micros), engine.now());
+            [Setting::After(length), Setting::At(now + length), Setting::AtWithLength(now, length)]
+                .map(|setting| Target::new(&engine, setting, purpose).precision())
         };
         assert_eq!(precisions(Purpose::Sleep, 999), [Exact; 3]);
         assert_eq!(precisions(Purpose::Sleep, 1_000), [Adaptive; 3]);

@@ -1,14 +1,14 @@
 //! How a sleep waits: where it sets its alarm, and when that wait is over.
 
-use super::target::Target;
+use super::target::{Purpose, Setting, Target};
 use crate::api::{self, Scheduler};
-use crate::clock::{Clock, Deadline, Moment, saturating_add};
+use crate::clock::{Clock, Moment, saturating_add};
 use crate::entry::{Alarm, AlarmStatus};
 use crate::shard::Handle;
 use crate::state::Mode;
+use crate::time::budget;
 use crate::time::task_budget::TaskBudget;
-use crate::trigger::When;
-use std::task::{Poll, Waker, ready};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
 /// How long an unknown executor gets to poll for I/O after a stall, before a sleep ends. A sleep that is
@@ -16,16 +16,24 @@ use std::time::{Duration, Instant};
 const CATCH_UP: Duration = Duration::from_millis(1);
 
 pub(super) struct Wait {
-    pub(super) target: Target,
+    target: Target,
     /// Where the alarm is, or was last. `None` until a sleep of the global engine has chosen.
     shards: Option<Handle>,
     host: Host,
     alarm: Option<Alarm>,
     stage: Stage,
-    pub(super) budget: TaskBudget,
-    /// With `test-util`, the global scheduler has made it for code that named none. It then counts from
-    /// its runtime's clock, and moves to that clock once it is paused.
-    pub(super) is_ambient: bool,
+    budget: TaskBudget,
+}
+
+/// What a sleep is polled as.
+#[derive(Clone, Copy)]
+pub(in crate::time) enum Role {
+    Sleep,
+    /// The deadline of a future that has just been pending. `had_budget` is about the time before that
+    /// future's poll, so one that spends the budget each time cannot hide the deadline.
+    Limit {
+        had_budget: bool,
+    },
 }
 
 /// Whose shards a sleep waits in.
@@ -47,30 +55,30 @@ enum Stage {
     Ready,
 }
 
+impl Stage {
+    #[inline]
+    fn after(setting: Setting) -> Self {
+        if matches!(setting, Setting::Now(_)) { Self::Ready } else { Self::Waiting }
+    }
+}
+
 /// How a sleep came to be ready.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ending {
+enum Ending {
     /// Its task has been away, waiting for it.
     Waited,
     AlreadyDue,
 }
 
 impl Wait {
-    #[inline]
-    pub(super) fn new(scheduler: &Scheduler, target: Target) -> Self {
+    #[inline(always)]
+    pub(super) fn new(scheduler: &Scheduler, setting: Setting, purpose: Purpose) -> Self {
+        let (target, stage) = (Target::new(scheduler, setting, purpose), Stage::after(setting));
         let (shards, host) = match scheduler.shared.mode {
             Mode::Global => (None, Host::GlobalThread),
             Mode::Threads | Mode::Turns => (Some(scheduler.shared.alarms.handle()), Host::Engine),
         };
-        Self {
-            target,
-            shards,
-            host,
-            alarm: None,
-            stage: Stage::Waiting,
-            budget: TaskBudget::new(),
-            is_ambient: false,
-        }
+        Self { target, shards, host, alarm: None, stage, budget: TaskBudget::new() }
     }
 
     /// Has it wait on its scheduler's own driver, and never for a runtime. Before the first poll.
@@ -84,10 +92,14 @@ impl Wait {
         clock_of(&self.shards)
     }
 
-    #[cfg(feature = "tokio")]
     #[inline]
-    pub(super) fn is_on_runtime(&self) -> bool {
-        self.host == Host::Runtime
+    pub(super) fn now(&self) -> Instant {
+        self.clock().now()
+    }
+
+    #[inline]
+    pub(super) fn deadline(&self) -> Instant {
+        self.target.instant(self.clock())
     }
 
     #[inline]
@@ -96,11 +108,11 @@ impl Wait {
     }
 
     /// Changes the target. A task that is waiting stays so.
-    #[inline]
-    pub(super) fn retarget(&mut self, change: impl FnOnce(&mut Target, &Clock)) {
+    #[inline(always)]
+    pub(super) fn set(&mut self, setting: Setting) {
         let before = self.target.precision();
-        change(&mut self.target, clock_of(&self.shards));
-        self.stage = Stage::Waiting;
+        self.target.set(setting, clock_of(&self.shards));
+        self.stage = Stage::after(setting);
         let Some((alarm, shards)) = self.alarm.as_ref().zip(self.shards.as_ref()) else { return };
         if before.index_in(shards) != self.target.precision().index_in(shards) {
             self.change_shard();
@@ -113,24 +125,43 @@ impl Wait {
     #[cold]
     fn change_shard(&mut self) {
         let Some(waker) = self.disarm() else { return };
-        if !self.arm(self.target.moment().into(), &waker) {
+        if !self.arm(self.target.moment(), &waker) {
             waker.wake();
         }
     }
 
-    /// For a deadline that is the present by definition, so that no reply can have come before it.
-    pub(super) fn skip(&mut self) {
-        self.stage = Stage::Ready;
-    }
-
     /// Returns the alarm's waker, unless that has been called.
     #[inline]
-    pub(super) fn disarm(&mut self) -> Option<Waker> {
+    fn disarm(&mut self) -> Option<Waker> {
         self.shards.as_ref()?.disarm(self.alarm.take()?)
     }
 
     #[inline(always)]
-    pub(super) fn poll(&mut self, waker: &Waker) -> Poll<Ending> {
+    pub(super) fn poll(&mut self, role: Role, context: &Context<'_>) -> Poll<()> {
+        let ending = ready!(self.poll_alarm(context.waker()));
+        self.poll_budgets(ending, role, context)
+    }
+
+    /// Ready once the sleep, whose wait is over, need not yield to other tasks first.
+    fn poll_budgets(&mut self, ending: Ending, role: Role, context: &Context<'_>) -> Poll<()> {
+        if let Role::Limit { had_budget } = role {
+            ready!(self.budget.poll_for_a_timeout(ending == Ending::Waited, had_budget, context));
+        } else {
+            ready!(self.budget.poll_for_a_sleep(context));
+            match ending {
+                Ending::Waited => budget::refill(),
+                Ending::AlreadyDue => ready!(budget::spend(context)),
+            }
+        }
+        #[cfg(feature = "tokio")]
+        if self.host == Host::Runtime {
+            crate::time::task_budget::charge();
+        }
+        Poll::Ready(())
+    }
+
+    #[inline(always)]
+    fn poll_alarm(&mut self, waker: &Waker) -> Poll<Ending> {
         if self.stage == Stage::Ready {
             self.disarm();
             return Poll::Ready(Ending::AlreadyDue);
@@ -164,14 +195,14 @@ impl Wait {
     fn poll_without_alarm(&mut self, is_first: bool, waker: &Waker) -> Poll<()> {
         loop {
             let is_due = match self.choose_shards() {
-                Some(horizon) => self.target.is_within(horizon, self.clock()),
+                Some(horizon) => self.target.moment() <= horizon,
                 None if is_first && self.target.is_probably_ahead(self.clock()) => false,
                 None => self.target.has_passed(self.clock()),
             };
             if is_due {
                 return Poll::Ready(());
             }
-            if self.arm(self.target.deadline(self.clock()), waker) {
+            if self.arm(self.target.moment(), waker) {
                 return Poll::Pending;
             }
             self.move_to_global();
@@ -196,7 +227,7 @@ impl Wait {
 
     /// False if the driver has stopped.
     #[inline(always)]
-    fn arm(&mut self, deadline: Deadline, waker: &Waker) -> bool {
+    fn arm(&mut self, deadline: Moment, waker: &Waker) -> bool {
         let shards = self.shards.get_or_insert_with(|| api::global().alarm_shards());
         self.alarm = shards.arm(self.target.precision().index_in(shards), deadline, waker.clone());
         self.alarm.is_some()
@@ -205,8 +236,7 @@ impl Wait {
     #[inline(never)]
     fn end_the_wait(&mut self, status: AlarmStatus, waker: &Waker) -> Poll<Ending> {
         self.disarm();
-        // The wall clock may have been stepped back since the alarm was set.
-        if status != AlarmStatus::Fired || self.target.is_put_off(self.clock()) {
+        if status != AlarmStatus::Fired {
             ready!(self.poll_without_alarm(false, waker));
         }
         if self.stage == Stage::Waiting && self.catch_up(waker) {
@@ -219,7 +249,7 @@ impl Wait {
     /// Has the task woken once its executor has had a chance to notice a reply that came in time.
     /// False if there is no need.
     fn catch_up(&mut self, waker: &Waker) -> bool {
-        if self.host == Host::Runtime || matches!(self.clock(), Clock::Simulated(_)) {
+        if self.host == Host::Runtime || self.clock().is_simulated() {
             return false;
         }
         // In a child of `fork`, async-io's reactor may be the parent's, and would never call back.
@@ -229,8 +259,7 @@ impl Wait {
             return true;
         }
         let now = self.clock().moment();
-        now.since(self.target.moment()) > 2 * CATCH_UP
-            && self.arm(now.after(CATCH_UP).into(), waker)
+        now.since(self.target.moment()) > 2 * CATCH_UP && self.arm(now.after(CATCH_UP), waker)
     }
 
     #[inline(never)]
@@ -248,13 +277,14 @@ impl Wait {
     fn move_to_global(&mut self) {
         // Virtual time means nothing there, so carry over what is left of it.
         let clock = self.clock();
-        let left = matches!(clock, Clock::Simulated(_))
+        let left = clock
+            .is_simulated()
             .then(|| self.target.instant(clock).saturating_duration_since(clock.now()));
         // A future of an engine of one's own still must not wait for a runtime.
         self.shards = (self.host == Host::Engine).then(|| api::global().alarm_shards());
         if let Some(left) = left {
-            let when = When::At(saturating_add(Instant::now(), left));
-            self.target.set(when, clock_of(&self.shards));
+            let deadline = saturating_add(Instant::now(), left);
+            self.target.set(Setting::At(deadline), clock_of(&self.shards));
         }
     }
 }
