@@ -6,7 +6,7 @@ use super::state::Pool;
 use super::thread_state::{Expected, Run, ThreadState};
 use crate::clock::Moment;
 use crate::driver::Density;
-use crate::shard::{BATCH, Shard, Side};
+use crate::shard::{Shard, Side};
 use crate::state::DueTask;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -135,8 +135,6 @@ impl<'a> RunLoop<'a> {
             let turn = shard.advance(*now, &pool.panics);
             if shard.ready_tasks() > 0 && turn.next_work > *now {
                 self.density.observe(turn.next_work.since(*now));
-            } else if shard.ready_tasks() >= BATCH {
-                pool.notify_a_worker(); // More is due than one turn hands out.
             }
             true
         };

@@ -121,7 +121,7 @@ fn pass(pool: &Pool, time: Duration) {
 #[test]
 fn a_worker_calls_another_only_for_work_that_is_worth_a_wake_up() {
     for (count, length, is_called) in
-        [(3, 200, true), (3, 8, false), (100, 0, false), (2 * BATCH, 0, true)]
+        [(3, 200, true), (3, 8, false), (100, 0, false), (2 * BATCH, 0, false)]
     {
         let rig = Rig::new();
         rig.set::<'a'>(count, Duration::ZERO, us(length));
