@@ -42,20 +42,32 @@ impl Usage {
     }
 }
 
+/// A thread's CPU time when it was last seen blocked. Asking the system for a thread's state costs
+/// twenty times as much as asking for that time.
+struct Blocked(Option<Duration>);
+
+impl Blocked {
+    fn is_runnable(&mut self, cpu_time: Option<Duration>, ask: impl FnOnce() -> Option<bool>) -> Option<bool> {
+        let is_runnable = if self.0.is_some() && self.0 == cpu_time { false } else { ask()? };
+        self.0 = cpu_time.filter(|_| !is_runnable);
+        Some(is_runnable)
+    }
+}
+
 /// What the watchdog remembers of a thread from one look to the next.
 pub(super) struct Activity {
     probe: ThreadProbe,
     usage: Usage,
     run_started: Moment,
-    /// The thread's CPU time when the run was first seen, and when it was last seen blocked.
+    /// The thread's CPU time when the run was first seen.
     first_seen: Option<Duration>,
-    blocked: Option<Duration>,
+    blocked: Blocked,
 }
 
 impl Activity {
     pub(super) fn of_this_thread() -> Self {
         let (probe, usage) = (ThreadProbe::current(), Usage::default());
-        Self { probe, usage, run_started: Moment::NEVER, first_seen: None, blocked: None }
+        Self { probe, usage, run_started: Moment::NEVER, first_seen: None, blocked: Blocked(None) }
     }
 
     /// Whether the run that has `started` is on a core or waiting for one, and may be expected to end.
@@ -67,16 +79,13 @@ impl Activity {
     ) -> bool {
         let cpu_time = self.probe.cpu_time();
         if self.run_started != started {
-            (self.run_started, self.first_seen, self.blocked) = (started, cpu_time, None);
+            (self.run_started, self.first_seen, self.blocked) = (started, cpu_time, Blocked(None));
         }
         let computed = cpu_time.zip(self.first_seen).map(|(now, then)| now.saturating_sub(then));
-        // Asking the system for a thread's state costs twenty times as much as for its CPU time.
-        let is_still_blocked = cpu_time.is_some() && cpu_time == self.blocked;
-        if is_still_blocked || computed.unwrap_or(now.since(started)) >= MEMORY {
+        if computed.unwrap_or(now.since(started)) >= MEMORY {
             return false;
         }
-        if let Some(is_runnable) = self.probe.is_runnable() {
-            self.blocked = cpu_time.filter(|_| !is_runnable);
+        if let Some(is_runnable) = self.blocked.is_runnable(cpu_time, || self.probe.is_runnable()) {
             return is_runnable;
         }
         self.usage.sample(cpu_time, now).map_or_else(process_fills_cores, |cores| cores >= 0.125)
@@ -91,4 +100,12 @@ fn usage_is_known_after_one_window_and_forgotten_after_a_pause() {
     };
     let seen = [(0, 0), (1, 2), (1, 2), (3, 3), (9, 3), (10, 3)].map(|(at, used)| sample(at, used));
     assert_eq!(seen, [None, Some(2.0), Some(2.0), Some(0.5), None, Some(0.0)]);
+}
+
+#[test]
+fn the_system_is_not_asked_about_a_blocked_thread_until_that_has_run() {
+    let mut blocked = Blocked(None);
+    let mut look = |used: u32, says| blocked.is_runnable(Some(used * WINDOW), || Some(says));
+    let seen = [look(1, false), look(1, true), look(2, true), look(2, false)];
+    assert_eq!(seen, [false, false, true, false].map(Some));
 }
