@@ -12,7 +12,7 @@ pub(crate) enum EntryType {
 }
 
 /// The type of a task's closure. The pool expects tasks of one kind to be alike in speed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kind(pub(crate) usize);
 
 #[derive(Clone, Copy)]

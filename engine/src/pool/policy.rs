@@ -120,7 +120,7 @@ pub(super) struct Observation {
     pub(super) in_short_runs: usize,
     /// Shards whose due work has waited for too long.
     pub(super) overdue_shards: usize,
-    /// Threads that have only just got stuck, each in a task that was taken for quick.
+    /// Kinds of task that were taken for quick, and in which a thread has only just got stuck.
     pub(super) newly_stuck: usize,
     pub(super) room: Room,
     pub(super) groups: Vec<Backlogged>,

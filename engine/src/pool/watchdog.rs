@@ -13,6 +13,7 @@ use super::thread_state::Run;
 use crate::clock::Moment;
 use crate::driver::Pacer;
 use crate::shard::Order;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -141,9 +142,11 @@ impl<'a> Watchdog<'a> {
             self.limits_moved = now;
         }
 
-        let is_newly_stuck = |run: Run| {
+        let is_newly_stuck = |run: &Run| {
             run.origin() == Origin::Shard && run.is_slow(now) && now.since(run.started) < 2 * GRACE
         };
+        let runs = runs.iter().map(|(_, run)| run);
+        let newly_stuck: BTreeSet<_> = runs.filter(|run| is_newly_stuck(run)).map(|run| run.kind).collect();
         let seen = Observation {
             workers,
             idle_workers: pool
@@ -154,7 +157,7 @@ impl<'a> Watchdog<'a> {
             free_threads,
             in_short_runs,
             overdue_shards,
-            newly_stuck: runs.iter().filter(|(_, run)| is_newly_stuck(*run)).count(),
+            newly_stuck: newly_stuck.len(),
             room,
             groups,
         };
