@@ -47,7 +47,11 @@ impl Usage {
 struct Blocked(Option<Duration>);
 
 impl Blocked {
-    fn is_runnable(&mut self, cpu_time: Option<Duration>, ask: impl FnOnce() -> Option<bool>) -> Option<bool> {
+    fn is_runnable(
+        &mut self,
+        cpu_time: Option<Duration>,
+        ask: impl FnOnce() -> Option<bool>,
+    ) -> Option<bool> {
         let is_runnable = if self.0.is_some() && self.0 == cpu_time { false } else { ask()? };
         self.0 = cpu_time.filter(|_| !is_runnable);
         Some(is_runnable)

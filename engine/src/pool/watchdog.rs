@@ -146,7 +146,8 @@ impl<'a> Watchdog<'a> {
             run.origin() == Origin::Shard && run.is_slow(now) && now.since(run.started) < 2 * GRACE
         };
         let runs = runs.iter().map(|(_, run)| run);
-        let newly_stuck: BTreeSet<_> = runs.filter(|run| is_newly_stuck(run)).map(|run| run.kind).collect();
+        let newly_stuck: BTreeSet<_> =
+            runs.filter(|run| is_newly_stuck(run)).map(|run| run.kind).collect();
         let seen = Observation {
             workers,
             idle_workers: pool

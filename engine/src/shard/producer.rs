@@ -70,7 +70,9 @@ impl Shards {
         body: B,
         allocate: impl FnOnce(B, Timing) -> (Unconfirmed<B, T>, Unsorted),
     ) -> Result<Joiner<T>, (Refusal, B)> {
-        // The inbox decides the race with a shutdown. This keeps a closed engine from seeming full.
+        // The inbox decides the race with a shutdown. But an alarm or a reset may push this thread's
+        // segment onto a closed inbox, and a task behind them needs no push. This check refuses that
+        // task, because the earlier push has acquired the flag.
         if self.common.is_closed() || self.common.is_inherited() {
             return Err((Refusal::Closed, body));
         }

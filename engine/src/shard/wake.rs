@@ -91,7 +91,8 @@ impl Shard {
 
     /// Only under the lock, and the caller must take the inboxes afterwards.
     pub(super) fn raise_wake_time(&self, time: Moment) {
-        // Release: pairs with `wake_time`.
-        self.wake.time.swap(time.micros(), Release);
+        // Release: pairs with `wake_time`. A plain store could lower the time, and then no `request`
+        // would tell those who move a simulated clock.
+        self.wake.time.fetch_max(time.micros(), Release);
     }
 }

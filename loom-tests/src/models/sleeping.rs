@@ -1,8 +1,9 @@
 //! The wake protocol. Each model ends only if the sleeper hears of a task that is due.
 
 use super::control::reset;
+use crate::clock::Clock;
 use crate::clock::Moment;
-use crate::rig::{FAR, NOW, Probe, Rig, SOON, Stage, big_model, model, model_each};
+use crate::rig::{FAR, NOW, Probe, Rig, SOON, Stage, Wakes, big_model, model, model_each};
 use crate::shard::Side;
 use std::time::Duration;
 
@@ -93,5 +94,18 @@ fn a_look_against_a_task_that_becomes_ready() {
         let looker = rig.spawn(|rig| rig.needed_at());
         rig.try_advance(side, NOW, &rig.panics);
         assert!(looker.join() <= NOW, "a due task was out of sight");
+    });
+}
+
+#[test]
+fn a_new_timer_against_one_driver_of_virtual_time_still_wakes_another() {
+    big_model(|rig| {
+        let Clock::Simulated(clock) = &rig.shards.common().clock else { unreachable!() };
+        let sleeper = Wakes::new();
+        clock.watch(&sleeper.waker());
+        let producer = rig.spawn(|rig| rig.task(FAR));
+        rig.next_wake_time();
+        let _task = producer.join();
+        assert_eq!(sleeper.count(), 1);
     });
 }
