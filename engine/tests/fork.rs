@@ -17,6 +17,26 @@ use std::time::Duration;
 
 const MS: Duration = Duration::from_millis(1);
 
+#[cfg(feature = "sqlite")]
+#[test]
+fn inherited_jobs_say_that_their_store_is_the_parents() {
+    passes_apart(|| {
+        let store = shardwheel::store::Sqlite::open(":memory:").unwrap();
+        let (jobs, never) = (shardwheel::Jobs::new(global()).with_store(store), 1_000_000 * MS);
+        let job = jobs.add("a", shardwheel::FixedRate::new(never, never), |_| ()).unwrap();
+        // The second answer shows that the store's thread has let go of the job's locks.
+        (0..2).for_each(|_| jobs.sync().wait().unwrap());
+        // SAFETY: the C library leaves the allocator usable, and the child ends with `_exit`.
+        if let ForkResult::Parent { child } = unsafe { fork() }.unwrap() {
+            return assert_eq!(waitpid(child, None).unwrap(), WaitStatus::Exited(child, 0));
+        }
+        let errors = [jobs.sync().wait().err().map(|error| error.to_string()), job.status().error];
+        let says_so = errors.into_iter().all(|error| error.is_some_and(|it| it.contains("forked")));
+        // SAFETY: no preconditions.
+        unsafe { libc::_exit(i32::from(!says_so)) }
+    });
+}
+
 #[test]
 fn a_child_of_fork_gets_a_global_engine_and_an_inherited_one_refuses() {
     passes_apart(|| {

@@ -1,15 +1,22 @@
 //! Ending a run early: at its time limit, at the end of its lease, or at a stop.
 
 use super::job::Job;
+use super::life::Operation;
 use super::outcome::JobOutcome;
 use super::state::State;
+use super::wake;
 use crate::api::TimerHandle;
+use crate::clock::saturating_add;
 use crate::entry;
 use crate::shard::Handle;
 use crate::state::Precision;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
+
+/// A body that takes longer than this to obey its time limit is reported while it still runs. One that
+/// obeys sooner is reported as any failed run is, with its record.
+pub(super) const TIME_TO_OBEY: Duration = Duration::from_millis(20);
 
 impl Job {
     /// Called by the job's task, so no later run can have started.
@@ -48,6 +55,17 @@ impl Job {
             (timed_out.then_some(JobOutcome::TimedOut))
                 .or_else(|| state.timeline.has_lost_lease().then_some(JobOutcome::LeaseLost))
         });
+        let (now, mut state) = (self.scheduler().now(), self.state());
+        let is_over = |limit| saturating_add(limit, TIME_TO_OBEY) <= now;
+        let run =
+            state.running.as_mut().filter(|run| !run.has_overrun && run.limit.is_some_and(is_over));
+        if let Some(run) = run {
+            run.has_overrun = true;
+            let overrun = Operation::Overrun(run.token);
+            state.timeline.apply(overrun);
+            drop(state);
+            self.report_later(JobOutcome::TimedOut);
+        }
     }
 
     fn abort_if(&self, cause: impl FnOnce(&State) -> Option<JobOutcome>) {
@@ -56,7 +74,7 @@ impl Job {
         run.abort.get_or_insert(cause);
         let (listeners, task) = (run.tick.begin_stopping(), run.own_task.take());
         drop(state);
-        listeners.into_iter().for_each(Waker::wake);
+        listeners.into_iter().for_each(wake);
         task.as_ref().map(TimerHandle::interrupt);
         self.wake_waiters();
     }

@@ -2,6 +2,8 @@
 
 use super::error::{JobError, JobErrorKind};
 use super::job::Job;
+use super::life::NewTrigger;
+use super::limit::Permit;
 use super::local::Local;
 use super::lock;
 use super::outcome::JobResult;
@@ -10,10 +12,11 @@ use super::retry::Retry;
 use super::run::Run;
 use super::state::{Options, State};
 use super::task;
-use super::timeline::{NewTrigger, Timeline};
+use super::timeline::{Definition, Timeline};
+use crate::api::TimerHandle;
 use crate::trigger::{Tick, Trigger};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 /// A job that has yet to get its body. Made by [`Jobs::job`].
@@ -35,9 +38,28 @@ impl<'a> JobBuilder<'a> {
     /// Limits each attempt. One that takes longer has [timed out](crate::JobOutcome::TimedOut),
     /// whatever it returns.
     ///
-    /// At the limit an async body is dropped, and a closure is [`interrupted`](crate::interrupted).
+    /// The limit counts from the start of the body. At the limit an async body is dropped, and a closure
+    /// is [`interrupted`](crate::interrupted). One that goes on is reported as failed there and then,
+    /// and the job has no other run until it ends.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.options.timeout = Some(limit);
+        self
+    }
+
+    /// Skips a scheduled run that cannot start within `limit` of its time, jitter included. The
+    /// [tick](Tick::skipped) of the next run counts it. Retries and manual runs are never skipped.
+    ///
+    /// ```
+    /// use shardwheel::{FixedRate, Jobs};
+    /// use std::time::Duration;
+    ///
+    /// let (jobs, hour) = (Jobs::new(shardwheel::global()), Duration::from_secs(3600));
+    /// let nightly = FixedRate::new(hour, 24 * hour);
+    /// jobs.job("vacuum", nightly).start_within(2 * hour).run(|_| println!("never at noon"))?;
+    /// # Ok::<(), shardwheel::JobError>(())
+    /// ```
+    pub fn start_within(mut self, limit: Duration) -> Self {
+        self.options.start_within = Some(limit);
         self
     }
 
@@ -101,7 +123,7 @@ impl<'a> JobBuilder<'a> {
     fn finish(self, perform: impl FnMut(Run) + Send + 'static) -> Result<Job, JobError> {
         let Self { jobs, name, trigger, options, is_paused, replaces } = self;
         let error = |kind| JobError::new(&name, kind);
-        let trigger = NewTrigger::check(trigger, &jobs.scheduler).map_err(error)?;
+        let trigger = NewTrigger::check(trigger, jobs.scheduler.shared.clock()).map_err(error)?;
         if let Some(store) = &jobs.store {
             store.check(&name, &trigger).map_err(error)?;
         }
@@ -117,14 +139,23 @@ impl<'a> JobBuilder<'a> {
             }
             return job.redefine(trigger, options, Box::new(perform)).map(|()| job);
         }
+        let (replica, start_within) = (Arc::clone(&jobs.replica), options.start_within);
+        let (definition, limit) =
+            (Definition { trigger, is_paused, start_within, replica }, jobs.limit.as_ref());
+        let task = Arc::new(OnceLock::<TimerHandle>::new());
         let (timeline, enrolment): (Box<dyn Timeline>, _) = match &jobs.store {
             Some(store) => {
-                let (timeline, enrolment) = store.timeline(trigger, is_paused);
+                let (timeline, enrolment) = store.timeline(definition, limit);
                 (Box::new(timeline), Some(enrolment))
             }
-            None => (Box::new(Local::new(&jobs.scheduler, trigger, is_paused)), None),
+            None => {
+                let task = Arc::clone(&task);
+                let permit =
+                    Permit::new(limit, move || _ = task.get().map(|it| it.reset(Duration::ZERO)));
+                (Box::new(Local::new(&jobs.scheduler, definition, permit)), None)
+            }
         };
-        let job = Job::new(name.clone(), jobs, State::new(timeline, options));
+        let job = Job::new(name.clone(), jobs, State::new(timeline, options), task);
         let scheduled = task::schedule(&job, perform);
         if scheduled.is_ok() {
             members.by_name.insert(name.clone(), job.clone());
@@ -136,9 +167,9 @@ impl<'a> JobBuilder<'a> {
         drop(members);
         scheduled.map_err(|refused| error(refused.kind().into()))?;
 
-        // A run that ended before the job had the handle of its task could not wake that task.
-        if job.status().runs > 0 {
-            job.wake_task();
+        // Whatever has happened before the job had the handle of its task could not wake that task.
+        if job.state().task_has_fired {
+            job.task().map(|task| task.reset(Duration::ZERO));
         }
         Ok(job)
     }

@@ -1,17 +1,18 @@
 //! The handle of one job.
 
 use super::error::{JobError, JobErrorKind};
-use super::lock;
+use super::life::{NewTrigger, Operation};
 use super::members::Members;
 use super::outcome::JobOutcome;
 use super::registry::{Hooks, Jobs};
 use super::state::{Options, Perform, State};
-use super::status::{JobRun, JobStatus};
-use super::timeline::{NewTrigger, Origin, Timeline};
+use super::status::{JobRun, JobState, JobStatus};
+use super::timeline::{Origin, Timeline};
+use super::{lock, wake};
 use crate::api::{Scheduler, TimerHandle};
 use crate::trigger::Trigger;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fmt, mem};
 
@@ -49,7 +50,7 @@ struct Shared {
     scheduler: Scheduler,
     members: Weak<Mutex<Members>>,
     hooks: Hooks,
-    task: OnceLock<TimerHandle>,
+    task: Arc<OnceLock<TimerHandle>>,
     state: Mutex<State>,
 }
 
@@ -69,7 +70,7 @@ impl Job {
     ///
     /// Returns false if the job was paused already, or is stopped.
     pub fn pause(&self) -> bool {
-        self.operate(|timeline| timeline.pause()).unwrap_or(false)
+        self.apply(Operation::Pause).is_some_and(|before| before != JobState::Paused)
     }
 
     /// Goes on at the trigger's next time after now. The runs that were missed are not made up for,
@@ -77,7 +78,7 @@ impl Job {
     ///
     /// Returns false if the job was not paused.
     pub fn resume(&self) -> bool {
-        self.operate(|timeline| timeline.resume()).unwrap_or(false)
+        self.apply(Operation::Resume) == Some(JobState::Paused)
     }
 
     /// Adds one run, which starts now or else after the run in progress. The schedule stays as it is,
@@ -85,7 +86,7 @@ impl Job {
     ///
     /// Returns false if the job is stopped.
     pub fn run_now(&self) -> bool {
-        self.operate(|timeline| timeline.run_now()).is_some()
+        self.operate(|timeline| timeline.apply(Operation::RunNow)).is_some()
     }
 
     /// Replaces the trigger. The new one starts from now, as if the job had just been added. A run in
@@ -99,7 +100,8 @@ impl Job {
     /// if other replicas could not rebuild the trigger from its text. Nothing changes then.
     pub fn reschedule(&self, trigger: impl Trigger) -> Result<(), JobError> {
         let error = |kind| JobError::new(self.name(), kind);
-        let mut new = NewTrigger::check(Box::new(trigger), self.scheduler()).map_err(error)?;
+        let new = NewTrigger::check(Box::new(trigger), self.scheduler().shared.clock());
+        let mut new = Some(new.map_err(error)?);
         let result = self.operate(|timeline| timeline.set_trigger(&mut new, Origin::Rescheduled));
         result.unwrap_or(Err(JobErrorKind::Stopped)).map_err(error)
     }
@@ -124,13 +126,18 @@ impl Job {
 }
 
 impl Job {
-    pub(super) fn new(name: String, jobs: &Jobs, state: State) -> Self {
+    pub(super) fn new(
+        name: String,
+        jobs: &Jobs,
+        state: State,
+        task: Arc<OnceLock<TimerHandle>>,
+    ) -> Self {
         Self(Arc::new(Shared {
             name,
             scheduler: jobs.scheduler.clone(),
             members: Arc::downgrade(&jobs.members),
             hooks: jobs.hooks.clone(),
-            task: OnceLock::new(),
+            task,
             state: Mutex::new(state),
         }))
     }
@@ -153,17 +160,20 @@ impl Job {
 
     pub(super) fn redefine(
         &self,
-        mut trigger: NewTrigger,
+        trigger: NewTrigger,
         options: Options,
         body: Perform,
     ) -> Result<(), JobError> {
         // Swapped, so that the user's destructors run outside the lock.
-        let mut body = Some(body);
+        let (mut body, mut trigger) = (Some(body), Some(trigger));
         let result = self.update(|state| {
             if state.is_stopped() {
                 return Err(JobErrorKind::Stopped);
             }
-            state.timeline.set_trigger(&mut trigger, Origin::Declared)?;
+            state.timeline.set_trigger(
+                &mut trigger,
+                Origin::Declared { start_within: options.start_within },
+            )?;
             state.options = options;
             mem::swap(&mut state.new_body, &mut body);
             Ok(())
@@ -181,13 +191,22 @@ impl Job {
         (self.0.hooks.on_failure)(self, failure);
     }
 
-    /// Has the job's task report a failure, when no run is in progress.
+    /// Has the job's task report a failure, also during a run.
     pub(super) fn report_later(&self, failure: JobOutcome) {
         self.update(|state| state.unreported.push(failure));
     }
 
     pub(super) fn set_task(&self, task: TimerHandle) {
         self.0.task.get_or_init(|| task);
+    }
+
+    /// Returns the state before. `None` if the job is stopped.
+    fn apply(&self, operation: Operation) -> Option<JobState> {
+        self.operate(|timeline| {
+            let before = timeline.status(self.name()).state;
+            timeline.apply(operation);
+            before
+        })
     }
 
     /// `None` if the job is stopped.
@@ -203,17 +222,17 @@ impl Job {
     }
 
     /// Makes the task look at the state. During a run that can wait, since the run ends with this too,
-    /// but the body hears of a stop at once.
+    /// but the body hears of a stop at once, and the hook of a failure.
     pub(super) fn wake_task(&self) {
         let state = self.state();
-        let (will_look, is_stopped) =
-            (state.task_is_awake || state.is_running(), state.is_stopped());
+        let (is_stopped, is_running) = (state.is_stopped(), state.is_running());
+        let will_look = state.task_is_awake || is_running && state.unreported.is_empty();
         let run = state.running.as_ref().filter(|_| is_stopped);
         let listeners = run.map(|run| run.tick.begin_stopping());
         drop(state);
-        listeners.into_iter().flatten().for_each(Waker::wake);
+        listeners.into_iter().flatten().for_each(wake);
         match self.0.task.get() {
-            Some(task) if !will_look && is_stopped => _ = task.cancel(),
+            Some(task) if !will_look && is_stopped && !is_running => _ = task.cancel(),
             Some(task) if !will_look => _ = task.reset(Duration::ZERO),
             _ => {}
         }
@@ -239,7 +258,7 @@ impl Job {
 
     pub(super) fn wake_waiters(&self) {
         let waiters = mem::take(&mut self.state().waiters);
-        waiters.into_iter().for_each(Waker::wake);
+        waiters.into_iter().for_each(wake);
     }
 }
 

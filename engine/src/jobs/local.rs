@@ -1,175 +1,168 @@
 //! The timeline of a job that lives in the memory of one process.
 
 use super::error::JobErrorKind;
+use super::life::{
+    Claimant, NewTrigger, Operation, Planner, Present, Record, Token, Work, between,
+};
+use super::limit::Permit;
 use super::outcome::JobOutcome;
-use super::schedule::Schedule;
-use super::status::{JobState, JobStatus, Tally};
-use super::timeline::{Attempt, End, NewTrigger, Origin, Start, Timeline, is_same_definition};
+use super::status::JobStatus;
+use super::timeline::{Definition, Origin, Start, Timeline};
 use crate::api::Scheduler;
-use crate::clock::saturating_add;
-use crate::trigger::{Due, Request};
-use std::collections::VecDeque;
+use crate::trigger::{Due, later};
 use std::mem;
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+/// A run that is later than this was held up by more than a busy machine.
+const LONG_OVERDUE: Duration = Duration::from_secs(1);
 
 pub(super) struct Local {
     scheduler: Scheduler,
-    schedule: Schedule,
-    /// The text of the trigger in force.
-    text: Option<String>,
-    /// The text of the trigger that the program defined the job with.
-    declared: Option<String>,
-    is_paused: bool,
-    /// The times of the calls of `run_now` that still wait for their run.
-    requests: VecDeque<Instant>,
-    /// A retry, or another run outside the schedule. The next scheduled run replaces it.
-    follow_up: Option<(Attempt, Instant)>,
-    /// Whether the run in progress began under this trigger. One from before has no say in it.
-    owns_run: bool,
-    tally: Tally,
-    /// Why the trigger has ended, if it panicked.
-    error: Option<String>,
+    replica: Arc<str>,
+    record: Record,
+    planner: Planner,
+    start_within: Option<Duration>,
+    permit: Permit,
+    /// As of the last call.
+    present: Present,
+    /// The run that the job's task waits for, unless that was overdue from the start.
+    awaited: Option<Due>,
     unreported: Option<JobOutcome>,
 }
 
 impl Local {
-    pub(super) fn new(scheduler: &Scheduler, trigger: NewTrigger, is_paused: bool) -> Self {
+    pub(super) fn new(scheduler: &Scheduler, definition: Definition, permit: Permit) -> Self {
+        let Definition { trigger: NewTrigger { planner, text }, is_paused, start_within, replica } =
+            definition;
+        let present = Present::new(scheduler.wall_now(), scheduler.now());
+        let mut record = Record::new(text, is_paused, present.now);
+        record.begin(&planner, present);
+        let (scheduler, awaited, unreported) = (scheduler.clone(), None, None);
         Self {
-            scheduler: scheduler.clone(),
-            text: trigger.text.clone(),
-            declared: trigger.text.clone(),
-            schedule: Schedule::new(scheduler, trigger),
-            is_paused,
-            requests: VecDeque::new(),
-            follow_up: None,
-            owns_run: false,
-            tally: Tally::default(),
-            error: None,
-            unreported: None,
+            scheduler,
+            replica,
+            record,
+            planner,
+            start_within,
+            permit,
+            present,
+            awaited,
+            unreported,
         }
     }
 
-    fn scheduled(&self) -> Option<Due> {
-        self.schedule.due().filter(|_| !self.is_paused)
-    }
-
-    /// The follow-up, unless a pause holds it or the schedule comes first.
-    fn follow_up(&self) -> Option<(Attempt, Instant)> {
-        let scheduled = self.scheduled().map(|due| self.schedule.context().instant_of(due));
-        self.follow_up.filter(|&(attempt, at)| {
-            (attempt.is_manual || !self.is_paused) && scheduled.is_none_or(|next| at < next)
-        })
-    }
-
-    /// Changes the schedule in a way that may ask the trigger.
-    fn advance(&mut self, change: impl FnOnce(&mut Schedule)) {
-        change(&mut self.schedule);
-        if let Some(message) = self.schedule.panic.take() {
-            let failure = JobOutcome::of_trigger_panic(&message);
-            self.tally.count_failure();
-            (self.error, self.unreported) = (Some(failure.to_string()), Some(failure));
+    /// Reads the clocks, and moves the record's delays by whatever the wall clock has gained or lost.
+    fn read_clocks(&mut self) {
+        let (old, now, instant) = (self.present, self.scheduler.wall_now(), self.scheduler.now());
+        let put_back = between(now, old.time_of(instant));
+        let mut new = Present { now, instant, put_back, peak: old.peak.max(now), ..old };
+        let moved = |time| new.time_of(old.instant_of(time));
+        if now != old.time_of(instant) {
+            self.record.follow_step(&self.planner, moved);
         }
+        new.woke_at = new.woke_at.min(now);
+        let due_at = |due: Due| due.wall_time().or_else(|| Some(new.time_of(due.instant()?)));
+        if self
+            .awaited
+            .take_if(|due| due_at(*due).is_some_and(|at| between(at, now) > LONG_OVERDUE))
+            .is_some()
+        {
+            new.woke_at = now;
+        }
+        self.present = new;
+        // Before any operation, which may replace the trigger that has gone by the wrong clock.
+        self.record.follow_correction(&self.planner, new);
+    }
+
+    fn plan(&mut self) {
+        let failure = self.record.plan(&mut self.planner, self.present, self.start_within);
+        self.unreported = failure.or(self.unreported.take());
+    }
+
+    /// What comes next. A job with nothing due gives up its place in the limit.
+    fn work(&mut self) -> Option<(Work, SystemTime)> {
+        self.read_clocks();
+        self.plan();
+        let work = self.record.work(&self.planner, self.present, self.start_within);
+        if work.is_none_or(|(_, at)| at > self.present.now) {
+            self.permit.give_back();
+        }
+        work
     }
 }
 
 impl Timeline for Local {
     fn next_start(&mut self) -> Option<Due> {
-        self.advance(Schedule::follow_correction);
-        let extra = self.requests.front().copied().or_else(|| Some(self.follow_up()?.1));
-        extra.map(Due::at).or(self.scheduled())
+        self.awaited = None;
+        let (work, at) = self.work().filter(|_| !self.permit.is_awaited())?;
+        let due = match work {
+            Work::Scheduled(slot) if slot.counts && self.planner.is_on_wall_clock() => {
+                Due::at_wall(at)
+            }
+            _ => Due::at(self.present.instant_of(at)),
+        };
+        self.awaited = Some(due).filter(|_| at > self.present.now);
+        Some(due)
     }
 
     fn start(&mut self) -> Option<Start> {
-        let options = self.schedule.options();
-        let start = if let Some(deadline) = self.requests.pop_front() {
-            let requested = self.schedule.context().wall_time_of(Due::at(deadline));
-            Start { attempt: Attempt::manual(requested), deadline, options }
-        } else if let Some(start) = self.scheduled().and_then(|_| self.schedule.start_due_run()) {
-            self.follow_up = None;
-            start
-        } else {
-            let (attempt, deadline) =
-                self.follow_up().filter(|(_, at)| *at <= self.scheduler.now())?;
-            self.follow_up = None;
-            Start { attempt, deadline, options }
+        let (work, deadline) = self.work().filter(|&(_, at)| at <= self.present.now)?;
+        self.awaited = None;
+        if !self.permit.try_take() {
+            return None;
+        }
+        let (clocks, token) = (self.present, Token::default());
+        let by =
+            Claimant { token, replica: &self.replica, until: later(clocks.now, Duration::MAX) };
+        let (attempt, options) = (self.record.claim(work, clocks.now, by), self.planner.options());
+        let (slot, latest) = (Start::slot_of(work), Start::latest(work, self.start_within));
+        Some(Start { attempt, token, slot, options, deadline, latest, clocks })
+    }
+
+    fn apply(&mut self, operation: Operation) {
+        self.read_clocks();
+        self.record.apply(&operation, self.present.now);
+        self.plan();
+    }
+
+    fn set_trigger(
+        &mut self,
+        new: &mut Option<NewTrigger>,
+        origin: Origin,
+    ) -> Result<(), JobErrorKind> {
+        let Some(NewTrigger { planner, text }) = new else { return Ok(()) };
+        let operation = match origin {
+            Origin::Declared { start_within } => {
+                self.start_within = start_within;
+                Operation::Declare(text.take())
+            }
+            Origin::Rescheduled => Operation::Reschedule(text.take()),
         };
-        self.owns_run = true;
-        Some(start)
-    }
-
-    fn end(&mut self, mut end: End) {
-        self.tally.record(end.run.clone());
-        if !mem::take(&mut self.owns_run) {
-            end.request = Request::None;
+        self.read_clocks();
+        if self.record.apply(&operation, self.present.now) {
+            mem::swap(&mut self.planner, planner);
+            self.record.begin(&self.planner, self.present);
         }
-        let now = self.scheduler.now();
-        match end.request {
-            Request::Stop => {
-                self.schedule.set(None);
-                self.follow_up = None;
-            }
-            Request::NextIn(delay) if self.schedule.is_in_run() => {
-                self.schedule.set(Some(Due::at(saturating_add(now, delay)).uncounted()));
-            }
-            _ => {
-                self.advance(Schedule::end_run);
-                let follow_up = end.follow_up(self.scheduler.wall_now());
-                let follow_up = follow_up.map(|(next, pause)| (next, saturating_add(now, pause)));
-                self.follow_up = self.follow_up.or(follow_up);
-            }
-        }
-    }
-
-    fn pause(&mut self) -> bool {
-        !mem::replace(&mut self.is_paused, true)
-    }
-
-    fn resume(&mut self) -> bool {
-        let was_paused = mem::take(&mut self.is_paused);
-        if was_paused {
-            self.advance(Schedule::follow_correction);
-            self.advance(Schedule::skip_missed);
-        }
-        was_paused
-    }
-
-    fn run_now(&mut self) {
-        self.requests.push_back(self.scheduler.now());
-    }
-
-    fn set_trigger(&mut self, new: &mut NewTrigger, origin: Origin) -> Result<(), JobErrorKind> {
-        let is_same = |text: &Option<String>| {
-            text.as_ref()
-                .zip(new.text.as_ref())
-                .is_some_and(|(old, new)| is_same_definition(old, new))
-        };
-        let is_unchanged = match origin {
-            Origin::Declared => {
-                is_same(&mem::replace(&mut self.declared, new.text.clone())) || is_same(&self.text)
-            }
-            Origin::Rescheduled => {
-                new.text.is_some() && self.text == new.text && !self.schedule.is_finished()
-            }
-        };
-        if is_unchanged {
-            return Ok(());
-        }
-        if let Some(owed) = self.schedule.replace(new) {
-            self.follow_up = Some((owed.attempt, owed.deadline));
-        }
-        (self.text, self.owns_run, self.error) = (new.text.take(), false, None);
+        self.plan();
         Ok(())
     }
 
-    fn status(&self, name: &str) -> JobStatus {
-        let context = self.schedule.context();
-        JobStatus {
-            trigger: self.text.clone(),
-            next_run: self.scheduled().map(|due| context.wall_time_of(due)),
-            next_retry: self.follow_up().map(|(_, at)| context.wall_time_of(Due::at(at))),
-            queued_runs: self.requests.len() as u64,
-            error: self.error.clone(),
-            ..self.tally.status(name, JobState::of(self.is_paused, self.schedule.is_finished()))
+    fn status(&mut self, name: &str) -> JobStatus {
+        // On a copy, because the task may be waiting for the record as it is.
+        let (old, mut record) = (self.present, self.record.clone());
+        let new = Present::new(self.scheduler.wall_now(), self.scheduler.now());
+        record.follow_step(&self.planner, |time| new.time_of(old.instant_of(time)));
+        record.status(name)
+    }
+
+    fn settle(&mut self) {
+        self.permit.give_back();
+    }
+
+    fn close(&mut self) {
+        if self.record.running().is_none() {
+            self.permit.give_back();
         }
     }
 

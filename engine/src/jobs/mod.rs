@@ -6,19 +6,21 @@
 // to wait for, the task's deadline is "never". It still keeps its place in the engine's capacity
 // then, and is dropped when the engine stops, which is how the job hears of that.
 //
-// A timeline is either in memory (`local`) or a copy of a row in a database (`store`).
+// A timeline keeps the job's record, either in memory (`local`) or in a row of a database (`store`).
+// The rules by which a record changes are the same for both, and are in `life`.
 
 mod abort;
 mod builder;
 mod error;
 mod job;
+mod life;
+mod limit;
 mod local;
 mod members;
 mod outcome;
 mod registry;
 mod retry;
 mod run;
-mod schedule;
 mod state;
 mod status;
 mod stop;
@@ -61,4 +63,9 @@ fn block_on<F: Future>(future: F) -> F::Output {
             Poll::Pending => thread::park(),
         }
     }
+}
+
+/// std's hook has printed a waker's panic, and the caller's thread has other jobs to serve.
+fn wake(waker: Waker) {
+    _ = std::panic::catch_unwind(|| waker.wake());
 }

@@ -3,6 +3,7 @@
 use super::builder::JobBuilder;
 use super::error::JobError;
 use super::job::Job;
+use super::limit::Limit;
 use super::lock;
 use super::members::Members;
 use super::outcome::{JobOutcome, JobResult};
@@ -51,6 +52,8 @@ pub struct Jobs {
     pub(super) members: Arc<Mutex<Members>>,
     pub(super) spawner: Option<Arc<dyn Fn(JobFuture) + Send + Sync>>,
     pub(super) store: Option<Arc<Replica>>,
+    pub(super) replica: Arc<str>,
+    pub(super) limit: Option<Arc<Limit>>,
     pub(super) hooks: Hooks,
 }
 
@@ -66,8 +69,9 @@ impl Jobs {
     /// An empty set, whose jobs run on the engine of `scheduler`.
     pub fn new(scheduler: &Scheduler) -> Self {
         let hooks = Hooks { on_run: Arc::new(|_, _| ()), on_failure: Arc::new(print_failure) };
-        let scheduler = scheduler.clone();
-        Self { scheduler, members: Arc::default(), spawner: None, store: None, hooks }
+        let (scheduler, members) = (scheduler.clone(), Arc::default());
+        let replica = format!("{}:{}", crate::os::host_name(), std::process::id()).into();
+        Self { scheduler, members, spawner: None, store: None, replica, limit: None, hooks }
     }
 
     /// Shares the jobs that are added from here on with every replica on the same database. Each
@@ -80,6 +84,26 @@ impl Jobs {
     #[must_use]
     pub fn with_store(self, store: impl Store) -> Self {
         Self { store: Some(Arc::new(Replica::start(Box::new(store), &self.scheduler))), ..self }
+    }
+
+    /// Sets what [`JobStatus::running_on`] calls this process, for the jobs that are added from here on.
+    /// The default is the machine's name and the process's ID, as in `web-3:4711`.
+    #[must_use]
+    pub fn with_replica_name(self, name: &str) -> Self {
+        Self { replica: name.into(), ..self }
+    }
+
+    /// Lets at most `runs` of the jobs that are added from here on run at once in this process.
+    ///
+    /// The others wait for their turn, and with a [store](Self::with_store) any replica that has room
+    /// may run them meanwhile. With zero, this process runs none of them.
+    ///
+    /// ```
+    /// let jobs = shardwheel::Jobs::new(shardwheel::global()).max_running(4);
+    /// ```
+    #[must_use]
+    pub fn max_running(self, runs: usize) -> Self {
+        Self { limit: Some(Limit::new(runs)), ..self }
     }
 
     /// Sets how the async jobs that are added from here on get onto your runtime.
@@ -117,7 +141,8 @@ impl Jobs {
     /// on. By default each failure is one line on standard error.
     ///
     /// `hook` is called where the run ended, when its status has been recorded. The job's next run
-    /// waits for it. It also hears of a trigger's panic, and once for each job of a store that fails.
+    /// waits for it. It also hears of a trigger's panic, of a body that goes on past its time limit, and
+    /// once for each job of a store that fails. Those calls may come during a run.
     ///
     /// ```
     /// let jobs = shardwheel::Jobs::new(shardwheel::global()).on_failure(|job, outcome| {

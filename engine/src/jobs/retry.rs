@@ -1,5 +1,6 @@
-use std::hash::{BuildHasher, RandomState};
-use std::time::Duration;
+use super::life::{Attempt, between};
+use crate::trigger::SplitMix64;
+use std::time::{Duration, UNIX_EPOCH};
 
 /// How often, and how soon, a job tries again after a failure. For [`JobBuilder::retry`].
 ///
@@ -22,6 +23,7 @@ pub struct Retry {
     max_pause: Duration,
     attempts: u32,
     has_jitter: bool,
+    seed: Option<u64>,
 }
 
 impl Retry {
@@ -31,7 +33,7 @@ impl Retry {
     /// given up in a stop or lost with its replica does not count.
     pub fn exponential(first_pause: Duration, attempts_in_all: u32) -> Self {
         let max_pause = first_pause.max(Duration::from_secs(3600));
-        Self { first_pause, max_pause, attempts: attempts_in_all, has_jitter: false }
+        Self { first_pause, max_pause, attempts: attempts_in_all, has_jitter: false, seed: None }
     }
 
     /// Caps the pauses. The default is an hour, or the first pause if that is longer.
@@ -47,13 +49,25 @@ impl Retry {
         Self { has_jitter: true, ..self }
     }
 
-    /// `None` if `attempt` was the last.
-    pub(super) fn pause_after(&self, attempt: u32) -> Option<Duration> {
+    /// Makes the [jitter](Self::jitter) the same on every run of the program, as a test needs.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// `None` if the attempt that has `failed` was the last.
+    pub(super) fn pause_after(&self, failed: Attempt) -> Option<Duration> {
+        let attempt = failed.failures.saturating_add(1);
         // So many doublings take a nanosecond past the longest `Duration`.
         let doublings = 1..attempt.min(100);
         let pause = doublings.fold(self.first_pause, |pause, _| pause.saturating_mul(2));
         let pause = pause.min(self.max_pause);
-        let thousandths = if self.has_jitter { RandomState::new().hash_one(()) % 500 } else { 0 };
+        // Seeded by the attempt too, since any replica may have made it.
+        let time = between(UNIX_EPOCH, failed.scheduled).as_nanos() as u64;
+        let seeded =
+            |seed| SplitMix64((SplitMix64(seed).next() ^ time).wrapping_add(attempt.into()));
+        let draw = || self.seed.map_or_else(SplitMix64::unseeded, seeded).next();
+        let thousandths = if self.has_jitter { draw() % 500 } else { 0 };
         (attempt < self.attempts).then(|| pause - pause / 1000 * thousandths as u32)
     }
 }

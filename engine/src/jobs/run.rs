@@ -1,12 +1,13 @@
 //! One run of a job, from its start to its record.
 
-use super::abort::Alarm;
+use super::abort::{Alarm, TIME_TO_OBEY};
 use super::job::Job;
+use super::life::{End, Operation};
 use super::lock;
 use super::outcome::{JobOutcome, JobResult};
 use super::state::{Options, Running};
 use super::status::JobRun;
-use super::timeline::{End, Start};
+use super::timeline::Start;
 use crate::clock::saturating_add;
 use crate::trigger::{RunTimes, Tick};
 use crate::{Panic, unpinned};
@@ -15,7 +16,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 /// A run in progress. Dropping it ends the run, so a runtime that drops its future loses no job.
 ///
@@ -24,15 +25,23 @@ pub(super) struct Run {
     job: Job,
     tick: Tick,
     start: Start,
-    started: Instant,
-    started_on_wall_clock: SystemTime,
+    progress: Progress,
     options: Options,
     /// Whether it may have to be aborted while its job goes on.
     has_deadline: bool,
-    _alarm: Option<Alarm>,
+    alarms: Option<[Alarm; 2]>,
     span: Span,
     /// `None` unless the body got to its end.
     outcome: Option<JobOutcome>,
+}
+
+#[derive(Clone, Copy)]
+enum Progress {
+    /// It waits for a thread, or for its runtime.
+    Waiting,
+    Started(Instant),
+    /// It has waited for longer than the job allows.
+    TooLate,
 }
 
 impl Run {
@@ -43,31 +52,56 @@ impl Run {
             return None;
         }
         let (start, options) = (state.timeline.start()?, state.options);
-        let (started, since) = (scheduler.now(), scheduler.wall_now());
+        let (deadline, since, token) = (start.deadline(), start.clocks.now, start.token);
         let tick = Tick::new(RunTimes {
-            deadline: start.deadline,
-            started,
+            deadline,
+            started: scheduler.now(),
             scheduled_wall: start.attempt.scheduled,
             skipped: start.attempt.skipped,
             attempt: start.attempt.number,
         });
-        let limit = options.timeout.map(|timeout| saturating_add(started, timeout));
-        state.running =
-            Some(Running { tick: tick.clone(), since, limit, abort: None, own_task: None });
-        let has_deadline = limit.is_some() || state.timeline.has_leases();
+        state.running = Some(Running {
+            tick: tick.clone(),
+            since,
+            token,
+            limit: None,
+            has_overrun: false,
+            abort: None,
+            own_task: None,
+        });
+        let has_deadline = options.timeout.is_some() || state.timeline.has_leases();
         drop(state);
         Some(Self {
             job: job.clone(),
             start,
-            started,
-            started_on_wall_clock: since,
+            progress: Progress::Waiting,
             options,
             has_deadline,
-            _alarm: options.timeout.map(|timeout| Alarm::after(timeout, job)),
+            alarms: None,
             span: Span::new(job, &tick),
             tick,
             outcome: None,
         })
+    }
+
+    /// The body is about to start, so its time limit counts from now. False if it is too late for that.
+    fn begin(&mut self) -> bool {
+        let (job, now) = (&self.job, self.job.scheduler().now());
+        if self.start.latest.is_some_and(|latest| self.start.clocks.time_of(now) > latest) {
+            self.progress = Progress::TooLate;
+            return false;
+        }
+        self.progress = Progress::Started(now);
+        self.tick.set_started(now);
+        if let Some(timeout) = self.options.timeout {
+            job.state()
+                .running
+                .iter_mut()
+                .for_each(|run| run.limit = Some(saturating_add(now, timeout)));
+            let delays = [timeout, timeout.saturating_add(TIME_TO_OBEY)];
+            self.alarms = Some(delays.map(|delay| Alarm::after(delay, job)));
+        }
+        true
     }
 
     /// Runs a closure. Interrupting a task also cancels it, so a run with a deadline gets a task of
@@ -90,6 +124,9 @@ impl Run {
 
     /// A panic is passed on when the run has ended, for the engine to report too.
     fn call_here<R: JobResult>(mut self, body: &Mutex<impl FnMut(&Tick) -> R>) {
+        if !self.begin() {
+            return;
+        }
         let call = || self.span.catch(|| lock(body)(&self.tick).into_outcome());
         match if self.start.options.is_unpinned { unpinned(call) } else { call() } {
             Ok(outcome) => {
@@ -111,6 +148,9 @@ impl Run {
         F: FnMut(Tick) -> Fut,
         Fut: Future<Output: JobResult>,
     {
+        if !self.begin() {
+            return;
+        }
         let (job, span, tick) = (&self.job, &self.span, self.tick.clone());
         // Declared after `self`, so the body is dropped before the run ends.
         let mut work = pin!(async move {
@@ -145,48 +185,67 @@ impl Run {
             None => self.job.state().abort().cloned().unwrap_or(JobOutcome::Cancelled),
         }
     }
-}
 
-impl Drop for Run {
-    fn drop(&mut self) {
-        let duration = self.job.scheduler().now().saturating_duration_since(self.started);
+    /// Records the attempt, and tells the hooks of it.
+    fn end(&mut self, started: Instant) {
+        // From here on the run cannot be found to overrun.
+        let has_overrun = self.job.state().running.as_mut().is_some_and(|run| {
+            run.limit = None;
+            run.has_overrun
+        });
+        let duration = self.job.scheduler().now().saturating_duration_since(started);
         let outcome = self.final_outcome(duration);
-        let Self { job, tick, span, start: Start { attempt, options, .. }, .. } = &*self;
+        let Self { job, tick, span, start: Start { attempt, options, token, clocks, .. }, .. } =
+            &*self;
         if options.stops_on_panic && matches!(outcome, JobOutcome::Panicked(_)) {
             tick.stop();
         }
         let retry = self.options.retry.filter(|_| outcome.is_failure());
-        let was_cut_short = match outcome {
+        let was_given_up = match outcome {
             JobOutcome::Succeeded | JobOutcome::TimedOut => false,
             JobOutcome::Cancelled => true,
-            _ => tick.is_stopping(),
+            _ => tick.is_stopping() && job.state().abort() != Some(&JobOutcome::TimedOut),
         };
         let run = JobRun {
             scheduled: attempt.scheduled,
             attempt: attempt.number,
-            started: self.started_on_wall_clock,
+            started: clocks.time_of(started),
             lateness: tick.lateness(),
             duration,
             outcome,
         };
-        job.state().timeline.end(End {
+        let mut state = job.state();
+        let end = End {
             attempt: *attempt,
             run: run.clone(),
             request: tick.request(),
-            retry_in: retry.and_then(|retry| retry.pause_after(attempt.failures.saturating_add(1))),
-            was_cut_short,
-        });
+            retry_in: retry.and_then(|retry| retry.pause_after(*attempt)),
+            was_cut_short: was_given_up && state.timeline.has_leases(),
+            has_overrun,
+        };
+        state.timeline.apply(Operation::Finish(*token, end));
+        drop(state);
 
         // std's hook has printed a panic of these, and the job must go on.
         let _ = span.catch(|| job.report_run(&run));
-        if run.outcome.is_failure() {
+        if run.outcome.is_failure() && !(has_overrun && run.outcome == JobOutcome::TimedOut) {
             let _ = span.catch(|| job.report_failure(&run.outcome));
         }
-        let _ended = job.update(|state| {
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        match self.progress {
+            Progress::Started(started) => self.end(started),
+            Progress::Waiting => self.end(self.job.scheduler().now()),
+            Progress::TooLate => self.job.state().timeline.apply(self.start.release()),
+        }
+        let _ended = self.job.update(|state| {
             state.timeline.settle();
             state.running.take()
         });
-        job.wake_waiters();
+        self.job.wake_waiters();
     }
 }
 

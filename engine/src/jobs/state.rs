@@ -1,5 +1,6 @@
 //! All that changes about a job in this process.
 
+use super::life::Token;
 use super::outcome::JobOutcome;
 use super::retry::Retry;
 use super::run::Run;
@@ -17,6 +18,7 @@ pub(super) type Perform = Box<dyn FnMut(Run) + Send>;
 pub(super) struct Options {
     pub(super) timeout: Option<Duration>,
     pub(super) retry: Option<Retry>,
+    pub(super) start_within: Option<Duration>,
 }
 
 pub(super) struct State {
@@ -27,6 +29,7 @@ pub(super) struct State {
     /// Set from when the job's task fires until it has been told its next deadline. A change in
     /// between need not make it fire again.
     pub(super) task_is_awake: bool,
+    pub(super) task_has_fired: bool,
     /// Set until the hooks have heard of the run too, so that neither the next run nor the end of a
     /// stop comes before that.
     pub(super) running: Option<Running>,
@@ -41,7 +44,11 @@ pub(super) struct State {
 pub(super) struct Running {
     pub(super) tick: Tick,
     pub(super) since: SystemTime,
+    pub(super) token: Token,
+    /// Set from the start of the body to its end.
     pub(super) limit: Option<Instant>,
+    /// It has gone on past that limit, and has been reported for it.
+    pub(super) has_overrun: bool,
     /// Why the run has to end now.
     pub(super) abort: Option<JobOutcome>,
     /// The closure's task, if it does not run in the job's own.
@@ -55,6 +62,7 @@ impl State {
             options,
             new_body: None,
             task_is_awake: false,
+            task_has_fired: false,
             running: None,
             waiters: Vec::new(),
             unreported: Vec::new(),
@@ -89,10 +97,8 @@ impl State {
 
     /// When the task has something to do next. `None` if that is not a matter of time.
     pub(super) fn next_start(&mut self, now: Instant) -> Option<Due> {
-        if self.is_running() || self.is_stopped {
-            return None;
-        }
-        let next = self.timeline.next_start();
+        let may_start = !self.is_running() && !self.is_stopped;
+        let next = may_start.then(|| self.timeline.next_start()).flatten();
         self.unreported.extend(self.timeline.take_failure());
         if self.unreported.is_empty() { next } else { Some(Due::at(now)) }
     }
@@ -103,7 +109,7 @@ impl State {
         }
     }
 
-    pub(super) fn status(&self, name: &str) -> JobStatus {
+    pub(super) fn status(&mut self, name: &str) -> JobStatus {
         let mut status = self.timeline.status(name);
         status.running_since = status.running_since.or(self.running.as_ref().map(|run| run.since));
         if self.is_stopped {

@@ -25,6 +25,9 @@ pub struct JobStatus {
     pub queued_runs: u64,
     /// When the run in progress started, if there is one. In a store, that is on any replica.
     pub running_since: Option<SystemTime>,
+    /// The [replica](crate::Jobs::with_replica_name) that has that run. It is `None` for a replica of
+    /// 0.3, and if the store keeps no [notes](crate::store::Row::notes).
+    pub running_on: Option<String>,
     /// The last run that has ended.
     pub last_run: Option<JobRun>,
     /// When the last run that succeeded ended.
@@ -35,8 +38,9 @@ pub struct JobStatus {
     pub failures: u64,
     /// How many failures there have been since the last success.
     pub consecutive_failures: u64,
-    /// What keeps the job from running: a panic of its trigger, or trouble with its store. It is also
-    /// set until the job has first been read from its store, since the other fields are guesses then.
+    /// What keeps the job from running: a panic of its trigger, a run that goes on past its time limit,
+    /// or trouble with its store. It is also set until the job has first been read from its store,
+    /// since the other fields are guesses then.
     pub error: Option<String>,
 }
 
@@ -87,7 +91,7 @@ pub struct JobRun {
     pub scheduled: SystemTime,
     /// Which attempt at that time it was, from 1.
     pub attempt: u32,
-    /// When it started, on the wall clock. An async run starts when it is handed to the spawner.
+    /// When its body started, on the wall clock. An async body starts at its first poll.
     pub started: SystemTime,
     /// How long after its deadline, or after the call of [`run_now`](crate::Job::run_now), it started.
     pub lateness: Duration,
@@ -108,11 +112,12 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub(super) fn record(&mut self, run: JobRun) {
+    /// `is_counted` says that its failure has been counted before its end.
+    pub(super) fn record(&mut self, run: JobRun, is_counted: bool) {
         self.runs += 1;
-        if run.outcome.is_failure() {
+        if run.outcome.is_failure() && !is_counted {
             self.count_failure();
-        } else {
+        } else if !run.outcome.is_failure() {
             self.last_success = Some(later(run.started, run.duration));
             self.consecutive_failures = 0;
         }
@@ -134,6 +139,7 @@ impl Tally {
             next_retry: None,
             queued_runs: 0,
             running_since: None,
+            running_on: None,
             last_run: self.last_run.clone(),
             last_success: self.last_success,
             runs: self.runs,

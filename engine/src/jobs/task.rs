@@ -47,7 +47,7 @@ pub(super) fn schedule(
 /// What the task does before it looks for a run.
 fn wake_up(job: &Job) {
     let mut state = job.state();
-    state.task_is_awake = true;
+    (state.task_is_awake, state.task_has_fired) = (true, true);
     // An engine can be set to keep repeating tasks after a shutdown, but not those that wait for
     // "never". Rather than end some jobs and keep others, end them all.
     if job.scheduler().is_shutdown() {
@@ -66,6 +66,8 @@ struct NextStart(Job);
 
 impl Trigger for NextStart {
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+        // The job must hear of any correction of the clock, and decides for itself.
+        context.follow_the_clock();
         let mut state = self.0.state();
         state.task_is_awake = false;
         // The task outlasts an async run, so that the engine's stop can still reach that run.

@@ -5,6 +5,8 @@
 
 mod cpu_time;
 mod fork;
+#[cfg(feature = "jobs")]
+mod host;
 mod probe;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,8 @@ mod platform;
 
 pub(crate) use cpu_time::process_cpu_time;
 pub(crate) use fork::{count_forks, forks};
+#[cfg(feature = "jobs")]
+pub(crate) use host::host_name;
 pub(crate) use platform::*;
 pub(crate) use probe::ThreadProbe;
 #[cfg(target_os = "linux")]

@@ -1,9 +1,9 @@
 //! The triggers that wrap another.
 
+use super::random::SplitMix64;
 use super::text::Span;
 use super::{Due, Trigger, TriggerContext};
 use crate::schedule_error::ScheduleErrorKind;
-use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The methods of [`Trigger`] that a wrapper leaves to its `inner`.
@@ -66,6 +66,7 @@ impl<T> Until<T> {
 
 impl<T: Trigger> Trigger for Until<T> {
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
+        context.end_at(self.end);
         let due = self.inner.next(context)?;
         let room = self.end.duration_since(context.wall_time_of(due.without_jitter()));
         room.inspect_err(|_| context.expire()).ok().map(|room| due.within(room))
@@ -104,8 +105,10 @@ impl<T> Jitter<T> {
 
 impl<T: Trigger> Trigger for Jitter<T> {
     fn next(&mut self, context: &TriggerContext<'_>) -> Option<Due> {
-        let random = self.random.get_or_insert_with(|| SplitMix64(RandomState::new().hash_one(())));
-        Some(self.inner.next(context)?.with_jitter(self.max, random.next()))
+        let random = self.random.get_or_insert_with(SplitMix64::unseeded);
+        let due = self.inner.next(context)?;
+        // A probe must not change the delays that a seed gives.
+        Some(due.with_jitter(self.max, if context.history.is_probe { 0 } else { random.next() }))
     }
 
     fn text(&self) -> Option<String> {
@@ -146,18 +149,5 @@ impl<T: Trigger> Trigger for StopOnPanic<T> {
 
     fn runs_unpinned(&self) -> bool {
         self.0.runs_unpinned()
-    }
-}
-
-/// Steele, Lea and Flood's generator. Unlike std's hashers, it is the same in every release of Rust.
-#[derive(Clone, Debug)]
-struct SplitMix64(u64);
-
-impl SplitMix64 {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ (mixed >> 31)
     }
 }

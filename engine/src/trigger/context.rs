@@ -4,6 +4,7 @@ use super::due::{Due, When, later};
 use super::tick::RunTimes;
 use crate::clock::{Clock, saturating_add};
 use std::fmt;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -41,6 +42,8 @@ pub(crate) struct History {
     pub(crate) last_wall_time: Option<SystemTime>,
     /// How far [`TriggerContext::wall_now`] is kept behind the clock.
     pub(crate) wall_lag: Duration,
+    /// The history is made up, and the answer will not be acted on.
+    pub(crate) is_probe: bool,
 }
 
 /// What triggers have said through the context. A wrapper cannot ask the trigger inside it without
@@ -53,6 +56,8 @@ pub(super) struct Notes {
     pub(super) is_unpinned: AtomicBool,
     pub(super) has_expired: AtomicBool,
     pub(super) follows_the_clock: AtomicBool,
+    /// Of the outermost `until`.
+    pub(super) end: OnceLock<SystemTime>,
 }
 
 impl TriggerContext<'_> {
@@ -155,8 +160,13 @@ impl TriggerContext<'_> {
         self.notes.has_expired.store(true, Relaxed);
     }
 
+    /// Says that no run is due after `end`.
+    pub(super) fn end_at(&self, end: SystemTime) {
+        self.notes.end.get_or_init(|| end);
+    }
+
     /// Says that the trigger is to be asked anew after a step back of a minute, and not only of hours.
-    #[cfg(feature = "cron")]
+    #[cfg(any(feature = "cron", feature = "jobs"))]
     pub(crate) fn follow_the_clock(&self) {
         self.notes.follows_the_clock.store(true, Relaxed);
     }

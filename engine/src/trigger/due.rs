@@ -141,20 +141,8 @@ impl Due {
     }
 
     pub(crate) fn delay(self) -> Duration {
-        self.share_of(self.window())
-    }
-
-    /// How much longer a run waits that is found `overdue` past its start, as after a suspend, so that
-    /// such runs do not all start together. A short hold-up adds only a short wait.
-    #[cfg(feature = "jobs")]
-    pub(crate) fn delay_when(self, overdue: Duration) -> Duration {
-        let room = self.room.saturating_sub(self.delay()).saturating_sub(overdue);
-        self.share_of(self.max_delay.min(overdue).min(room))
-    }
-
-    /// In whole microseconds, as the engine's deadlines are.
-    fn share_of(self, window: Duration) -> Duration {
-        let longest = u64::try_from(window.as_micros()).unwrap_or(u64::MAX);
+        // In whole microseconds, as the engine's deadlines are.
+        let longest = u64::try_from(self.window().as_micros()).unwrap_or(u64::MAX);
         Duration::from_micros(self.draw % longest.saturating_add(1))
     }
 }

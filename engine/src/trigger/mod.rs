@@ -5,6 +5,7 @@ mod context;
 mod due;
 mod fixed;
 mod plan;
+mod random;
 mod text;
 mod tick;
 
@@ -21,6 +22,7 @@ pub use tick::Tick;
 pub(crate) use {
     context::{History, WallClock},
     plan::RunOptions,
+    random::SplitMix64,
     text::Span,
     tick::RunTimes,
 };

@@ -77,11 +77,22 @@ impl<T: Trigger> Plan<T> {
 
     /// Whether the trigger's last answer went by a wall clock that has been corrected since.
     pub(crate) fn is_outdated(&self, clock: &Clock) -> bool {
-        let tolerated = match self.notes.follows_the_clock.load(Relaxed) {
+        let put_back_since = |then| clock.read().skew().put_back_since(then);
+        self.chosen_under.is_some_and(|then| put_back_since(then) > self.tolerated_step())
+    }
+
+    /// How far the wall clock may be put back before that counts as a correction.
+    pub(crate) fn tolerated_step(&self) -> Duration {
+        match self.notes.follows_the_clock.load(Relaxed) {
             true => Skew::LEAST_CORRECTION,
             false => LONGEST_WAIT_FOR_THE_CLOCK,
-        };
-        self.chosen_under.is_some_and(|then| clock.read().skew().put_back_since(then) > tolerated)
+        }
+    }
+
+    /// The time after which the trigger has no run, if it has said so.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn end(&self) -> Option<std::time::SystemTime> {
+        self.notes.end.get().copied()
     }
 
     pub(crate) fn context<'a>(&'a self, clock: &'a Clock) -> TriggerContext<'a> {
@@ -95,16 +106,7 @@ impl<T: Trigger> Plan<T> {
         let scheduled = deadline.checked_sub(due.delay()).unwrap_or(deadline);
         // A wait for the run before counts as jitter too, since that run's jitter may have caused it.
         let jitter = started.saturating_duration_since(scheduled).min(due.window());
-        self.move_past(due, LastRun { scheduled, started: started - jitter }, jitter);
-    }
-
-    /// Moves on past the run for `due`, which is left out.
-    #[cfg(feature = "jobs")]
-    pub(crate) fn pass(&mut self, due: Due, scheduled: Instant) {
-        self.move_past(due, LastRun { scheduled, started: scheduled }, Duration::ZERO);
-    }
-
-    fn move_past(&mut self, due: Due, run: LastRun, jitter: Duration) {
+        let run = LastRun { scheduled, started: started - jitter };
         (self.history.last_run, self.history.wall_lag) = (Some(run), Duration::ZERO);
         if let When::AtWall(time) = due.scheduled {
             (self.history.last_wall_time, self.history.wall_lag) = (Some(time), jitter);

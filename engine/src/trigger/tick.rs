@@ -112,7 +112,7 @@ impl Tick {
     }
 
     /// How many runs were left out just before this one: under
-    /// [`MissedRuns::Skip`](crate::MissedRuns::Skip), or while no replica could run a job in a store.
+    /// [`MissedRuns::Skip`](crate::MissedRuns::Skip), or because a job could not make them in time.
     pub fn skipped(&self) -> u64 {
         self.times.skipped
     }
@@ -161,6 +161,11 @@ impl Tick {
 impl Tick {
     pub(crate) fn new(times: RunTimes) -> Self {
         Self { times, request: RequestCell::default(), shared: OnceLock::new() }
+    }
+
+    #[cfg(feature = "jobs")]
+    pub(crate) fn set_started(&mut self, started: Instant) {
+        self.times.started = started;
     }
 
     pub(crate) fn request(&self) -> Request {

@@ -2,12 +2,11 @@
 
 use crate::server::{self, Server};
 use postgres::{Client, NoTls};
-use shardwheel::store::{Postgres, Sqlite, StoreError};
+use shardwheel::store::{self, Postgres, Sqlite, StoreError};
 use shardwheel::{Job, Jobs};
-use std::io::{self, Write};
-use std::sync::{LazyLock, Once};
+use std::sync::LazyLock;
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 static SHARED_SERVER: LazyLock<Option<Server>> = LazyLock::new(start_server);
 
@@ -27,6 +26,13 @@ pub fn on_both_alone(test: impl Fn(&Database) + Sync) {
     on_sqlite_and(start_server().as_ref(), test);
 }
 
+/// Runs a test on a server of its own.
+pub fn on_postgres(test: impl FnOnce(&Database, &Server)) {
+    if let Some(server) = &start_server() {
+        test(&Database { address: server.create_database(), server: Some(server) }, server);
+    }
+}
+
 fn on_sqlite_and(server: Option<&Server>, test: impl Fn(&Database) + Sync) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("jobs.db").display().to_string();
@@ -43,20 +49,7 @@ fn on_sqlite_and(server: Option<&Server>, test: impl Fn(&Database) + Sync) {
 }
 
 fn start_server() -> Option<Server> {
-    static NOTICE: Once = Once::new();
-    let server = Server::new("fsync = off\nshared_buffers = 16MB");
-    if server.is_none() {
-        let is_required = env::var_os("SHARDWHEEL_REQUIRE_POSTGRES").is_some();
-        assert!(
-            !is_required,
-            "SHARDWHEEL_REQUIRE_POSTGRES is set, but PostgreSQL is not installed"
-        );
-        // Unlike `eprintln!`, this is not captured.
-        let notice =
-            "\nPostgreSQL is not installed, so these tests leave it out and use only SQLite.";
-        NOTICE.call_once(|| _ = writeln!(io::stderr(), "{notice}"));
-    }
-    server
+    Server::if_installed("fsync = off\nshared_buffers = 16MB")
 }
 
 pub fn with_store(jobs: Jobs, address: &str, lease: Duration) -> Result<Jobs, StoreError> {
@@ -102,6 +95,14 @@ impl Database<'_> {
         Local(with_store(jobs, &self.address, lease).unwrap())
     }
 
+    pub fn client(&self) -> store::Client {
+        let address = self.address.clone();
+        match self.server {
+            Some(_) => store::Client::new(Postgres::new(move || Client::connect(&address, NoTls))),
+            None => store::Client::new(Sqlite::open(address).unwrap()),
+        }
+    }
+
     pub fn execute(&self, sql: &str) {
         match self.server {
             Some(_) => server::connect(&self.address).batch_execute(sql).unwrap(),
@@ -124,6 +125,13 @@ impl Database<'_> {
         server.start();
     }
 
+    /// This process cannot use the database, but for all that it knows another could.
+    pub fn broken_during(&self, outage: impl FnOnce()) {
+        self.execute("UPDATE shardwheel_schema SET version = 2");
+        outage();
+        self.execute("UPDATE shardwheel_schema SET version = 1");
+    }
+
     /// The database takes calls, and does not answer them.
     pub fn locked_during(&self, stall: impl FnOnce()) {
         let mut lock = self.server.map(|_| server::connect(&self.address));
@@ -140,7 +148,7 @@ impl Database<'_> {
         action();
     }
 
-    fn sqlite(&self) -> rusqlite::Connection {
+    pub fn sqlite(&self) -> rusqlite::Connection {
         let connection = rusqlite::Connection::open(&self.address).unwrap();
         connection.busy_timeout(crate::PATIENCE).unwrap();
         connection

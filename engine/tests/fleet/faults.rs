@@ -152,7 +152,13 @@ fn a_body_is_told_to_stop_when_its_lease_runs_out_with_the_database_away() {
         let mut fleet = Fleet::new(database);
         fleet.start(0, &["long"]);
         let first = fleet.nth_start("long", 0);
-        database.away_during(|| assert_eq!(fleet.event(0, "end", "long"), "failed: told to stop"));
+        let is_told = || assert_eq!(fleet.event(0, "end", "long"), "failed: told to stop");
+        // No lease runs out while a SQLite file is only locked.
+        if database.server.is_some() {
+            database.away_during(is_told)
+        } else {
+            database.broken_during(is_told)
+        }
         let second = fleet.nth_start("long", 1);
         assert_eq!((second.scheduled, second.attempt), (first.scheduled, 2));
     });

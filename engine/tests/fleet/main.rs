@@ -7,12 +7,16 @@
 mod database;
 mod faults;
 mod interruptions;
+mod on_postgres;
+mod operators;
 mod processes;
 mod replica;
 mod schedules;
 mod server;
 mod sharing;
 mod tables;
+mod troubles;
+mod upgrade;
 
 use std::thread;
 use std::time::{Duration, Instant};

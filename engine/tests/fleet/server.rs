@@ -7,7 +7,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::{env, fs, io, thread};
 
 pub struct Server {
     binaries: PathBuf,
@@ -18,6 +19,11 @@ pub struct Server {
 }
 
 impl Server {
+    /// For a test, which says so if it has to leave PostgreSQL out.
+    pub fn if_installed(settings: &str) -> Option<Self> {
+        required("PostgreSQL", Self::new(settings))
+    }
+
     /// `None` if PostgreSQL is not installed. `settings` are lines for `postgresql.conf`.
     pub fn new(settings: &str) -> Option<Self> {
         let binaries = binaries()?;
@@ -25,7 +31,7 @@ impl Server {
         if let Some(user) = unprivileged_user() {
             chown(&folder, Some(user.uid.as_raw()), Some(user.gid.as_raw())).unwrap();
         }
-        let script = r#"read line; "$0" stop -m immediate -D "$1/data"; rm -rf "$1""#;
+        let script = r#"read line; kill $(cat "$1"/pooler*.pid); "$0" stop -m immediate -D "$1/data"; rm -rf "$1""#;
         let mut cleaner = command(Path::new("sh"), &folder);
         cleaner.args(["-c", script]).arg(binaries.join("pg_ctl")).arg(&folder).process_group(0);
         cleaner.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -39,6 +45,41 @@ impl Server {
         fs::write(file, format!("{defaults}\n{local}\nport = 5432\n{settings}\n")).unwrap();
         server.start();
         Some(server)
+    }
+
+    #[allow(dead_code, reason = "only the command's tests put files there")]
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Puts PgBouncer in transaction mode before the server, and returns the address of `database` through
+    /// it. It has `connections` to the server for each database. `None` if it is not installed.
+    pub fn pooled(&self, database: &str, connections: usize) -> Option<String> {
+        let program = ["/usr/sbin/pgbouncer", "/usr/bin/pgbouncer"].map(Path::new);
+        let program = required("PgBouncer", program.into_iter().find(|path| path.exists()))?;
+        let (folder, port) = (self.folder.display(), 6432 + self.databases.fetch_add(1, Relaxed));
+        let settings = format!(
+            "[databases]\n* = host={folder} port=5432\n[pgbouncer]\nlisten_port = {port}\n\
+             unix_socket_dir = {folder}\nauth_type = trust\nauth_file = users\npool_mode = transaction\n\
+             default_pool_size = {connections}\npidfile = pooler{port}.pid\nlogfile = pooler{port}.log\n"
+        );
+        fs::write(self.folder.join("users"), "\"test\" \"\"\n").unwrap();
+        fs::write(self.folder.join(format!("pooler{port}.ini")), settings).unwrap();
+        let output = command(program, &self.folder)
+            .arg("-d")
+            .arg(format!("pooler{port}.ini"))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "PgBouncer failed: {output:?}");
+        let (address, start) = (format!("{database} port={port}"), Instant::now());
+        while let Err(error) = Client::connect(&address, NoTls) {
+            assert!(
+                start.elapsed() < Duration::from_secs(60),
+                "PgBouncer does not answer: {error}"
+            );
+            thread::sleep(Duration::from_millis(20));
+        }
+        Some(address)
     }
 
     pub fn start(&self) {
@@ -87,6 +128,17 @@ impl Drop for Server {
 
 pub fn connect(address: &str) -> Client {
     Client::connect(address, NoTls).unwrap()
+}
+
+fn required<T>(program: &str, found: Option<T>) -> Option<T> {
+    if found.is_none() {
+        let is_required = env::var_os("SHARDWHEEL_REQUIRE_POSTGRES").is_some();
+        assert!(!is_required, "SHARDWHEEL_REQUIRE_POSTGRES is set, but {program} is not installed");
+        // Unlike `eprintln!`, this is not captured.
+        let notice = format!("\n{program} is not installed, so a test leaves it out.\n");
+        _ = io::Write::write_all(&mut io::stderr(), notice.as_bytes());
+    }
+    found
 }
 
 /// Debian keeps them off the path.

@@ -186,10 +186,16 @@ fn a_stalled_database_drops_an_async_body_at_its_lease_and_fails_each_sync() {
         });
         job.unwrap();
         has_started.recv_timeout(PATIENCE).unwrap();
-        database.locked_during(|| {
+        let is_dropped = || {
             assert_eq!(reports.recv_timeout(PATIENCE), Ok(JobOutcome::LeaseLost));
             (0..2).for_each(|_| assert!(jobs.sync().wait().is_err()));
-        });
+        };
+        // No lease runs out while a SQLite file is only locked.
+        if database.server.is_some() {
+            database.locked_during(is_dropped)
+        } else {
+            database.broken_during(is_dropped)
+        }
         assert_eq!(reports.recv_timeout(PATIENCE), Ok(JobOutcome::Succeeded));
     });
 }

@@ -7,6 +7,7 @@ mod asynchronous;
 mod combinators;
 #[cfg(feature = "cron")]
 mod cron;
+mod limits;
 #[path = "../common/log.rs"]
 mod log;
 mod model;

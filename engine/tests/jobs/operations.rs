@@ -182,20 +182,22 @@ fn reschedule_counts_from_the_call_and_a_bad_trigger_changes_nothing() {
 }
 
 #[test]
-fn reschedule_during_a_run_waits_for_it_and_overrules_its_tick() {
-    let rig = Rig::new();
-    let (jobs, slow) = (rig.jobs.clone(), rig.slow_body(5));
-    let body = move |tick: &_| {
-        let job = jobs.get("a").unwrap();
-        if job.status().runs == 0 {
-            job.reschedule(FixedRate::new(secs(1), secs(20))).unwrap();
-            shardwheel::Tick::stop(tick);
-        }
-        slow(tick);
-    };
-    rig.jobs.add("a", every(10), body).unwrap();
-    rig.pass(40);
-    assert_eq!(rig.starts(), [10, 15, 31]);
+fn reschedule_during_a_run_waits_for_it_and_a_stop_of_its_tick_still_finishes_the_job() {
+    for (stops, starts) in [(false, &[10, 15, 31][..]), (true, &[10])] {
+        let rig = Rig::new();
+        let (jobs, slow) = (rig.jobs.clone(), rig.slow_body(5));
+        let body = move |tick: &_| {
+            let job = jobs.get("a").unwrap();
+            if job.status().runs == 0 {
+                job.reschedule(FixedRate::new(secs(1), secs(20))).unwrap();
+                stops.then(|| shardwheel::Tick::stop(tick));
+            }
+            slow(tick);
+        };
+        rig.jobs.add("a", every(10), body).unwrap();
+        rig.pass(40);
+        assert_eq!(rig.starts(), starts);
+    }
 }
 
 #[test]

@@ -103,3 +103,15 @@ fn a_pause_holds_the_retries_of_the_schedule_but_not_of_a_manual_run() {
     rig.pass(50);
     assert_eq!(rig.starts(), [125, 135]);
 }
+
+#[test]
+fn a_seed_repeats_the_jitter() {
+    let starts = |seed| {
+        let rig = Rig::new();
+        failing(&rig, every(1).take(1), Retry::exponential(secs(10), 6).jitter().seed(seed));
+        rig.engine.advance(secs(3000));
+        rig.exact_starts()
+    };
+    assert_eq!(starts(1), starts(1));
+    assert_ne!(starts(1), starts(2));
+}

@@ -1,11 +1,15 @@
 //! The database's clock, as far as a replica knows it. The replica's own wall clock plays no part.
 
+use crate::jobs::life::{Present, before, between};
 use crate::trigger::later;
 use std::time::{Duration, Instant, SystemTime};
 
+/// Two readings that disagree by more than this show a step of the clock, and not its drift.
+const LEAST_STEP: Duration = Duration::from_secs(1);
+
 /// Bounds on what the database's clock showed at one instant.
 #[derive(Clone, Copy)]
-pub(super) struct Reading {
+pub(super) struct Bounds {
     pub(super) instant: Instant,
     /// Deadlines go by this, so that no run is early.
     pub(super) earliest: SystemTime,
@@ -13,31 +17,19 @@ pub(super) struct Reading {
     pub(super) latest: SystemTime,
 }
 
-impl Reading {
-    /// From a call that was `sent`, read `time`, and has just returned.
-    pub(super) fn new(time: SystemTime, sent: Instant) -> Self {
-        let instant = Instant::now();
-        Self { instant, earliest: time, latest: later(time, instant - sent) }
-    }
-
-    pub(super) fn now(self) -> Self {
-        self.at(Instant::now())
-    }
-
-    /// Narrows this with an older reading, unless they disagree because a clock drifted or was set.
-    pub(super) fn narrowed_by(self, older: Self) -> Self {
-        let older = older.at(self.instant);
-        let (earliest, latest) = (self.earliest.max(older.earliest), self.latest.min(older.latest));
-        if earliest <= latest { Self { earliest, latest, ..self } } else { self }
+impl Bounds {
+    /// From a call that was `sent`, read `time`, and has `returned`.
+    pub(super) fn new(time: SystemTime, sent: Instant, returned: Instant) -> Self {
+        Self { instant: returned, earliest: time, latest: later(time, returned - sent) }
     }
 
     pub(super) fn instant_of(self, time: SystemTime) -> Instant {
-        /// As good as never, and within every system's range.
-        const FAR: Duration = Duration::from_secs(100 * 365 * 86_400);
-        match time.duration_since(self.earliest) {
-            Ok(ahead) => self.instant + ahead.min(FAR),
-            Err(behind) => self.instant.checked_sub(behind.duration()).unwrap_or(self.instant),
-        }
+        Present::new(self.earliest, self.instant).instant_of(time)
+    }
+
+    /// For an instant that has passed.
+    pub(super) fn time_of(self, instant: Instant) -> SystemTime {
+        before(self.earliest, self.instant - instant)
     }
 
     fn at(self, instant: Instant) -> Self {
@@ -46,20 +38,77 @@ impl Reading {
     }
 }
 
-/// What a replica knows of time when it decides about its jobs.
+/// What a replica knows of time while it is in touch with the database.
 #[derive(Clone, Copy)]
-pub(super) struct Present {
-    pub(super) now: Reading,
-    /// Since when it has been in touch with the database without a break.
-    pub(super) connected: Reading,
+pub(super) struct Contact {
+    pub(super) now: Bounds,
     pub(super) lease: Duration,
+    /// Since when there has been no break.
+    pub(super) since: Instant,
+    /// The same on the database's clock.
+    connected_at: SystemTime,
+    /// The same, or else when that clock last jumped ahead.
+    woke_at: SystemTime,
+    /// The latest time that the clock has shown since then.
+    peak: SystemTime,
+    /// Whether the last answer has shown a step of that clock, and how far back it went.
+    pub(super) has_stepped: bool,
+    pub(super) put_back: Duration,
 }
 
-/// Zero if `earlier` is not.
-pub(super) fn between(earlier: SystemTime, time: SystemTime) -> Duration {
-    time.duration_since(earlier).unwrap_or_default()
-}
+impl Contact {
+    /// With the answer to a call. `last` is as of the answer before, unless a call has failed since.
+    pub(super) fn new(now: Bounds, lease: Duration, last: Option<Self>) -> Self {
+        let time = now.earliest;
+        // A long silence is a break too: the process or the database stood still.
+        let Some(last) = last.filter(|last| now.instant - last.now.instant < lease / 2) else {
+            let (since, has_stepped, put_back) = (now.instant, false, Duration::ZERO);
+            return Self {
+                now,
+                lease,
+                since,
+                connected_at: time,
+                woke_at: time,
+                peak: now.latest,
+                has_stepped,
+                put_back,
+            };
+        };
+        let expected = last.now.at(now.instant);
+        let (earliest, latest) = (time.max(expected.earliest), now.latest.min(expected.latest));
+        let has_jumped = between(expected.latest, time) > LEAST_STEP;
+        let put_back = between(now.latest, expected.earliest);
+        Self {
+            // The older reading narrows the new one, unless they disagree.
+            now: if earliest <= latest { Bounds { earliest, latest, ..now } } else { now },
+            connected_at: last.connected_at.min(time),
+            woke_at: if has_jumped { time } else { last.woke_at.min(time) },
+            peak: last.peak.max(expected.latest).max(now.latest),
+            has_stepped: has_jumped || put_back > LEAST_STEP,
+            put_back,
+            ..last
+        }
+    }
 
-pub(super) fn before(time: SystemTime, span: Duration) -> SystemTime {
-    time.checked_sub(span).unwrap_or(SystemTime::UNIX_EPOCH)
+    pub(super) fn at(self, instant: Instant) -> Self {
+        Self { now: self.now.at(instant), ..self }
+    }
+
+    /// A jump ahead cannot be told from a replica that was suspended, so it counts as time that has
+    /// passed. A calendar makes one run of that by itself, and a rate must be told to.
+    pub(super) fn present(self, is_calendar: bool) -> Present {
+        let down_until = if is_calendar { self.connected_at } else { self.woke_at };
+        Present {
+            down_until,
+            woke_at: self.woke_at,
+            peak: self.peak,
+            ..Present::on_another_clock(self.now.earliest)
+        }
+    }
+
+    /// When something that has not changed `since` will have stood for a lease. An outage does not count,
+    /// so that the others get a whole lease to be heard after it.
+    pub(super) fn a_lease_after(self, since: Instant) -> Instant {
+        since.max(self.since) + self.lease
+    }
 }

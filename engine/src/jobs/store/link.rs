@@ -1,14 +1,14 @@
 //! What the store's thread and all other threads tell each other.
 
-use super::StoreError;
-use super::member::Member;
 use super::sync::{Reply, SyncJobs};
+use super::table::StoreError;
 use crate::jobs::job::Job;
 use crate::jobs::lock;
 use crate::jobs::outcome::JobOutcome;
+use crate::os;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::mem;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Instant;
 
 /// Not the name, which a removed job may share with its successor until its run is saved.
@@ -16,8 +16,11 @@ use std::time::Instant;
 pub(super) struct MemberId(u64);
 
 /// Its lock is taken after those of a job and its mirror, never before.
-#[derive(Default)]
 pub(super) struct Link {
+    /// Real time, whatever the engine's is.
+    clock: Box<dyn Fn() -> Instant + Send + Sync>,
+    /// What [`os::forks`] said in the process that has the store's thread.
+    forks: usize,
     inner: Mutex<Inner>,
     changed: Condvar,
 }
@@ -38,7 +41,6 @@ struct Inner {
 
 #[derive(Default)]
 pub(super) struct News {
-    pub(super) added: Vec<(MemberId, Member)>,
     pub(super) touched: HashSet<MemberId>,
     /// How many calls of `sync` there have been in all.
     pub(super) syncs: u64,
@@ -47,24 +49,37 @@ pub(super) struct News {
 }
 
 impl Link {
+    pub(super) fn new(clock: Box<dyn Fn() -> Instant + Send + Sync>) -> Self {
+        Self { clock, forks: os::forks(), inner: Mutex::default(), changed: Condvar::new() }
+    }
+
+    pub(super) fn now(&self) -> Instant {
+        (self.clock)()
+    }
+
     pub(super) fn new_id(&self) -> MemberId {
         let mut inner = lock(&self.inner);
         inner.ids += 1;
         MemberId(inner.ids)
     }
 
-    pub(super) fn add(&self, id: MemberId, member: Member) {
-        let mut inner = self.notify();
-        inner.jobs.insert(id, (member.job().clone(), false));
-        inner.news.added.push((id, member));
+    pub(super) fn add(&self, id: MemberId, job: &Job) {
+        lock(&self.inner).jobs.insert(id, (job.clone(), false));
     }
 
     pub(super) fn touch(&self, id: MemberId) {
-        self.notify().news.touched.insert(id);
+        self.notify().map(|mut inner| inner.news.touched.insert(id)).ok();
     }
 
     pub(super) fn sync(&self) -> SyncJobs {
-        let (mut inner, reply) = (self.notify(), Reply::default());
+        let reply = Reply::default();
+        let mut inner = match self.notify() {
+            Ok(inner) => inner,
+            Err(error) => {
+                reply.send(Err(error));
+                return reply.future();
+            }
+        };
         if let Some(error) = inner.outage.clone().filter(|_| inner.is_stalled) {
             reply.send(Err(error));
             return reply.future();
@@ -76,36 +91,46 @@ impl Link {
     }
 
     pub(super) fn close(&self) {
-        self.notify().news.is_closed = true;
+        self.notify().map(|mut inner| inner.news.is_closed = true).ok();
     }
 
     pub(super) fn outage(&self) -> Option<StoreError> {
-        lock(&self.inner).outage.clone()
+        self.lock().map_or_else(Some, |inner| inner.outage.clone())
     }
 
-    fn notify(&self) -> MutexGuard<'_, Inner> {
-        let mut inner = lock(&self.inner);
+    fn notify(&self) -> Result<MutexGuard<'_, Inner>, StoreError> {
+        let mut inner = self.lock()?;
         inner.has_news = true;
         self.changed.notify_one();
-        inner
+        Ok(inner)
+    }
+
+    /// A child of `fork` has no thread for the store, and that thread may have held the lock.
+    fn lock(&self) -> Result<MutexGuard<'_, Inner>, StoreError> {
+        let inherited = "the store belongs to the process that this one was forked from, so make new `Jobs` here";
+        if self.forks == os::forks() {
+            Ok(lock(&self.inner))
+        } else {
+            Err(StoreError::new(inherited))
+        }
     }
 }
 
 /// The side of the store's thread.
 impl Link {
     /// Returns when there is news, or at the deadline.
-    pub(super) fn wait(&self, deadline: Option<Instant>) -> News {
+    pub(super) fn wait(&self, deadline: Option<Instant>) {
         let (inner, is_quiet) = (lock(&self.inner), |inner: &mut Inner| !inner.has_news);
-        let mut inner = match deadline {
+        match deadline {
             Some(deadline) => {
-                let timeout = deadline.saturating_duration_since(Instant::now());
-                let waited = self.changed.wait_timeout_while(inner, timeout, is_quiet);
-                waited.unwrap_or_else(PoisonError::into_inner).0
+                drop(self.changed.wait_timeout_while(inner, deadline - self.now(), is_quiet))
             }
-            None => {
-                self.changed.wait_while(inner, is_quiet).unwrap_or_else(PoisonError::into_inner)
-            }
-        };
+            None => drop(self.changed.wait_while(inner, is_quiet)),
+        }
+    }
+
+    pub(super) fn take_news(&self) -> News {
+        let mut inner = lock(&self.inner);
         inner.has_news = false;
         let News { syncs, is_closed, .. } = inner.news;
         mem::replace(&mut inner.news, News { syncs, is_closed, ..News::default() })

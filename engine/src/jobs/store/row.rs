@@ -1,14 +1,13 @@
 //! The stored form of a record. `docs/store.md` describes it, and a change needs a new schema version.
 
 use super::integer::Integer;
-use super::record::{Last, Lease, Next, Record, Slot};
+use super::notes::{self, storable};
+use crate::jobs::life::{Attempt, Last, Lease, Next, Record, Slot, Token};
 use crate::jobs::outcome::JobOutcome;
 use crate::jobs::status::{JobRun, Tally};
-use crate::jobs::timeline::Attempt;
+use crate::trigger::SplitMix64;
+use std::collections::VecDeque;
 use std::time::SystemTime;
-
-/// An error's text is cut to this many bytes.
-const MAX_MESSAGE: usize = 16 * 1024;
 
 /// One job in a [`Store`](super::Store), which keeps the values as they are. No text has a NUL in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +21,9 @@ pub struct Row {
     pub texts: Vec<Option<String>>,
     /// The values of the [`INTEGER_COLUMNS`](Self::INTEGER_COLUMNS), in their order.
     pub integers: Vec<Option<i64>>,
+    /// Further text, which a store should keep but may leave out. Without it the status lacks the
+    /// replica of a run, the panic of a trigger and the overrun of a time limit.
+    pub notes: Option<String>,
 }
 
 impl Row {
@@ -53,20 +55,30 @@ impl Row {
         texts: Vec<Option<String>>,
         integers: Vec<Option<i64>>,
     ) -> Self {
-        Self { name, version, texts, integers }
+        Self { name, version, texts, integers, notes: None }
+    }
+
+    /// The same row with the [`notes`](Self::notes) that were read.
+    #[must_use]
+    pub fn with_notes(self, notes: Option<String>) -> Self {
+        Self { notes, ..self }
+    }
+
+    pub(super) fn new_version() -> i64 {
+        SplitMix64::unseeded().next() as i64
     }
 
     pub(super) fn encode(name: &str, version: i64, record: &Record) -> Self {
         let (texts, integers) = (Self::TEXT_COLUMNS.len(), Self::INTEGER_COLUMNS.len());
         let mut row = Self::new(name.to_owned(), version, vec![None; texts], vec![None; integers]);
-        row.set_text("declared_trigger", &record.declared);
+        row.set_text("declared_trigger", record.declared.as_deref().unwrap_or_default());
         row.set("contested_at", record.contested_at);
-        row.set_text("current_trigger", &record.trigger);
+        row.set_text("current_trigger", record.trigger.as_deref().unwrap_or_default());
         row.set("paused", record.is_paused);
         row.set("resumed_at", record.resumed_at);
         row.set("queued_runs", record.requests);
         row.set("trigger_runs", record.trigger_runs);
-        row.set("token", record.token);
+        row.set("token", record.token.0);
         row.set_next(record.next);
         if let Some(last) = record.last {
             row.set("previous_scheduled", last.scheduled);
@@ -77,13 +89,13 @@ impl Row {
             row.set_attempt(RETRY, attempt);
             row.set("retry_at", at);
         }
-        if let Some(lease) = record.lease {
+        if let Some(lease) = &record.lease {
             row.set_attempt(RUN, lease.attempt);
             row.set("running_since", lease.since);
             row.set("lease_until", lease.until);
         }
         row.set_tally(&record.tally);
-        row
+        row.with_notes(Some(notes::encode(version, record)))
     }
 
     /// `None` if the row is not one that [`encode`](Self::encode) wrote.
@@ -93,23 +105,37 @@ impl Row {
             Some(Last { scheduled, started, jitter })
         });
         let lease = self.group("lease_until", |until| {
-            Some(Lease { attempt: self.attempt(RUN)?, since: self.get("running_since"), until })
+            let (attempt, since) = (self.attempt(RUN)?, self.get("running_since"));
+            Some(Lease {
+                attempt,
+                since,
+                until,
+                renewed_at: None,
+                replica: None,
+                losses: 0,
+                has_overrun: false,
+            })
         });
-        Some(Record {
-            declared: self.text("declared_trigger")?.to_owned(),
+        let mut record = Record {
+            declared: Some(self.text("declared_trigger")?.to_owned()),
             contested_at: self.get("contested_at"),
-            trigger: self.text("current_trigger")?.to_owned(),
+            trigger: Some(self.text("current_trigger")?.to_owned()),
+            trigger_error: None,
             is_paused: self.get("paused")?,
             resumed_at: self.get("resumed_at"),
             requests: self.get("queued_runs")?,
+            requested_at: VecDeque::new(),
             next: self.next()?,
+            planned_at: None,
             trigger_runs: self.get("trigger_runs")?,
             last: last?,
             follow_up: self.group("retry_at", |at| Some((self.attempt(RETRY)?, at)))?,
-            token: self.get("token")?,
+            token: Token(self.get("token")?),
             lease: lease?,
             tally: self.tally()?,
-        })
+        };
+        notes::decode(self.notes.as_deref(), self.version, &mut record);
+        Some(record)
     }
 
     fn set_next(&mut self, next: Next) {
@@ -254,14 +280,4 @@ const RUN: [&str; 5] =
 
 fn index(columns: &[&str], name: &str) -> usize {
     columns.iter().position(|&column| column == name).expect("the column is in the list")
-}
-
-/// PostgreSQL's text cannot hold a NUL.
-fn storable(message: &str) -> String {
-    let mut room = MAX_MESSAGE;
-    let characters =
-        message.chars().map(|c| if c == '\0' { char::REPLACEMENT_CHARACTER } else { c });
-    characters
-        .take_while(|c| room.checked_sub(c.len_utf8()).map(|left| room = left).is_some())
-        .collect()
 }

@@ -1,40 +1,75 @@
-//! The SQL that both databases share. Only this crate's own column names are ever written into it.
+//! The SQL that both databases share. Of what a user gives, only a schema's quoted name is written into it.
 
-use super::{Row, StoreError};
+use super::row::Row;
 use std::error::Error;
+use std::ops::Range;
 
 pub(super) type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-/// The columns after the name, in the order of a [`Row`]'s fields.
-fn values() -> impl Iterator<Item = &'static str> {
-    ["version"].iter().chain(Row::TEXT_COLUMNS).chain(Row::INTEGER_COLUMNS).copied()
+/// Where the texts and the integers are among the [`columns`](Tables::columns). The notes follow them.
+pub(super) const TEXTS: Range<usize> = 2..2 + Row::TEXT_COLUMNS.len();
+pub(super) const INTEGERS: Range<usize> = TEXTS.end..TEXTS.end + Row::INTEGER_COLUMNS.len();
+
+/// The two tables of one store.
+#[derive(Clone, Debug)]
+pub(super) struct Tables {
+    pub(super) jobs: String,
+    pub(super) schema: String,
+    /// False for a table of 0.3 that could not be altered.
+    pub(super) has_notes: bool,
 }
 
-pub(super) fn columns() -> String {
-    values().fold("name".to_owned(), |list, column| list + ", " + column)
-}
+impl Tables {
+    /// `prefix` is empty, or a quoted schema and a dot.
+    pub(super) fn new(prefix: &str) -> Self {
+        Self {
+            jobs: format!("{prefix}shardwheel_jobs"),
+            schema: format!("{prefix}shardwheel_schema"),
+            has_notes: true,
+        }
+    }
 
-/// What an upsert sets.
-pub(super) fn assignments() -> String {
-    values().map(|column| format!("{column} = excluded.{column}")).collect::<Vec<_>>().join(", ")
-}
+    /// In the order of a [`Row`]'s fields.
+    pub(super) fn columns(&self) -> String {
+        self.values().fold("name".to_owned(), |list, column| list + ", " + column)
+    }
 
-pub(super) const CREATE_SCHEMA_TABLE: &str =
-    "CREATE TABLE IF NOT EXISTS shardwheel_schema (version BIGINT NOT NULL)";
+    pub(super) fn column_count(&self) -> usize {
+        1 + self.values().count()
+    }
 
-pub(super) const SELECT_SCHEMA: &str = "SELECT max(version) FROM shardwheel_schema";
+    /// What an upsert sets.
+    pub(super) fn assignments(&self) -> String {
+        self.values()
+            .map(|column| format!("{column} = excluded.{column}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
 
-/// To be run under a lock, after [`CREATE_SCHEMA_TABLE`].
-pub(super) fn create_jobs_table() -> String {
-    let texts = Row::TEXT_COLUMNS.iter().map(|column| format!(", {column} TEXT"));
-    let integers = Row::INTEGER_COLUMNS.iter().map(|column| format!(", {column} BIGINT"));
-    format!(
-        "CREATE TABLE IF NOT EXISTS shardwheel_jobs
-            (name TEXT NOT NULL PRIMARY KEY, version BIGINT NOT NULL{});
-         INSERT INTO shardwheel_schema SELECT {} WHERE NOT EXISTS (SELECT 1 FROM shardwheel_schema)",
-        texts.chain(integers).collect::<String>(),
-        Row::SCHEMA,
-    )
+    pub(super) fn select_version(&self) -> String {
+        format!("SELECT max(version) FROM {}", self.schema)
+    }
+
+    /// Creates what is missing. Replicas run it under a lock.
+    pub(super) fn create(&self) -> String {
+        let texts = Row::TEXT_COLUMNS.iter().map(|column| format!("    {column} TEXT,\n"));
+        let integers = Row::INTEGER_COLUMNS.iter().map(|column| format!("    {column} BIGINT,\n"));
+        let (Self { jobs, schema, .. }, columns) =
+            (self, texts.chain(integers).collect::<String>());
+        format!(
+            "CREATE TABLE IF NOT EXISTS {schema} (version BIGINT NOT NULL);\n\
+             INSERT INTO {schema} SELECT {} WHERE NOT EXISTS (SELECT 1 FROM {schema});\n\
+             CREATE TABLE IF NOT EXISTS {jobs} (\n    name TEXT NOT NULL PRIMARY KEY,\n    \
+             version BIGINT NOT NULL,\n{columns}    notes TEXT\n);\n",
+            Row::SCHEMA,
+        )
+    }
+
+    /// The columns after the name.
+    fn values(&self) -> impl Iterator<Item = &'static str> {
+        let columns = ["version"].iter().chain(Row::TEXT_COLUMNS).chain(Row::INTEGER_COLUMNS);
+        columns.copied().chain(self.has_notes.then_some("notes"))
+    }
 }
 
 pub(super) fn check_schema(found: Option<i64>) -> Result<()> {
@@ -50,12 +85,9 @@ pub(super) fn check_schema(found: Option<i64>) -> Result<()> {
     }
 }
 
-pub(super) fn wrap<T>(result: Result<T>) -> std::result::Result<T, StoreError> {
-    result.map_err(StoreError::new)
-}
-
-/// Where the texts and the integers are among the [`columns`].
-pub(super) fn positions() -> [std::ops::Range<usize>; 2] {
-    let integers = 2 + Row::TEXT_COLUMNS.len();
-    [2..integers, integers..integers + Row::INTEGER_COLUMNS.len()]
+/// Whether a store may create its tables and add to them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Setup {
+    AsNeeded,
+    Never,
 }

@@ -1,5 +1,5 @@
-use super::StoreError;
-use crate::jobs::{block_on, lock};
+use super::table::StoreError;
+use crate::jobs::{block_on, lock, wake};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
@@ -29,7 +29,7 @@ impl Reply {
         slot.result = Some(result);
         let waker = slot.waker.take();
         drop(slot);
-        waker.into_iter().for_each(Waker::wake);
+        waker.into_iter().for_each(wake);
     }
 }
 
@@ -43,7 +43,8 @@ impl SyncJobs {
     /// Blocks until the store has answered. In async code, `.await` instead.
     ///
     /// # Errors
-    /// If the store failed, or has not answered a call for a third of its lease.
+    /// If the store failed, or has not answered a call for a third of its lease. Also in a child of
+    /// `fork`, which has no thread for the store.
     pub fn wait(self) -> Result<(), StoreError> {
         block_on(self)
     }

@@ -1,67 +1,43 @@
 //! The triggers that a replica has for one job.
 
 use super::text;
-use super::times::BoxedPlan;
-use crate::Panic;
-use crate::api::Scheduler;
+use crate::clock::Clock;
+use crate::jobs::life::{NewTrigger, Planner, is_same_definition};
 use crate::jobs::outcome::JobOutcome;
-use crate::jobs::timeline::{NewTrigger, is_same_definition};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// A trigger by its text, or the reason that this replica cannot follow it.
-pub(super) struct Known {
-    pub(super) text: String,
-    plan: Result<BoxedPlan, JobOutcome>,
-}
-
-impl Known {
-    /// The plan must have been asked for its first run, from which a `take` counts.
-    pub(super) fn new(text: String, plan: BoxedPlan) -> Self {
-        Self { text, plan: Ok(plan) }
-    }
-
-    fn read(text: &str, scheduler: &Scheduler) -> Self {
-        let cause = match text::parse(text).map(|trigger| NewTrigger::check(trigger, scheduler)) {
-            Some(Ok(trigger)) => return Self::new(text.to_owned(), trigger.plan),
-            Some(Err(refusal)) => refusal.to_string(),
-            None => "it is neither built in nor the one that the job was added with".to_owned(),
-        };
-        let error = format!("this replica cannot follow the stored trigger {text:?}: {cause}");
-        Self { text: text.to_owned(), plan: Err(JobOutcome::StoreFailed(error)) }
-    }
-
-    /// A trigger that panics is not asked again. The row stays, for a replica with a mended one.
-    pub(super) fn ask<T>(
-        &mut self,
-        ask: impl FnOnce(&mut BoxedPlan) -> T,
-    ) -> Result<T, JobOutcome> {
-        let plan = self.plan.as_mut().map_err(|failure| failure.clone())?;
-        catch_unwind(AssertUnwindSafe(|| ask(plan))).map_err(|panic| {
-            let failure = JobOutcome::of_trigger_panic(&Panic(panic).to_string());
-            self.plan = Err(failure.clone());
-            failure
-        })
-    }
-}
 
 pub(super) struct Triggers {
-    pub(super) declared: Known,
-    /// The last other one that the row named.
-    other: Option<Known>,
+    pub(super) declared: NewTrigger,
+    /// The last other text that the row named, and its trigger or why this replica cannot follow it.
+    other: Option<(String, Result<Planner, String>)>,
+}
+
+/// The trigger of a stored text, or why there is none.
+pub(super) fn read(text: &str) -> Result<Planner, String> {
+    let trigger = text::parse_exact(text)
+        .ok_or("it is neither built in nor the one that the job was added with")?;
+    Ok(NewTrigger::check(trigger, &Clock::Exact).map_err(|refusal| refusal.to_string())?.planner)
 }
 
 impl Triggers {
-    pub(super) fn new(declared: Known) -> Self {
+    pub(super) fn new(declared: NewTrigger) -> Self {
         Self { declared, other: None }
     }
 
-    pub(super) fn get(&mut self, text: &str, scheduler: &Scheduler) -> &mut Known {
+    pub(super) fn get(&mut self, text: Option<&str>) -> Result<&mut Planner, JobOutcome> {
+        let own = self.declared.text.as_deref();
         // Another first delay is followed where the text can be read, since a `reschedule` may mean it.
-        let own = &self.declared.text;
-        if own == text || is_same_definition(own, text) && text::parse(text).is_none() {
-            return &mut self.declared;
+        let is_unreadable = || text.and_then(text::parse_exact).is_none();
+        if own == text || is_same_definition(own, text) && is_unreadable() {
+            return Ok(&mut self.declared.planner);
         }
-        self.other.take_if(|other| other.text != text);
-        self.other.get_or_insert_with(|| Known::read(text, scheduler))
+        let text = text.unwrap_or_default();
+        self.other.take_if(|(known, _)| known != text);
+        self.other.get_or_insert_with(|| (text.to_owned(), read(text))).1.as_mut().map_err(
+            |cause| {
+                JobOutcome::StoreFailed(format!(
+                    "this replica cannot follow the stored trigger {text:?}: {cause}"
+                ))
+            },
+        )
     }
 }
