@@ -1,7 +1,7 @@
 //! Measures jobs in a store, with replica processes on a PostgreSQL server of its own.
 //!
 //! ```sh
-//! cargo bench -p shardwheel --features postgres --bench fleet
+//! cargo bench -p shardwheel --features postgres,sqlite --bench fleet
 //! ```
 
 #[cfg(unix)]
@@ -9,6 +9,7 @@ mod measure;
 #[cfg(unix)]
 mod replica;
 #[cfg(unix)]
+#[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/fleet/server.rs"]
 mod server;
 

@@ -1,7 +1,8 @@
 use crate::replica::Load;
 use crate::server::Server;
 use anyhow::{Context, Result, ensure};
-use std::io::{BufRead, BufReader};
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -12,14 +13,28 @@ const PATIENCE: Duration = Duration::from_secs(300);
 pub fn all(duration: Duration) -> Result<()> {
     let server = Server::new("").context("PostgreSQL is not installed")?;
     println!("Three replicas with 1,000 jobs, on a local PostgreSQL with its default settings.");
-    lateness(&server, Load::Even, "50 a second, evenly spread", duration)?;
-    lateness(&server, Load::Together, "50 at each full second", duration)?;
+    for is_pooled in [false, true] {
+        let how = if is_pooled { "through PgBouncer" } else { "directly" };
+        for (load, what) in
+            [(Load::Even, "50 a second, evenly spread"), (Load::Together, "50 at each full second")]
+        {
+            let direct = Some(server.create_database());
+            let database =
+                direct.and_then(|it| if is_pooled { server.pooled(&it, 3) } else { Some(it) });
+            database
+                .map(|it| lateness(&it, load, &format!("{how}, {what}"), duration))
+                .transpose()?;
+        }
+    }
+    spread(&server.create_database(), "PostgreSQL", duration)?;
+    spread(&server.folder().join("jobs.db").display().to_string(), "SQLite", duration)?;
+    footprint(&server, duration)?;
     takeover(&server)?;
     idle(&server, duration / 2)
 }
 
-fn lateness(server: &Server, load: Load, title: &str, duration: Duration) -> Result<()> {
-    let fleet = Fleet::start(&server.create_database(), load, 3)?;
+fn lateness(database: &str, load: Load, title: &str, duration: Duration) -> Result<()> {
+    let fleet = Fleet::start(database, load, 3)?;
     // What fell due while the replicas were starting is left out.
     thread::sleep(Duration::from_secs(1));
     fleet.runs.try_iter().for_each(drop);
@@ -33,6 +48,34 @@ fn lateness(server: &Server, load: Load, title: &str, duration: Duration) -> Res
     println!(
         "Lateness, {title}: median {median:.1} ms, p99 {p99:.1} ms, max {max:.1} ms ({runs} runs)"
     );
+    Ok(())
+}
+
+/// How many of twelve jobs that are due together the busiest replica takes.
+fn spread(database: &str, kind: &str, duration: Duration) -> Result<()> {
+    let fleet = Fleet::start(database, Load::Twelve, 3)?;
+    thread::sleep(duration);
+    let mut rounds = BTreeMap::<String, [usize; 3]>::new();
+    fleet.runs.try_iter().for_each(|(replica, time)| rounds.entry(time).or_default()[replica] += 1);
+    let whole = rounds.values().filter(|runs| runs.iter().sum::<usize>() == 12);
+    let mut most: Vec<_> = whole.filter_map(|runs| runs.iter().max().copied()).collect();
+    ensure!(!most.is_empty(), "no round was whole");
+    most.sort_unstable();
+    let (rounds, over) = (most.len(), most.iter().filter(|&&runs| runs > 8).count());
+    println!(
+        "Twelve jobs each second on {kind}: the busiest replica takes {} in the median, and over 8 in {over} of {rounds} rounds",
+        most[rounds / 2]
+    );
+    Ok(())
+}
+
+/// Each replica reports on itself when it is sent a line.
+fn footprint(server: &Server, duration: Duration) -> Result<()> {
+    let mut fleet = Fleet::start(&server.create_database(), Load::Many, 3)?;
+    thread::sleep(duration);
+    writeln!(fleet.children[0].stdin.as_mut().context("no pipe")?)?;
+    let report = fleet.runs.recv_timeout(PATIENCE)?.1;
+    println!("A replica with 10,000 jobs, of which 50 are due each second: {report}");
     Ok(())
 }
 
