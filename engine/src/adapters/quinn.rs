@@ -45,7 +45,7 @@ impl Runtime {
 
 impl quinn::Runtime for Runtime {
     fn new_timer(&self, deadline: Instant) -> Pin<Box<dyn AsyncTimer>> {
-        Box::pin(Timer(Source::Ambient(&self.timers).until(deadline, Purpose::Sleep)))
+        Box::pin(QuinnTimer(Source::Ambient(&self.timers).until(deadline, Purpose::Sleep)))
     }
 
     #[track_caller]
@@ -64,9 +64,9 @@ impl quinn::Runtime for Runtime {
 
 /// A type of its own, so that `reset` and `poll` on a `Sleep` stay unambiguous beside quinn's trait.
 #[derive(Debug)]
-struct Timer(Sleep);
+struct QuinnTimer(Sleep);
 
-impl AsyncTimer for Timer {
+impl AsyncTimer for QuinnTimer {
     fn reset(self: Pin<&mut Self>, deadline: Instant) {
         self.get_mut().0.reset_at(deadline);
     }

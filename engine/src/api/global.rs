@@ -8,7 +8,7 @@ use crate::pool::{Placement, PoolHandle, on_process_cores};
 use crate::state::{Mode, Shared};
 use crate::sync::lock;
 #[cfg(feature = "tokio")]
-use crate::{clock::Moment, driver::tokio::runtimes, shard::Handle, state::Precision};
+use crate::{clock::Moment, driver::tokio::runtimes, shard::ShardsHandle, state::Precision};
 use std::mem;
 use std::sync::{Mutex, OnceLock};
 
@@ -93,7 +93,7 @@ fn start_driver() -> &'static DriverThread {
 /// that it has passed for `precision`.
 #[cfg(feature = "tokio")]
 #[inline]
-pub(crate) fn runtime_shards(precision: Precision) -> Option<(Handle, Moment)> {
+pub(crate) fn runtime_shards(precision: Precision) -> Option<(ShardsHandle, Moment)> {
     runtimes::current(precision, || (&global().shared, driver_thread()))
 }
 

@@ -1,7 +1,7 @@
 //! A user's closure and its trigger, as the body of a repeating entry.
 
 use crate::clock::{Clock, Moment, Resolution, WallTime, saturating_add};
-use crate::entry::{Context, Deadline, NextAction, Ran, Repeat, RunResult};
+use crate::entry::{Deadline, NextAction, Ran, Repeat, RunContext, RunResult};
 use crate::pool::unpinned;
 use crate::state::wall_deadline;
 use crate::trigger::{Due, Plan, Trigger, When};
@@ -62,7 +62,7 @@ impl<T: Trigger, F> Repeater<T, F> {
 }
 
 impl<T: Trigger, F: FnMut(&Tick) + Send + 'static> Repeat for Repeater<T, F> {
-    fn run(&mut self, fired: Deadline, Context { clock, panics }: Context<'_>) -> RunResult {
+    fn run(&mut self, fired: Deadline, RunContext { clock, panics }: RunContext<'_>) -> RunResult {
         if fired.basis.is_some_and(|basis| !clock.read().has_reached(WallTime(basis.0))) {
             // The wall clock has been put back, perhaps so far that the trigger must choose again.
             let is_outdated = self.plan.is_outdated(clock);

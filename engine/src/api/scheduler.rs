@@ -5,7 +5,7 @@ use super::timer::Timer;
 use crate::clock::{Moment, Resolution};
 use crate::entry::{Deadline, Joiner};
 use crate::schedule_error::{ScheduleError, ScheduleErrorKind};
-use crate::shard::Handle;
+use crate::shard::ShardsHandle;
 use crate::state::{Mode, Precision, Shared, wall_deadline};
 use crate::trigger::Tick;
 use crate::trigger::{FixedDelay, FixedRate};
@@ -48,7 +48,7 @@ impl Scheduler {
 
     /// The shards whose alarms the engine's own driver fires. The global engine starts that driver now.
     #[inline]
-    pub(crate) fn alarm_shards(&self) -> Handle {
+    pub(crate) fn alarm_shards(&self) -> ShardsHandle {
         if self.shared.mode == Mode::Global {
             global::driver_thread();
         }

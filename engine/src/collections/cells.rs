@@ -10,13 +10,13 @@ type Numbered<P> = Zip<RangeFrom<usize>, <P as IntoIterator>::IntoIter>;
 type Number<P> = fn((usize, P)) -> Numbered<P>;
 
 /// Walks the cells of borrowed or owned pages.
-pub(super) struct Cells<Pages: Iterator<Item: IntoIterator>> {
+pub(super) struct CellIter<Pages: Iterator<Item: IntoIterator>> {
     cells: FlatMap<Enumerate<Pages>, Numbered<Pages::Item>, Number<Pages::Item>>,
     /// How many of them are occupied.
     pub(super) left: usize,
 }
 
-impl<Pages: Iterator<Item: IntoIterator>> Cells<Pages> {
+impl<Pages: Iterator<Item: IntoIterator>> CellIter<Pages> {
     pub(super) fn new(left: usize, pages: Pages) -> Self {
         let number: Number<Pages::Item> = |(number, page)| (number * PAGE..).zip(page);
         Self { cells: pages.enumerate().flat_map(number), left }
@@ -33,13 +33,13 @@ impl<Pages: Iterator<Item: IntoIterator>> Cells<Pages> {
     }
 }
 
-impl<T> Clone for Cells<slice::Iter<'_, Page<T>>> {
+impl<T> Clone for CellIter<slice::Iter<'_, Page<T>>> {
     fn clone(&self) -> Self {
         Self { cells: self.cells.clone(), left: self.left }
     }
 }
 
-/// The traits of an iterator that wraps [`Cells`]. `$open` makes an item of an occupied cell.
+/// The traits of an iterator that wraps [`CellIter`]. `$open` makes an item of an occupied cell.
 macro_rules! iterator {
     (<$($parameter:tt),*> $name:ident => $item:ty, $open:expr) => {
         impl<$($parameter),*> Iterator for $name<$($parameter),*> {

@@ -4,21 +4,21 @@ use super::slab::Index;
 use crate::wheel::Time;
 
 #[derive(Clone, Default)]
-pub(super) struct Run {
+pub(super) struct SortedRun {
     /// By the number of the index. A node means nothing unless its index is in the list.
-    nodes: Vec<Node>,
+    nodes: Vec<ListNode>,
     first: Option<Index>,
     last: Option<Index>,
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct ListNode {
     deadline: Time,
     previous: Option<Index>,
     next: Option<Index>,
 }
 
-impl Run {
+impl SortedRun {
     /// False if `deadline` belongs between the ends.
     #[inline(always)]
     pub(super) fn try_insert(&mut self, index: Index, deadline: Time) -> bool {
@@ -29,7 +29,7 @@ impl Run {
         } else {
             return false;
         };
-        let node = Node { deadline, previous, next };
+        let node = ListNode { deadline, previous, next };
         match self.nodes.get_mut(index.number()) {
             Some(unused) => *unused = node,
             None => self.nodes.resize(index.number() + 1, node),
@@ -41,7 +41,7 @@ impl Run {
 
     #[inline(always)]
     pub(super) fn remove(&mut self, index: Index) {
-        let Node { previous, next, .. } = self.nodes[index.number()];
+        let ListNode { previous, next, .. } = self.nodes[index.number()];
         *self.after(previous) = next;
         *self.before(next) = previous;
     }

@@ -4,7 +4,7 @@
 //! counts its generations, so that a [`Key`] outlives its value harmlessly.
 
 use crate::cpu;
-use crate::wheel::{Place, Store, Time};
+use crate::wheel::{ItemStore, Place, Time};
 use std::num::NonZeroU32;
 use std::{fmt, mem, slice, vec};
 
@@ -56,14 +56,14 @@ impl Index {
 }
 
 #[derive(Clone)]
-pub(super) struct Entry<T> {
+pub(super) struct Occupant<T> {
     pub(super) value: T,
     pub(super) deadline: Time,
     pub(super) place: Place,
     generation: NonZeroU32,
 }
 
-impl<T> Entry<T> {
+impl<T> Occupant<T> {
     #[inline]
     pub(super) fn generation(&self) -> NonZeroU32 {
         self.generation
@@ -71,14 +71,19 @@ impl<T> Entry<T> {
 
     /// All that is needed to unlink the entry, without borrowing it.
     #[inline]
-    pub(super) fn link(&self) -> Entry<()> {
-        Entry { value: (), deadline: self.deadline, place: self.place, generation: self.generation }
+    pub(super) fn link(&self) -> Occupant<()> {
+        Occupant {
+            value: (),
+            deadline: self.deadline,
+            place: self.place,
+            generation: self.generation,
+        }
     }
 }
 
 #[derive(Clone)]
 pub(super) enum Cell<T> {
-    Occupied(Entry<T>),
+    Occupied(Occupant<T>),
     /// `generation` is that of the cell's next value.
     Vacant {
         generation: NonZeroU32,
@@ -138,7 +143,7 @@ impl<T> Slab<T> {
         let Some(cell @ &mut Cell::Vacant { generation, next }) = self.cell_mut(index) else {
             unreachable!("a cell on the vacant list is not vacant")
         };
-        *cell = Cell::Occupied(Entry { value, deadline, place: link(index), generation });
+        *cell = Cell::Occupied(Occupant { value, deadline, place: link(index), generation });
         self.first_vacant = next;
         self.len += 1;
         Key { index, generation }
@@ -150,7 +155,7 @@ impl<T> Slab<T> {
         &mut self,
         index: Index,
         is_wanted: impl FnOnce(Key, &mut T) -> bool,
-    ) -> Option<Entry<T>> {
+    ) -> Option<Occupant<T>> {
         let next = self.first_vacant;
         let cell = self.cell_mut(index)?;
         let (key, value) = cell.as_mut(index)?;
@@ -169,12 +174,12 @@ impl<T> Slab<T> {
     }
 
     #[inline]
-    pub(super) fn get(&self, key: Key) -> Option<&Entry<T>> {
+    pub(super) fn get(&self, key: Key) -> Option<&Occupant<T>> {
         self.at(key.index).filter(|entry| entry.generation == key.generation)
     }
 
     #[inline]
-    pub(super) fn get_mut(&mut self, key: Key) -> Option<&mut Entry<T>> {
+    pub(super) fn get_mut(&mut self, key: Key) -> Option<&mut Occupant<T>> {
         self.at_mut(key.index).filter(|entry| entry.generation == key.generation)
     }
 
@@ -259,12 +264,12 @@ impl<T> Slab<T> {
     }
 
     #[inline]
-    pub(super) fn at(&self, index: Index) -> Option<&Entry<T>> {
+    pub(super) fn at(&self, index: Index) -> Option<&Occupant<T>> {
         if let Cell::Occupied(entry) = self.cell(index)? { Some(entry) } else { None }
     }
 
     #[inline]
-    fn at_mut(&mut self, index: Index) -> Option<&mut Entry<T>> {
+    fn at_mut(&mut self, index: Index) -> Option<&mut Occupant<T>> {
         if let Cell::Occupied(entry) = self.cell_mut(index)? { Some(entry) } else { None }
     }
 
@@ -282,22 +287,22 @@ impl<T> Slab<T> {
 }
 
 impl<T> std::ops::Index<Index> for Slab<T> {
-    type Output = Entry<T>;
+    type Output = Occupant<T>;
 
     #[inline]
-    fn index(&self, index: Index) -> &Entry<T> {
+    fn index(&self, index: Index) -> &Occupant<T> {
         self.at(index).expect("the index of a value")
     }
 }
 
 impl<T> std::ops::IndexMut<Index> for Slab<T> {
     #[inline]
-    fn index_mut(&mut self, index: Index) -> &mut Entry<T> {
+    fn index_mut(&mut self, index: Index) -> &mut Occupant<T> {
         self.at_mut(index).expect("the index of a value")
     }
 }
 
-impl<T> Store<Index> for Slab<T> {
+impl<T> ItemStore<Index> for Slab<T> {
     const DISORDER: u64 = 0;
 
     #[inline]
@@ -340,7 +345,7 @@ impl<T> Cell<T> {
     }
 
     #[inline]
-    pub(super) fn into_entry(self) -> Option<Entry<T>> {
+    pub(super) fn into_entry(self) -> Option<Occupant<T>> {
         if let Self::Occupied(entry) = self { Some(entry) } else { None }
     }
 }

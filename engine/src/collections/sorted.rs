@@ -1,10 +1,10 @@
 //! The values that are on the timeline but not in the wheel, in the order of their deadlines.
 //!
-//! A cache that gives every value the same lifetime makes its deadlines in order, and a [`Run`] takes
+//! A cache that gives every value the same lifetime makes its deadlines in order, and a [`SortedRun`] takes
 //! those. A tree takes the others.
 
-use super::run::Run;
-use super::slab::{Entry, Index};
+use super::run::SortedRun;
+use super::slab::{Index, Occupant};
 use crate::wheel::{Place, Time};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -14,7 +14,7 @@ const IN_TREE: Place = Place(Place::LIMIT + 2);
 
 #[derive(Clone, Default)]
 pub(super) struct Sorted {
-    run: Run,
+    run: SortedRun,
     /// A set has no `first_entry`.
     tree: BTreeMap<Rank, ()>,
 }
@@ -30,7 +30,7 @@ struct Rank {
 
 impl Rank {
     #[inline(always)]
-    fn new<T>(index: Index, entry: &Entry<T>) -> Self {
+    fn new<T>(index: Index, entry: &Occupant<T>) -> Self {
         Self { deadline: entry.deadline, generation: entry.generation(), index }
     }
 }
@@ -38,7 +38,7 @@ impl Rank {
 impl Sorted {
     /// Returns the entry's place, which is above [`Place::LIMIT`].
     #[inline(always)]
-    pub(super) fn insert<T>(&mut self, index: Index, entry: &Entry<T>) -> Place {
+    pub(super) fn insert<T>(&mut self, index: Index, entry: &Occupant<T>) -> Place {
         if self.run.try_insert(index, entry.deadline) {
             return IN_RUN;
         }
@@ -48,7 +48,7 @@ impl Sorted {
 
     /// `entry` must have the deadline that it was inserted with, and the place that it was given.
     #[inline(always)]
-    pub(super) fn remove<T>(&mut self, index: Index, entry: &Entry<T>) {
+    pub(super) fn remove<T>(&mut self, index: Index, entry: &Occupant<T>) {
         if entry.place == IN_RUN {
             self.run.remove(index);
         } else {

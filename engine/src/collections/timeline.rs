@@ -9,7 +9,7 @@ const SPAN: Duration = Duration::from_secs(18_000_000_000);
 
 /// Counts nanoseconds from an origin.
 #[derive(Clone, Copy)]
-pub(super) struct Timeline {
+pub(super) struct TimeScale {
     origin: Instant,
 }
 
@@ -19,7 +19,7 @@ pub(super) enum Outside {
     After,
 }
 
-impl Timeline {
+impl TimeScale {
     /// A timeline with `instant` in its middle, or as near to that as the platform's instants go back.
     pub(super) fn around(instant: Instant) -> Self {
         let mut leads = iter::successors(Some(SPAN / 2), |&lead| Some(lead / 2));

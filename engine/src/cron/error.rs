@@ -11,10 +11,10 @@ pub(super) const MAX_BYTES: usize = 1_024;
 /// assert_eq!(error.to_string(), r#"cron hour field, in "24": 24 is outside 0-23"#);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CronError(pub(super) Cause);
+pub struct CronError(pub(super) Problem);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Cause {
+pub(super) enum Problem {
     TooLong(usize),
     /// With the dialect, if one was asked for.
     FieldCount(usize, Option<Dialect>),
@@ -45,57 +45,59 @@ pub(super) enum Cause {
 impl fmt::Display for CronError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Cause::TooLong(bytes) => {
+            Problem::TooLong(bytes) => {
                 write!(f, "cron input is too long: {bytes} bytes, and the limit is {MAX_BYTES}")
             }
-            Cause::FieldCount(count, None) => write!(
+            Problem::FieldCount(count, None) => write!(
                 f,
                 "a cron expression has 5 fields (minute hour day-of-month month day-of-week), \
                  6 (with a second in front) or 7 (with a year at the end too), not {count}"
             ),
-            Cause::FieldCount(count, Some(dialect)) => {
+            Problem::FieldCount(count, Some(dialect)) => {
                 let counts = dialect.rules().field_counts.clone().map(|count| count.to_string());
                 let counts = counts.collect::<Vec<_>>().join(" or ");
                 write!(f, "a {dialect} cron expression has {counts} fields, not {count}")
             }
-            Cause::Field { field, item, problem } => {
+            Problem::Field { field, item, problem } => {
                 write!(f, "cron {field} field, in {item:?}: {problem}")
             }
-            Cause::Ambiguous { text, meanings: [(one, days), (other, other_days)] } => write!(
+            Problem::Ambiguous { text, meanings: [(one, days), (other, other_days)] } => write!(
                 f,
                 "cron expression {text:?} has two meanings: in {one} it is {days}, but in {other} \
                  it is {other_days}. Choose with `Cron::parse_as`, or put CRON_DIALECT={one} or \
                  CRON_DIALECT={other} in front"
             ),
-            Cause::UnknownMacro(name) => write!(
+            Problem::UnknownMacro(name) => write!(
                 f,
                 "unknown cron macro {name:?}: use @yearly, @annually, @monthly, @weekly, @daily, \
                  @midnight, @hourly or @every"
             ),
-            Cause::Period(text) => write!(
+            Problem::Period(text) => write!(
                 f,
                 "@every needs a period above zero, in hours or smaller units, like 1h30m or 45s, \
                  not {text:?}"
             ),
-            Cause::UnknownZone(name) => write!(
+            Problem::UnknownZone(name) => write!(
                 f,
                 "unknown time zone {name:?}: use a name from the tz database, like \
                  \"Europe/Berlin\" or \"UTC\", or an offset like \"+08:00\""
             ),
-            Cause::UnknownDialect(name) => write!(
+            Problem::UnknownDialect(name) => write!(
                 f,
                 "unknown cron dialect {name:?}: use Spring, Quartz, Crontab or Kubernetes"
             ),
-            Cause::RepeatedPrefix(what) => write!(f, "the cron expression names its {what} twice"),
-            Cause::Comment(text) => {
+            Problem::RepeatedPrefix(what) => {
+                write!(f, "the cron expression names its {what} twice")
+            }
+            Problem::Comment(text) => {
                 write!(f, "the cron expression ends in a comment, {text:?}: leave it out")
             }
-            Cause::Command(text) => write!(
+            Problem::Command(text) => write!(
                 f,
                 "the cron expression ends in {text:?}, which is no day-of-week or year field: \
                  if it is a command, leave it out"
             ),
-            Cause::NotAscii(character) => {
+            Problem::NotAscii(character) => {
                 let (what, advice) = match character {
                     '\u{2013}' => ("an en dash", "write a plain hyphen, -"),
                     '\u{2010}'..='\u{2015}' | '\u{2212}' => ("a dash", "write a plain hyphen, -"),
@@ -104,18 +106,18 @@ impl fmt::Display for CronError {
                 let code = u32::from(*character);
                 write!(f, "the cron expression has {what}, {character:?} (U+{code:04X}): {advice}")
             }
-            Cause::SplitStep(step, _) => write!(
+            Problem::SplitStep(step, _) => write!(
                 f,
                 "the space in \"* {step}\" makes two cron fields of it: write \"*{step}\" for one \
                  field, or \"* *{step}\" for two"
             ),
-            Cause::QuestionMarks(count) => write!(
+            Problem::QuestionMarks(count) => write!(
                 f,
                 "the cron expression has {} ?, but ? belongs only in the day-of-month or \
                  day-of-week field, which are the fourth and the sixth: write * in the others",
                 if *count == 2 { "two" } else { "several" }
             ),
-            Cause::Aws => f.write_str(
+            Problem::Aws => f.write_str(
                 "this looks like an AWS schedule, which has no seconds field and ends in a year: \
                  write cron(0 12 * * ? *) as \"0 0 12 * * ? *\", and rate(5 minutes) as \
                  \"@every 5m\". With a seconds field, ? belongs only in the two day fields",

@@ -1,7 +1,7 @@
 //! What an expression's fields mean, in one dialect or in all that could have written them.
 
 use super::dialect::{Dialect, EitherDay, FollowsClock, Form};
-use super::error::Cause;
+use super::error::Problem;
 use super::field::{Field, Item, Items, WEEKDAYS};
 
 /// Free of any dialect, so two readings can be compared.
@@ -21,7 +21,7 @@ pub(super) struct Expression {
     pub(super) follows_clock: bool,
 }
 
-struct Reading {
+struct Candidate {
     dialect: Dialect,
     expression: Expression,
     fit: Fit,
@@ -38,19 +38,19 @@ enum Fit {
 }
 
 impl Expression {
-    pub(super) fn read(fields: &[&str], dialect: Dialect) -> Result<Self, Cause> {
-        Reading::new(fields, dialect).map(|reading| reading.expression)
+    pub(super) fn read(fields: &[&str], dialect: Dialect) -> Result<Self, Problem> {
+        Candidate::new(fields, dialect).map(|reading| reading.expression)
     }
 
     /// The one meaning that `fields` have among the dialects.
     ///
     /// A text cannot have come from a system that refuses it. So what we read beyond a system's own
     /// syntax counts only if no system accepts the text.
-    pub(super) fn infer(fields: &[&str]) -> Result<Self, Cause> {
+    pub(super) fn infer(fields: &[&str]) -> Result<Self, Problem> {
         let (mut readings, mut first_error) = (Vec::new(), None);
         for dialect in Dialect::ALL {
             if dialect.rules().field_counts.contains(&fields.len()) {
-                match Reading::new(fields, dialect) {
+                match Candidate::new(fields, dialect) {
                     Ok(reading) => readings.push(reading),
                     Err(error) => first_error = first_error.or(Some(error)),
                 }
@@ -60,16 +60,17 @@ impl Expression {
         readings.retain(|reading| Some(reading.fit) == best);
         let mut readings = readings.into_iter();
         let Some(first) = readings.next() else {
-            let error = split_step(fields).map(|step| Cause::SplitStep(step, None)).or(first_error);
-            return Err(error.unwrap_or(Cause::FieldCount(fields.len(), None)));
+            let error =
+                split_step(fields).map(|step| Problem::SplitStep(step, None)).or(first_error);
+            return Err(error.unwrap_or(Problem::FieldCount(fields.len(), None)));
         };
         match readings.find(|other| other.expression != first.expression) {
-            Some(other) => Err(Cause::Ambiguous {
+            Some(other) => Err(Problem::Ambiguous {
                 text: fields.join(" "),
                 meanings: [first, other].map(|one| (one.dialect, one.expression.describe_days())),
             }),
             None => match split_step(fields) {
-                Some(step) => Err(Cause::SplitStep(step, Some(first.dialect))),
+                Some(step) => Err(Problem::SplitStep(step, Some(first.dialect))),
                 None => Ok(first.expression),
             },
         }
@@ -95,12 +96,12 @@ impl Expression {
     }
 }
 
-impl Reading {
-    fn new(fields: &[&str], dialect: Dialect) -> Result<Self, Cause> {
+impl Candidate {
+    fn new(fields: &[&str], dialect: Dialect) -> Result<Self, Problem> {
         let rules = dialect.rules();
         if !rules.field_counts.contains(&fields.len()) {
-            let count = Cause::FieldCount(fields.len(), Some(dialect));
-            return Err(split_step(fields).map_or(count, |step| Cause::SplitStep(step, None)));
+            let count = Problem::FieldCount(fields.len(), Some(dialect));
+            return Err(split_step(fields).map_or(count, |step| Problem::SplitStep(step, None)));
         }
         let mut texts = ["0", "", "", "", "", "", "*"];
         let first = usize::from(fields.len() == 5);

@@ -3,7 +3,7 @@
 //! Steps and ranges become plain lists here, because croner would read some of them differently.
 
 use super::dialect::{Form, Rules};
-use super::error::Cause;
+use super::error::Problem;
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,13 +90,13 @@ impl Field {
         text: &str,
         rules: &Rules,
         forms: &mut Vec<Form>,
-    ) -> Result<Items, Cause> {
+    ) -> Result<Items, Problem> {
         let mut reader = Reader { field: self, rules, forms };
         let mut items = Items::new();
         for item in text.split(',') {
             items.extend(reader.item(&item.to_ascii_uppercase()).map_err(|problem| {
                 let item = if item.is_empty() { text } else { item }.to_owned();
-                Cause::Field { field: self.name(), item, problem }
+                Problem::Field { field: self.name(), item, problem }
             })?);
         }
         let is_last = |item: &Item| !matches!(item, Item::Value(_) | Item::NthInMonth(..));

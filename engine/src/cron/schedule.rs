@@ -1,6 +1,6 @@
 use super::calendar::Calendar;
 use super::dialect::Dialect;
-use super::error::{Cause, CronError};
+use super::error::{CronError, Problem};
 use super::expression::Expression;
 use super::text::{self, Body, DIALECT_PREFIX, Text, ZONE_PREFIX};
 use super::zone::Zone;
@@ -98,7 +98,7 @@ impl Cron {
         Self::read(expression, Some(dialect)).map_err(CronError)
     }
 
-    fn read(text: &str, dialect: Option<Dialect>) -> Result<Self, Cause> {
+    fn read(text: &str, dialect: Option<Dialect>) -> Result<Self, Problem> {
         let text = Text::split(text)?;
         let (runs, dialect) = match (text.body()?, text.dialect.or(dialect)) {
             (Body::Every(period), _) => (Runs::Every(period), None),

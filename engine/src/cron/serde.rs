@@ -1,4 +1,4 @@
-use super::error::Cause;
+use super::error::Problem;
 use super::{Cron, CronError};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -15,7 +15,7 @@ impl<'de> Deserialize<'de> for Cron {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         let cron = match Self::parse(&text) {
-            Err(CronError(Cause::SplitStep(_, Some(dialect)))) => Self::parse_as(&text, dialect),
+            Err(CronError(Problem::SplitStep(_, Some(dialect)))) => Self::parse_as(&text, dialect),
             cron => cron,
         };
         cron.map_err(de::Error::custom)

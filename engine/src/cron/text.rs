@@ -1,7 +1,7 @@
 //! Takes a text apart as people paste it, and names what does not belong in it.
 
 use super::dialect::Dialect;
-use super::error::{Cause, MAX_BYTES};
+use super::error::{MAX_BYTES, Problem};
 use super::field::{self, WEEKDAYS};
 use super::zone::Zone;
 use jiff::SignedDuration;
@@ -25,7 +25,7 @@ pub(super) enum Body<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn split(text: &'a str) -> Result<Self, Cause> {
+    pub(super) fn split(text: &'a str) -> Result<Self, Problem> {
         let (mut zone, mut dialect, mut rest) = (None, None, trim(text));
         loop {
             if let Some(name) = take(&mut rest, ZONE_PREFIX).or_else(|| take(&mut rest, "TZ=")) {
@@ -40,10 +40,10 @@ impl<'a> Text<'a> {
         }
     }
 
-    pub(super) fn body(&self) -> Result<Body<'_>, Cause> {
+    pub(super) fn body(&self) -> Result<Body<'_>, Problem> {
         let words = &self.words[..];
         if let Some(start) = words.iter().position(|word| word.starts_with('#')) {
-            return Err(Cause::Comment(words[start..].join(" ")));
+            return Err(Problem::Comment(words[start..].join(" ")));
         }
         match words {
             [name, period @ ..] if name.eq_ignore_ascii_case("@every") => {
@@ -51,7 +51,7 @@ impl<'a> Text<'a> {
             }
             [name, rest @ ..] if name.starts_with('@') => match (expand(name)?, rest) {
                 (fields, []) => Ok(Body::Macro(fields)),
-                _ => Err(Cause::Command(rest.join(" "))),
+                _ => Err(Problem::Command(rest.join(" "))),
             },
             _ => check_fields(words).map(|()| Body::Fields(words)),
         }
@@ -63,8 +63,8 @@ pub(super) fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\"'`‘’“”".contains(c))
 }
 
-pub(super) fn within_limit(text: &str) -> Result<&str, Cause> {
-    if text.len() > MAX_BYTES { Err(Cause::TooLong(text.len())) } else { Ok(text) }
+pub(super) fn within_limit(text: &str) -> Result<&str, Problem> {
+    if text.len() > MAX_BYTES { Err(Problem::TooLong(text.len())) } else { Ok(text) }
 }
 
 /// Takes a first word that starts with `prefix` off `text`, and returns the rest of that word.
@@ -77,55 +77,55 @@ fn take<'a>(text: &mut &'a str, prefix: &str) -> Option<&'a str> {
     Some(trim(value))
 }
 
-fn set_once<T>(slot: &mut Option<T>, value: T, what: &'static str) -> Result<(), Cause> {
-    slot.replace(value).map_or(Ok(()), |_| Err(Cause::RepeatedPrefix(what)))
+fn set_once<T>(slot: &mut Option<T>, value: T, what: &'static str) -> Result<(), Problem> {
+    slot.replace(value).map_or(Ok(()), |_| Err(Problem::RepeatedPrefix(what)))
 }
 
-fn dialect_named(name: &str) -> Result<Dialect, Cause> {
+fn dialect_named(name: &str) -> Result<Dialect, Problem> {
     let found = Dialect::ALL.into_iter().find(|one| one.to_string().eq_ignore_ascii_case(name));
-    found.ok_or_else(|| Cause::UnknownDialect(name.into()))
+    found.ok_or_else(|| Problem::UnknownDialect(name.into()))
 }
 
-fn expand(name: &str) -> Result<&'static [&'static str], Cause> {
+fn expand(name: &str) -> Result<&'static [&'static str], Problem> {
     Ok(match &*name.to_ascii_lowercase() {
         "@yearly" | "@annually" => &["0", "0", "1", "1", "*"],
         "@monthly" => &["0", "0", "1", "*", "*"],
         "@weekly" => &["0", "0", "*", "*", "SUN"],
         "@daily" | "@midnight" => &["0", "0", "*", "*", "*"],
         "@hourly" => &["0", "*", "*", "*", "*"],
-        _ => return Err(Cause::UnknownMacro(name.into())),
+        _ => return Err(Problem::UnknownMacro(name.into())),
     })
 }
 
-fn read_period(text: &str) -> Result<Duration, Cause> {
+fn read_period(text: &str) -> Result<Duration, Problem> {
     let period = text.to_ascii_lowercase().parse::<SignedDuration>().ok();
     let period = period.filter(SignedDuration::is_positive).map(SignedDuration::unsigned_abs);
-    period.ok_or_else(|| Cause::Period(text.into()))
+    period.ok_or_else(|| Problem::Period(text.into()))
 }
 
 /// Catches the mistakes that would otherwise be reported as an error in the wrong field.
-fn check_fields(words: &[&str]) -> Result<(), Cause> {
+fn check_fields(words: &[&str]) -> Result<(), Problem> {
     let opening = words.first().and_then(|word| word.split_once('('));
     if opening
         .is_some_and(|(name, _)| matches!(&*name.to_ascii_lowercase(), "cron" | "rate" | "at"))
     {
-        return Err(Cause::Aws);
+        return Err(Problem::Aws);
     }
     // After the fifth word there can only be a day of the week and a year.
     let command = (5..words.len()).find(|&index| has_other_letters_than_weekdays(words[index]));
     let (fields, command) = words.split_at(command.unwrap_or(words.len()));
     if let Some(character) = fields.iter().flat_map(|word| word.chars()).find(|c| !c.is_ascii()) {
-        return Err(Cause::NotAscii(character));
+        return Err(Problem::NotAscii(character));
     }
     let marks: Vec<_> = (0..fields.len()).filter(|&index| fields[index] == "?").collect();
     match (fields, &marks[..]) {
         // AWS needs one `?` in a day field, and those come one place earlier than in Quartz.
-        ([_, _, _, _, _, year], [2 | 4]) if could_be_year(year) => Err(Cause::Aws),
+        ([_, _, _, _, _, year], [2 | 4]) if could_be_year(year) => Err(Problem::Aws),
         ([_, _, _, _, _, _, ..], [_, _, ..]) if marks != [3, 5] => {
-            Err(Cause::QuestionMarks(marks.len()))
+            Err(Problem::QuestionMarks(marks.len()))
         }
         _ if command.is_empty() => Ok(()),
-        _ => Err(Cause::Command(command.join(" "))),
+        _ => Err(Problem::Command(command.join(" "))),
     }
 }
 

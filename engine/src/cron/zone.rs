@@ -1,6 +1,6 @@
 //! Time zones by name, by offset and from the system.
 
-use super::error::Cause;
+use super::error::Problem;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use std::path::Path;
@@ -18,18 +18,18 @@ pub(super) enum Zone {
 
 impl Zone {
     /// As Java reads a zone: `GMT+8` is east of Greenwich.
-    pub(super) fn from_id(id: &str) -> Result<Self, Cause> {
+    pub(super) fn from_id(id: &str) -> Result<Self, Problem> {
         let upper = id.to_ascii_uppercase();
         let offset = ["GMT", "UTC", "UT"].iter().find_map(|prefix| upper.strip_prefix(prefix));
         let zone = Self::named(id).or_else(|| Self::offset(offset.unwrap_or(&upper)));
-        zone.ok_or_else(|| Cause::UnknownZone(id.into()))
+        zone.ok_or_else(|| Problem::UnknownZone(id.into()))
     }
 
     /// As POSIX reads the `TZ` variable: `GMT+8` is west of Greenwich. A bare `+08:00` is east.
-    pub(super) fn from_variable(value: &str) -> Result<Self, Cause> {
+    pub(super) fn from_variable(value: &str) -> Result<Self, Problem> {
         let posix = || Some(Self::Literal(value.into(), TimeZone::posix(value).ok()?));
         let zone = Self::named(value).or_else(|| Self::offset(value)).or_else(posix);
-        zone.ok_or_else(|| Cause::UnknownZone(value.into()))
+        zone.ok_or_else(|| Problem::UnknownZone(value.into()))
     }
 
     fn named(name: &str) -> Option<Self> {

@@ -30,7 +30,7 @@ impl From<Moment> for Horizon {
 
 /// When to take the next turn.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Plan {
+pub(super) struct NextTurn {
     pub(super) due: Moment,
     /// Whether a future must be woken at that very time. Only then is it worth waking early.
     pub(super) is_exact: bool,
@@ -71,7 +71,7 @@ impl AlarmDriver {
         was_busy
     }
 
-    pub(super) fn plan(&self, now: Moment) -> Plan {
+    pub(super) fn plan(&self, now: Moment) -> NextTurn {
         self.shards.get(Precision::Polled as usize).inspect(|shard| shard.set_grace(self.grace));
         let adaptive = self.shard(Precision::Adaptive);
         let is_dense = !self.density.grace(adaptive.wake_time().since(now)).is_zero();
@@ -82,7 +82,7 @@ impl AlarmDriver {
         if !is_dense {
             exact = exact.min(adaptive.wake_time());
         }
-        Plan { due, is_exact: exact <= due }
+        NextTurn { due, is_exact: exact <= due }
     }
 
     /// Whether the last plan lets adaptive futures wait for their neighbours.

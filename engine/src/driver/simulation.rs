@@ -21,7 +21,7 @@ thread_local! {
 
 /// Whether a step ran a task or woke a future.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Step {
+enum StepResult {
     Fired,
     Quiet,
 }
@@ -62,7 +62,7 @@ pub(crate) fn advance_to_next(shared: &Shared) -> Option<Instant> {
         let now = shared.clock().now().max(shared.clock().instant(next));
         let mut fired = false;
         while let Continue(step) = step(shared, now) {
-            fired |= step == Step::Fired;
+            fired |= step == StepResult::Fired;
         }
         if fired {
             return Some(now);
@@ -86,7 +86,7 @@ pub(crate) fn finish(shared: &Shared) {
 }
 
 /// Does the next piece of work that is due by `target`. A task may have moved the clock past that.
-fn step(shared: &Shared, target: Instant) -> ControlFlow<(), Step> {
+fn step(shared: &Shared, target: Instant) -> ControlFlow<(), StepResult> {
     let (clock, shard) = parts(shared);
     let limit = clock.reach(target);
     let mut fired = false;
@@ -101,7 +101,7 @@ fn step(shared: &Shared, target: Instant) -> ControlFlow<(), Step> {
     }
     fired |=
         shard.pop().is_some_and(|task| nested(|| shard.run(task, shared.clock().moment(), shared)));
-    Continue(if fired { Step::Fired } else { Step::Quiet })
+    Continue(if fired { StepResult::Fired } else { StepResult::Quiet })
 }
 
 /// Runs a task, which does not unwind, on top of those that are waiting on this thread.

@@ -1,6 +1,6 @@
 //! The default driver: one thread of ours, which wakes an engine's futures and runs no tasks.
 
-use super::alarms::{AlarmDriver, Plan};
+use super::alarms::{AlarmDriver, NextTurn};
 use super::pacer::Pacer;
 use super::reminders::Reminders;
 use crate::state::{Latch, Precision, Shared};
@@ -9,11 +9,11 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 pub(crate) struct DriverThread {
-    state: Arc<ThreadState>,
+    state: Arc<DriverState>,
     thread: JoinHandle<()>,
 }
 
-struct ThreadState {
+struct DriverState {
     engine: Arc<Shared>,
     reminders: Reminders,
     stopping: Latch,
@@ -22,7 +22,7 @@ struct ThreadState {
 impl DriverThread {
     pub(crate) fn start(engine: &Shared) -> io::Result<Self> {
         let (reminders, stopping) = (Reminders::new(Arc::clone(&engine.alarms)), Latch::default());
-        let state = Arc::new(ThreadState { engine: engine.share(), reminders, stopping });
+        let state = Arc::new(DriverState { engine: engine.share(), reminders, stopping });
         let own = Arc::clone(&state);
         Ok(Self { state, thread: engine.spawn("timer", move || work(&own))? })
     }
@@ -40,7 +40,7 @@ impl DriverThread {
     }
 }
 
-fn work(ThreadState { engine, reminders, stopping }: &ThreadState) {
+fn work(DriverState { engine, reminders, stopping }: &DriverState) {
     let (shards, panics) = (Arc::clone(&engine.alarms), Arc::clone(&engine.panics));
     let mut driver = AlarmDriver::new(shards, panics, Precision::SHORT);
     let mut pacer = Pacer::new(engine.settings.spin);
@@ -51,7 +51,7 @@ fn work(ThreadState { engine, reminders, stopping }: &ThreadState) {
             pacer.found_work();
             continue;
         }
-        let (Plan { due, is_exact }, reminder) = (driver.plan(now), reminders.next());
+        let (NextTurn { due, is_exact }, reminder) = (driver.plan(now), reminders.next());
         let (due, is_exact) = if reminder < due { (reminder, true) } else { (due, is_exact) };
         let is_wanted =
             || driver.has_news_before(due) || reminders.next() < due || stopping.is_set();

@@ -16,7 +16,7 @@ pub(crate) enum EntryType {
 pub(crate) struct Kind(pub(crate) usize);
 
 #[derive(Clone, Copy)]
-pub(crate) struct Context<'a> {
+pub(crate) struct RunContext<'a> {
     pub(crate) clock: &'a Clock,
     pub(crate) panics: &'a PanicHandler,
 }
@@ -43,7 +43,7 @@ impl From<Moment> for Deadline {
 pub(crate) trait Repeat: Send + 'static {
     /// Runs once, for `deadline`. After a `reset`, that is not the deadline which the task asked for.
     /// A panic that escapes counts as [`NextAction::Fail`].
-    fn run(&mut self, deadline: Deadline, context: Context<'_>) -> RunResult;
+    fn run(&mut self, deadline: Deadline, context: RunContext<'_>) -> RunResult;
 }
 
 /// How one run of a repeating task went.

@@ -19,7 +19,7 @@
 //! and drops both references.
 
 use super::layout::{Entry, Home};
-use super::owners::{Found, Held, Link, Queued, Reference};
+use super::owners::{Found, Held, Queued, RawLink, Reference};
 use super::state::{INBOX, Phase, SHARD};
 use crate::clock::Moment;
 use crate::sync::{Arc, AtomicPtr, MODEL};
@@ -31,9 +31,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 /// With the counts of its `Arc`, the array then fits into 1 KiB.
 pub(crate) const CELLS: usize = if MODEL { 3 } else { 126 };
 
-const EMPTY: Link = ptr::null_mut();
-const TAKEN: Link = ptr::without_provenance_mut(1);
-const SETTLED: Link = ptr::without_provenance_mut(2);
+const EMPTY: RawLink = ptr::null_mut();
+const TAKEN: RawLink = ptr::without_provenance_mut(1);
+const SETTLED: RawLink = ptr::without_provenance_mut(2);
 
 /// A cell holds an entry for as long as that is `Unsorted`, and is `EMPTY` or marked afterwards.
 pub(crate) struct Cells([AtomicPtr<()>; CELLS]);

@@ -6,7 +6,7 @@
 
 use super::body::Basis;
 use super::cells::{Detached, Removal};
-use super::layout::{Call, Entry};
+use super::layout::{Entry, RunFn};
 use super::owners::Queued;
 use super::state::{ESTIMATE, HANDLE, INBOX, INTERRUPT, Phase, SHARD, State, WAITER};
 use crate::clock::Moment;
@@ -191,7 +191,7 @@ impl Cancellation<'_> {
     /// Hands over a one-shot's closure instead of dropping it.
     pub(crate) fn salvage(mut self) -> Option<Salvaged> {
         self.wake();
-        let Some(Call::Once { take, .. }) = self.entry.table().task.map(|task| &task.call) else {
+        let Some(RunFn::Once { take, .. }) = self.entry.table().task.map(|task| &task.call) else {
             return None;
         };
         let this = ManuallyDrop::new(self);
@@ -207,16 +207,16 @@ impl Drop for Cancellation<'_> {
         // In a run, the runner does all this when it ends.
         if self.before.is_pending() {
             // The waiter goes first, because the closure's destructor may wait for it.
-            let _drop_even_after_a_panic = Body(self.entry);
+            let _drop_even_after_a_panic = DropClosure(self.entry);
             self.wake();
         }
     }
 }
 
 /// Drops the closure of an entry whose phase a cancel has moved away from pending.
-struct Body<'a>(&'a Entry);
+struct DropClosure<'a>(&'a Entry);
 
-impl Drop for Body<'_> {
+impl Drop for DropClosure<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(task) = self.0.table().task {

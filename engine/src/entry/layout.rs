@@ -2,7 +2,7 @@
 //!
 //! The header is 40 bytes, so a one-word closure makes an entry of 48.
 
-use super::body::{Basis, Context, Deadline, EntryType, Kind, RunResult};
+use super::body::{Basis, Deadline, EntryType, Kind, RunContext, RunResult};
 use super::state::{AtomicState, Flags, Phase, State};
 use crate::clock::{Moment, Resolution};
 use crate::panics::Panic;
@@ -67,7 +67,7 @@ pub(super) struct TaskVtable {
     /// Its address tells closure types apart. The linker may merge all else that two have in common.
     pub(super) type_id: fn() -> TypeId,
     pub(super) has_words: bool,
-    pub(super) call: Call,
+    pub(super) call: RunFn,
     pub(super) drop_body: unsafe fn(&Entry),
     /// Moves the result (`Returned`) or the panic (`Panicked`) to a `Result<T, Panic>`, or drops it
     /// if the destination is null.
@@ -75,13 +75,13 @@ pub(super) struct TaskVtable {
     pub(super) store_panic: unsafe fn(&Entry, Panic),
 }
 
-pub(super) enum Call {
+pub(super) enum RunFn {
     Once {
         /// Replaces the closure with its result or its panic, and says which.
-        run: unsafe fn(&Entry, Context<'_>) -> Phase,
+        run: unsafe fn(&Entry, RunContext<'_>) -> Phase,
         take: unsafe fn(&Entry) -> Box<dyn FnOnce() + Send>,
     },
-    Repeating(unsafe fn(&Entry, Deadline, Context<'_>) -> RunResult),
+    Repeating(unsafe fn(&Entry, Deadline, RunContext<'_>) -> RunResult),
 }
 
 /// Few tasks are ever waited for, so the room for a waker is added on demand, behind a copy of the

@@ -36,12 +36,12 @@ mod waiter;
 
 pub(crate) use alarm::{Alarm, AlarmStatus, Firing};
 pub(crate) use body::{
-    Basis, Context, Deadline, EntryType, Kind, NextAction, Ran, Repeat, RunResult,
+    Basis, Deadline, EntryType, Kind, NextAction, Ran, Repeat, RunContext, RunResult,
 };
 pub(crate) use cells::{CELLS, Cells, Detached, Unsorted};
 pub(crate) use control::{Cancellation, Reset, Salvaged};
 pub(crate) use join::{Joiner, Outcome};
 pub(crate) use layout::{Entry, Home, Sequence};
-pub(crate) use owners::{Found, Held, Link, Queued, Reference};
-pub(crate) use run::{Conclusion, Host, RepeatingRun, Requeue, Start};
+pub(crate) use owners::{Found, Held, Queued, RawLink, Reference};
+pub(crate) use run::{Conclusion, Host, RepeatingRun, Requeue, StartOutcome};
 pub(crate) use task::{Timing, Unconfirmed};

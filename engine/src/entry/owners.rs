@@ -24,25 +24,25 @@ pub(crate) enum Found {
 }
 
 /// An owner turned into a pointer, to be kept in an atomic. Null for none.
-pub(crate) type Link = *mut ();
+pub(crate) type RawLink = *mut ();
 
 impl Queued {
     /// Stays valid for as long as this owner does, in whatever form.
     #[inline]
-    pub(crate) fn as_link(&self) -> Link {
+    pub(crate) fn as_link(&self) -> RawLink {
         self.0.0.as_ptr().cast()
     }
 
     /// # Safety
     /// `link` is null, or stands for a forgotten `Queued` that the caller now owns.
     #[inline]
-    pub(crate) unsafe fn from_link(link: Link) -> Option<Self> {
+    pub(crate) unsafe fn from_link(link: RawLink) -> Option<Self> {
         NonNull::new(link.cast()).map(|header| Self(Entry(header)))
     }
 
     /// Sets the link to the next entry of a list, and returns the old one.
     #[inline]
-    pub(crate) fn relink(&mut self, next: Link) -> Link {
+    pub(crate) fn relink(&mut self, next: RawLink) -> RawLink {
         // SAFETY: the link belongs to the owner of the `INBOX` bit.
         self.header().link.with_mut(|link| unsafe { link.replace(next) })
     }
@@ -77,14 +77,14 @@ impl Queued {
 
 impl Held {
     #[inline]
-    pub(crate) fn into_link(self) -> Link {
+    pub(crate) fn into_link(self) -> RawLink {
         mem::ManuallyDrop::new(self).0.0.as_ptr().cast()
     }
 
     /// # Safety
     /// `link` is null, or came from [`into_link`](Self::into_link) and the caller now owns it.
     #[inline]
-    pub(crate) unsafe fn from_link(link: Link) -> Option<Self> {
+    pub(crate) unsafe fn from_link(link: RawLink) -> Option<Self> {
         NonNull::new(link.cast()).map(|header| Self(Entry(header)))
     }
 }

@@ -1,7 +1,7 @@
 //! Starting a task, running it, and publishing what came of it.
 
-use super::body::{Basis, Context, Deadline, EntryType, NextAction, RunResult};
-use super::layout::{Call, Entry};
+use super::body::{Basis, Deadline, EntryType, NextAction, RunContext, RunResult};
+use super::layout::{Entry, RunFn};
 use super::owners::{Held, Queued, Reference};
 use super::state::{ESTIMATE, HANDLE, INBOX, Phase, SHARD, State, WAITER};
 use crate::clock::{Clock, Moment};
@@ -22,7 +22,7 @@ pub(crate) trait Host {
     fn review(&self, task: &Entry);
 }
 
-pub(crate) enum Start {
+pub(crate) enum StartOutcome {
     Once(OnceRun),
     Repeating(RepeatingRun),
     /// It was reset to later after it left the wheel, or the host has not confirmed its deadline.
@@ -60,7 +60,7 @@ pub(crate) struct Ending(Held, Phase);
 impl Held {
     /// The CAS that decides between firing and a `cancel` or `reset`. `now` has passed.
     #[inline]
-    pub(crate) fn start(self, now: Moment, clock: &Clock, host: &impl Host) -> Start {
+    pub(crate) fn start(self, now: Moment, clock: &Clock, host: &impl Host) -> StartOutcome {
         let repeats = self.entry_type() == EntryType::Repeating;
         let running = if repeats { Phase::Cycling } else { Phase::Running };
         let (mut may_start, mut reference) = (false, None);
@@ -77,12 +77,15 @@ impl Held {
             reference.get_or_insert_with(|| self.share());
             Some(state - SHARD + INBOX)
         });
-        let Ok(before) = update else { return Start::Cancelled };
+        let Ok(before) = update else { return StartOutcome::Cancelled };
         let basis = before.has(ESTIMATE).then(|| self.basis());
         match reference {
-            Some(entry) if !may_start => Start::Early(self.requeued(entry, before)),
-            _ if !repeats => Start::Once(OnceRun(self)),
-            _ => Start::Repeating(RepeatingRun(self, Deadline { at: before.deadline(), basis })),
+            Some(entry) if !may_start => StartOutcome::Early(self.requeued(entry, before)),
+            _ if !repeats => StartOutcome::Once(OnceRun(self)),
+            _ => StartOutcome::Repeating(RepeatingRun(
+                self,
+                Deadline { at: before.deadline(), basis },
+            )),
         }
     }
 
@@ -96,8 +99,10 @@ impl Held {
 impl OnceRun {
     #[inline]
     pub(crate) fn call(self, clock: &Clock, host: &impl Host) -> Ending {
-        let Call::Once { run, .. } = self.0.task().call else { unreachable!("the type is `Once`") };
-        let context = Context { clock, panics: host.panics() };
+        let RunFn::Once { run, .. } = self.0.task().call else {
+            unreachable!("the type is `Once`")
+        };
+        let context = RunContext { clock, panics: host.panics() };
         let mut phase = None;
         // SAFETY: `start` made the closure ours, and this consumes that right.
         host.enter(&self.0, || phase = Some(unsafe { run(&self.0, context) }));
@@ -107,8 +112,8 @@ impl OnceRun {
 
 impl RepeatingRun {
     pub(crate) fn call(&mut self, clock: &Clock, host: &impl Host) -> RunResult {
-        let Call::Repeating(run) = self.0.task().call else { unreachable!("the task repeats") };
-        let context = Context { clock, panics: host.panics() };
+        let RunFn::Repeating(run) = self.0.task().call else { unreachable!("the task repeats") };
+        let context = RunContext { clock, panics: host.panics() };
         let mut result = None;
         // SAFETY: `start` made the closure ours until `conclude`.
         host.enter(&self.0, || result = Some(unsafe { run(&self.0, self.1, context) }));

@@ -1,9 +1,9 @@
 //! Entries that hold a closure: the only code that knows its type.
 
-use super::body::{Context, Deadline, EntryType, NextAction, Ran, Repeat, RunResult};
+use super::body::{Deadline, EntryType, NextAction, Ran, Repeat, RunContext, RunResult};
 use super::cells::Unsorted;
 use super::join::Joiner;
-use super::layout::{ALL_WORDS, Call, Entry, Sequence, TaskVtable, Vtable};
+use super::layout::{ALL_WORDS, Entry, RunFn, Sequence, TaskVtable, Vtable};
 use super::state::{ESTIMATE, HANDLE, Phase};
 use crate::clock::Resolution;
 use crate::panics::Panic;
@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 
 /// The closure, and later what came of it, in the same place. The phase tells which.
-union Stage<B, T> {
+union Payload<B, T> {
     body: ManuallyDrop<B>,
     result: ManuallyDrop<T>,
     /// Boxed, so that it does not make the entry of a one-word closure any bigger.
@@ -23,7 +23,7 @@ union Stage<B, T> {
 struct Task<const WORDS: usize, B, T>(PhantomData<(B, T)>);
 
 impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
-    const fn table(call: Call) -> TaskVtable {
+    const fn table(call: RunFn) -> TaskVtable {
         TaskVtable {
             type_id: TypeId::of::<B>,
             has_words: WORDS == ALL_WORDS,
@@ -37,7 +37,7 @@ impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
     const fn vtable(entry_type: EntryType, task: &'static TaskVtable) -> Vtable {
         Vtable {
             entry_type,
-            free: Entry::free::<WORDS, Stage<B, T>>,
+            free: Entry::free::<WORDS, Payload<B, T>>,
             task: Some(task),
             watched: false,
         }
@@ -45,7 +45,7 @@ impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
 
     #[inline]
     fn create(vtable: &'static Vtable, body: B, timing: Timing) -> (Unconfirmed<B, T>, Unsorted) {
-        let stage = Stage::<B, T> { body: ManuallyDrop::new(body) };
+        let stage = Payload::<B, T> { body: ManuallyDrop::new(body) };
         let Timing { deadline, resolution, sequence } = timing;
         let flags = if deadline.basis.is_some() { HANDLE | ESTIMATE } else { HANDLE };
         let basis = deadline.basis.map_or(0, |basis| basis.0);
@@ -57,9 +57,9 @@ impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
     }
 
     #[inline]
-    unsafe fn stage<R>(entry: &Entry, touch: impl FnOnce(&mut Stage<B, T>) -> R) -> R {
+    unsafe fn stage<R>(entry: &Entry, touch: impl FnOnce(&mut Payload<B, T>) -> R) -> R {
         // SAFETY: the entry was made by `create`, and the caller has the right to its payload.
-        unsafe { entry.payload::<WORDS, Stage<B, T>>().with_mut(|stage| touch(&mut *stage)) }
+        unsafe { entry.payload::<WORDS, Payload<B, T>>().with_mut(|stage| touch(&mut *stage)) }
     }
 
     #[inline]
@@ -96,9 +96,9 @@ impl<const WORDS: usize, B: 'static, T> Task<WORDS, B, T> {
 impl<const WORDS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WORDS, F, T> {
     const ONCE: &'static Vtable = &Self::vtable(EntryType::Once, Self::ONCE_TASK);
     const ONCE_TASK: &'static TaskVtable =
-        &Self::table(Call::Once { run: Self::run, take: Self::box_body });
+        &Self::table(RunFn::Once { run: Self::run, take: Self::box_body });
 
-    unsafe fn run(entry: &Entry, context: Context<'_>) -> Phase {
+    unsafe fn run(entry: &Entry, context: RunContext<'_>) -> Phase {
         // SAFETY: the caller has the right to the payload throughout, and the body is there.
         unsafe {
             match context.panics.catch(Self::take_body(entry)) {
@@ -123,9 +123,9 @@ impl<const WORDS: usize, F: FnOnce() -> T + Send + 'static, T: 'static> Task<WOR
 
 impl<R: Repeat> Task<ALL_WORDS, R, ()> {
     const REPEATING: &'static Vtable = &Self::vtable(EntryType::Repeating, Self::REPEATING_TASK);
-    const REPEATING_TASK: &'static TaskVtable = &Self::table(Call::Repeating(Self::repeat));
+    const REPEATING_TASK: &'static TaskVtable = &Self::table(RunFn::Repeating(Self::repeat));
 
-    unsafe fn repeat(entry: &Entry, deadline: Deadline, context: Context<'_>) -> RunResult {
+    unsafe fn repeat(entry: &Entry, deadline: Deadline, context: RunContext<'_>) -> RunResult {
         // SAFETY: the caller has the right to the payload, and the body is there.
         let run = || unsafe { Self::stage(entry, |stage| (*stage.body).run(deadline, context)) };
         let failed = |panic| RunResult { ran: Ran::Panicked, next: NextAction::Fail(panic) };

@@ -3,12 +3,12 @@
 use super::job::Job;
 use super::life::Operation;
 use super::outcome::JobOutcome;
-use super::state::State;
+use super::state::LiveState;
 use super::wake;
 use crate::api::TimerHandle;
 use crate::clock::saturating_add;
-use crate::entry;
-use crate::shard::Handle;
+use crate::entry::Alarm;
+use crate::shard::ShardsHandle;
 use crate::state::Precision;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
@@ -68,7 +68,7 @@ impl Job {
         }
     }
 
-    fn abort_if(&self, cause: impl FnOnce(&State) -> Option<JobOutcome>) {
+    fn abort_if(&self, cause: impl FnOnce(&LiveState) -> Option<JobOutcome>) {
         let mut state = self.state();
         let Some((cause, run)) = cause(&state).zip(state.running.as_mut()) else { return };
         run.abort.get_or_insert(cause);
@@ -85,12 +85,12 @@ impl Job {
 /// It is an alarm and not a task, so it needs neither a free thread nor room in the engine's capacity.
 /// It is not a `Sleep` either, which could belong to the very runtime that the job is holding up.
 /// Dropping it cancels it.
-pub(super) struct Alarm {
-    shards: Handle,
-    alarm: Option<entry::Alarm>,
+pub(super) struct DeadlineCheck {
+    shards: ShardsHandle,
+    alarm: Option<Alarm>,
 }
 
-impl Alarm {
+impl DeadlineCheck {
     pub(super) fn after(delay: Duration, job: &Job) -> Self {
         let shards = job.scheduler().alarm_shards();
         let waker = Waker::from(Arc::new(CheckDeadlines(job.clone())));
@@ -99,7 +99,7 @@ impl Alarm {
     }
 }
 
-impl Drop for Alarm {
+impl Drop for DeadlineCheck {
     fn drop(&mut self) {
         self.alarm.take().and_then(|alarm| self.shards.disarm(alarm));
     }

@@ -10,7 +10,7 @@ use super::outcome::JobResult;
 use super::registry::Jobs;
 use super::retry::Retry;
 use super::run::Run;
-use super::state::{Options, State};
+use super::state::{LiveState, Options};
 use super::task;
 use super::timeline::{Definition, Timeline};
 use crate::api::TimerHandle;
@@ -155,7 +155,7 @@ impl<'a> JobBuilder<'a> {
                 (Box::new(Local::new(&jobs.scheduler, definition, permit)), None)
             }
         };
-        let job = Job::new(name.clone(), jobs, State::new(timeline, options), task);
+        let job = Job::new(name.clone(), jobs, LiveState::new(timeline, options), task);
         let scheduled = task::schedule(&job, perform);
         if scheduled.is_ok() {
             members.by_name.insert(name.clone(), job.clone());

@@ -4,10 +4,10 @@ use super::error::{JobError, JobErrorKind};
 use super::life::{NewTrigger, Operation};
 use super::members::Members;
 use super::outcome::JobOutcome;
-use super::registry::{Hooks, Jobs};
-use super::state::{Options, Perform, State};
+use super::registry::{JobHooks, Jobs};
+use super::state::{LiveState, Options, Perform};
 use super::status::{JobRun, JobState, JobStatus};
-use super::timeline::{Origin, Timeline};
+use super::timeline::{Timeline, TriggerOrigin};
 use super::{lock, wake};
 use crate::api::{Scheduler, TimerHandle};
 use crate::trigger::Trigger;
@@ -41,17 +41,17 @@ use std::{fmt, mem};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct Job(Arc<Shared>);
+pub struct Job(Arc<JobInner>);
 
-pub(super) struct WeakJob(Weak<Shared>);
+pub(super) struct WeakJob(Weak<JobInner>);
 
-struct Shared {
+struct JobInner {
     name: String,
     scheduler: Scheduler,
     members: Weak<Mutex<Members>>,
-    hooks: Hooks,
+    hooks: JobHooks,
     task: Arc<OnceLock<TimerHandle>>,
-    state: Mutex<State>,
+    state: Mutex<LiveState>,
 }
 
 impl Job {
@@ -102,7 +102,8 @@ impl Job {
         let error = |kind| JobError::new(self.name(), kind);
         let new = NewTrigger::check(Box::new(trigger), self.scheduler().shared.clock());
         let mut new = Some(new.map_err(error)?);
-        let result = self.operate(|timeline| timeline.set_trigger(&mut new, Origin::Rescheduled));
+        let result =
+            self.operate(|timeline| timeline.set_trigger(&mut new, TriggerOrigin::Rescheduled));
         result.unwrap_or(Err(JobErrorKind::Stopped)).map_err(error)
     }
 
@@ -129,10 +130,10 @@ impl Job {
     pub(super) fn new(
         name: String,
         jobs: &Jobs,
-        state: State,
+        state: LiveState,
         task: Arc<OnceLock<TimerHandle>>,
     ) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(JobInner {
             name,
             scheduler: jobs.scheduler.clone(),
             members: Arc::downgrade(&jobs.members),
@@ -154,7 +155,7 @@ impl Job {
         &self.0.scheduler
     }
 
-    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+    pub(super) fn state(&self) -> MutexGuard<'_, LiveState> {
         lock(&self.0.state)
     }
 
@@ -172,7 +173,7 @@ impl Job {
             }
             state.timeline.set_trigger(
                 &mut trigger,
-                Origin::Declared { start_within: options.start_within },
+                TriggerOrigin::Declared { start_within: options.start_within },
             )?;
             state.options = options;
             mem::swap(&mut state.new_body, &mut body);
@@ -215,7 +216,7 @@ impl Job {
     }
 
     /// Changes the state, and has the task act on it.
-    pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+    pub(super) fn update<R>(&self, change: impl FnOnce(&mut LiveState) -> R) -> R {
         let result = change(&mut self.state());
         self.wake_task();
         result
@@ -246,7 +247,7 @@ impl Job {
     pub(super) fn poll_until<T>(
         &self,
         context: &Context<'_>,
-        look: impl FnOnce(&State) -> Option<T>,
+        look: impl FnOnce(&LiveState) -> Option<T>,
     ) -> Poll<T> {
         let mut state = self.state();
         if let Some(found) = look(&state) {

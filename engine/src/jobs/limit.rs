@@ -5,22 +5,22 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 /// Its lock is taken after any other of the jobs'.
-pub(super) struct Limit(Mutex<Queue>);
+pub(super) struct Limit(Mutex<WaitList>);
 
-struct Queue {
+struct WaitList {
     free: usize,
-    waiting: VecDeque<Arc<Waiter>>,
+    waiting: VecDeque<Arc<WaitingJob>>,
 }
 
-struct Waiter {
+struct WaitingJob {
     /// Changed only under the limit's lock.
-    stage: Mutex<Stage>,
+    stage: Mutex<PermitStage>,
     /// Has the job look again. It is called under the lock of another job, so it must take none.
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum PermitStage {
     Idle,
     Waiting,
     /// Still in the queue, but no longer waiting.
@@ -29,17 +29,18 @@ enum Stage {
 }
 
 /// One job's right to run, which it has, waits for or does not need at present.
-pub(super) struct Permit(Option<(Arc<Limit>, Arc<Waiter>)>);
+pub(super) struct Permit(Option<(Arc<Limit>, Arc<WaitingJob>)>);
 
 impl Limit {
     pub(super) fn new(runs: usize) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Queue { free: runs, waiting: VecDeque::new() })))
+        Arc::new(Self(Mutex::new(WaitList { free: runs, waiting: VecDeque::new() })))
     }
 }
 
 impl Permit {
     pub(super) fn new(limit: Option<&Arc<Limit>>, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        let waiter = || Arc::new(Waiter { stage: Mutex::new(Stage::Idle), wake: Box::new(wake) });
+        let waiter =
+            || Arc::new(WaitingJob { stage: Mutex::new(PermitStage::Idle), wake: Box::new(wake) });
         Self(limit.cloned().map(|limit| (limit, waiter())))
     }
 
@@ -48,22 +49,22 @@ impl Permit {
         let Some((limit, waiter)) = &self.0 else { return true };
         let (mut queue, mut stage) = (lock(&limit.0), lock(&waiter.stage));
         *stage = match *stage {
-            Stage::Holding => Stage::Holding,
-            Stage::Waiting | Stage::Withdrawn => Stage::Waiting,
-            Stage::Idle if queue.free > 0 => {
+            PermitStage::Holding => PermitStage::Holding,
+            PermitStage::Waiting | PermitStage::Withdrawn => PermitStage::Waiting,
+            PermitStage::Idle if queue.free > 0 => {
                 queue.free -= 1;
-                Stage::Holding
+                PermitStage::Holding
             }
-            Stage::Idle => {
+            PermitStage::Idle => {
                 queue.waiting.push_back(Arc::clone(waiter));
-                Stage::Waiting
+                PermitStage::Waiting
             }
         };
-        *stage == Stage::Holding
+        *stage == PermitStage::Holding
     }
 
     pub(super) fn is_awaited(&self) -> bool {
-        self.0.as_ref().is_some_and(|(_, waiter)| *lock(&waiter.stage) == Stage::Waiting)
+        self.0.as_ref().is_some_and(|(_, waiter)| *lock(&waiter.stage) == PermitStage::Waiting)
     }
 
     /// Hands the permit on, or stops waiting for it.
@@ -71,14 +72,14 @@ impl Permit {
         let Some((limit, waiter)) = &self.0 else { return };
         let mut queue = lock(&limit.0);
         let before = *lock(&waiter.stage);
-        let is_queued = matches!(before, Stage::Waiting | Stage::Withdrawn);
-        *lock(&waiter.stage) = if is_queued { Stage::Withdrawn } else { Stage::Idle };
-        if before != Stage::Holding {
+        let is_queued = matches!(before, PermitStage::Waiting | PermitStage::Withdrawn);
+        *lock(&waiter.stage) = if is_queued { PermitStage::Withdrawn } else { PermitStage::Idle };
+        if before != PermitStage::Holding {
             return;
         }
         while let Some(next) = queue.waiting.pop_front() {
-            let is_waiting = *lock(&next.stage) == Stage::Waiting;
-            *lock(&next.stage) = if is_waiting { Stage::Holding } else { Stage::Idle };
+            let is_waiting = *lock(&next.stage) == PermitStage::Waiting;
+            *lock(&next.stage) = if is_waiting { PermitStage::Holding } else { PermitStage::Idle };
             if is_waiting {
                 drop(queue);
                 return (next.wake)();

@@ -7,7 +7,7 @@ use super::life::{
 use super::limit::Permit;
 use super::outcome::JobOutcome;
 use super::status::JobStatus;
-use super::timeline::{Definition, Origin, Start, Timeline};
+use super::timeline::{Definition, Start, Timeline, TriggerOrigin};
 use crate::api::Scheduler;
 use crate::trigger::{Due, later};
 use std::mem;
@@ -129,15 +129,15 @@ impl Timeline for Local {
     fn set_trigger(
         &mut self,
         new: &mut Option<NewTrigger>,
-        origin: Origin,
+        origin: TriggerOrigin,
     ) -> Result<(), JobErrorKind> {
         let Some(NewTrigger { planner, text }) = new else { return Ok(()) };
         let operation = match origin {
-            Origin::Declared { start_within } => {
+            TriggerOrigin::Declared { start_within } => {
                 self.start_within = start_within;
                 Operation::Declare(text.take())
             }
-            Origin::Rescheduled => Operation::Reschedule(text.take()),
+            TriggerOrigin::Rescheduled => Operation::Reschedule(text.take()),
         };
         self.read_clocks();
         if self.record.apply(&operation, self.present.now) {

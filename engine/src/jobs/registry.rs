@@ -54,13 +54,13 @@ pub struct Jobs {
     pub(super) store: Option<Arc<Replica>>,
     pub(super) replica: Arc<str>,
     pub(super) limit: Option<Arc<Limit>>,
-    pub(super) hooks: Hooks,
+    pub(super) hooks: JobHooks,
 }
 
 type Hook<T> = Arc<dyn Fn(&Job, &T) + Send + Sync>;
 
 #[derive(Clone)]
-pub(super) struct Hooks {
+pub(super) struct JobHooks {
     pub(super) on_run: Hook<JobRun>,
     pub(super) on_failure: Hook<JobOutcome>,
 }
@@ -68,7 +68,7 @@ pub(super) struct Hooks {
 impl Jobs {
     /// An empty set, whose jobs run on the engine of `scheduler`.
     pub fn new(scheduler: &Scheduler) -> Self {
-        let hooks = Hooks { on_run: Arc::new(|_, _| ()), on_failure: Arc::new(print_failure) };
+        let hooks = JobHooks { on_run: Arc::new(|_, _| ()), on_failure: Arc::new(print_failure) };
         let (scheduler, members) = (scheduler.clone(), Arc::default());
         let replica = format!("{}:{}", crate::os::host_name(), std::process::id()).into();
         Self { scheduler, members, spawner: None, store: None, replica, limit: None, hooks }

@@ -1,6 +1,6 @@
 //! One run of a job, from its start to its record.
 
-use super::abort::{Alarm, TIME_TO_OBEY};
+use super::abort::{DeadlineCheck, TIME_TO_OBEY};
 use super::job::Job;
 use super::life::{End, Operation};
 use super::lock;
@@ -25,18 +25,18 @@ pub(super) struct Run {
     job: Job,
     tick: Tick,
     start: Start,
-    progress: Progress,
+    progress: BodyStage,
     options: Options,
     /// Whether it may have to be aborted while its job goes on.
     has_deadline: bool,
-    alarms: Option<[Alarm; 2]>,
-    span: Span,
+    alarms: Option<[DeadlineCheck; 2]>,
+    span: RunSpan,
     /// `None` unless the body got to its end.
     outcome: Option<JobOutcome>,
 }
 
 #[derive(Clone, Copy)]
-enum Progress {
+enum BodyStage {
     /// It waits for a thread, or for its runtime.
     Waiting,
     Started(Instant),
@@ -74,11 +74,11 @@ impl Run {
         Some(Self {
             job: job.clone(),
             start,
-            progress: Progress::Waiting,
+            progress: BodyStage::Waiting,
             options,
             has_deadline,
             alarms: None,
-            span: Span::new(job, &tick),
+            span: RunSpan::new(job, &tick),
             tick,
             outcome: None,
         })
@@ -88,10 +88,10 @@ impl Run {
     fn begin(&mut self) -> bool {
         let (job, now) = (&self.job, self.job.scheduler().now());
         if self.start.latest.is_some_and(|latest| self.start.clocks.time_of(now) > latest) {
-            self.progress = Progress::TooLate;
+            self.progress = BodyStage::TooLate;
             return false;
         }
-        self.progress = Progress::Started(now);
+        self.progress = BodyStage::Started(now);
         self.tick.set_started(now);
         if let Some(timeout) = self.options.timeout {
             job.state()
@@ -99,7 +99,7 @@ impl Run {
                 .iter_mut()
                 .for_each(|run| run.limit = Some(saturating_add(now, timeout)));
             let delays = [timeout, timeout.saturating_add(TIME_TO_OBEY)];
-            self.alarms = Some(delays.map(|delay| Alarm::after(delay, job)));
+            self.alarms = Some(delays.map(|delay| DeadlineCheck::after(delay, job)));
         }
         true
     }
@@ -237,9 +237,9 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         match self.progress {
-            Progress::Started(started) => self.end(started),
-            Progress::Waiting => self.end(self.job.scheduler().now()),
-            Progress::TooLate => self.job.state().timeline.apply(self.start.release()),
+            BodyStage::Started(started) => self.end(started),
+            BodyStage::Waiting => self.end(self.job.scheduler().now()),
+            BodyStage::TooLate => self.job.state().timeline.apply(self.start.release()),
         }
         let _ended = self.job.update(|state| {
             state.timeline.settle();
@@ -250,9 +250,9 @@ impl Drop for Run {
 }
 
 /// The `tracing` span of a run. It is empty without that feature.
-struct Span(#[cfg(feature = "tracing")] tracing::Span);
+struct RunSpan(#[cfg(feature = "tracing")] tracing::Span);
 
-impl Span {
+impl RunSpan {
     #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
     fn new(job: &Job, tick: &Tick) -> Self {
         Self(

@@ -21,7 +21,7 @@ pub(super) struct Options {
     pub(super) start_within: Option<Duration>,
 }
 
-pub(super) struct State {
+pub(super) struct LiveState {
     pub(super) timeline: Box<dyn Timeline>,
     pub(super) options: Options,
     /// A body that replaces the task's, until the task has fetched it.
@@ -55,7 +55,7 @@ pub(super) struct Running {
     pub(super) own_task: Option<TimerHandle>,
 }
 
-impl State {
+impl LiveState {
     pub(super) fn new(timeline: Box<dyn Timeline>, options: Options) -> Self {
         Self {
             timeline,

@@ -23,7 +23,7 @@ pub(super) trait Timeline: Send {
     fn set_trigger(
         &mut self,
         new: &mut Option<NewTrigger>,
-        origin: Origin,
+        origin: TriggerOrigin,
     ) -> Result<(), JobErrorKind>;
 
     fn status(&mut self, name: &str) -> JobStatus;
@@ -65,7 +65,7 @@ pub(super) struct Definition {
 
 /// Who sets a trigger.
 #[derive(Clone, Copy)]
-pub(super) enum Origin {
+pub(super) enum TriggerOrigin {
     /// The program, along with the job's options.
     Declared {
         start_within: Option<Duration>,

@@ -79,14 +79,14 @@ impl Mean {
 }
 
 /// The most threads that a group may occupy.
-pub(super) struct Limit {
+pub(super) struct ThreadLimit {
     threads: usize,
     /// The most that it has occupied since it was last trimmed.
     peak: usize,
     trim_at: Moment,
 }
 
-impl Limit {
+impl ThreadLimit {
     pub(super) fn new(workers: usize) -> Self {
         Self { threads: workers, peak: 0, trim_at: Moment::ZERO }
     }

@@ -3,7 +3,7 @@
 use super::GRACE;
 use super::policy::{Group, Mean, Role, WORTH_A_WAKE_UP};
 use super::state::Pool;
-use super::thread_state::{Expected, Run, ThreadState};
+use super::thread_state::{CurrentRun, Expected, ThreadState};
 use crate::clock::Moment;
 use crate::driver::Density;
 use crate::shard::{Shard, Side};
@@ -130,7 +130,7 @@ impl<'a> RunLoop<'a> {
     /// False if another thread is at it.
     fn advance(&mut self, index: usize, side: Side, now: &mut Moment) -> bool {
         let (pool, shard) = (self.pool, &self.pool.shards[index]);
-        self.thread.begin(Run { started: *now, kind: None, expected: Expected::Nothing });
+        self.thread.begin(CurrentRun { started: *now, kind: None, expected: Expected::Nothing });
         let has_advanced = self.own == Some(index) && {
             let turn = shard.advance(*now, &pool.panics);
             if shard.ready_tasks() > 0 && turn.next_work > *now {
@@ -147,7 +147,7 @@ impl<'a> RunLoop<'a> {
         let (pool, is_own) = (self.pool, self.own == Some(task.shard));
         let expected = if group == Group::Short { Expected::Short } else { Expected::Long };
         // Before the watchdog can hear of it, so that it does not count on this thread.
-        self.thread.begin(Run { started: *now, kind: Some(task.entry.kind()), expected });
+        self.thread.begin(CurrentRun { started: *now, kind: Some(task.entry.kind()), expected });
         if pool.backlog.has_startable(Role::Worker) {
             pool.notify_one();
         }
@@ -166,7 +166,7 @@ impl<'a> RunLoop<'a> {
     #[inline(always)]
     fn run(&mut self, task: DueTask, expected: Expected, now: &mut Moment) -> bool {
         let (pool, kind, shard) = (self.pool, task.entry.kind(), &self.pool.shards[task.shard]);
-        let run = Run { started: *now, kind: Some(kind), expected };
+        let run = CurrentRun { started: *now, kind: Some(kind), expected };
         self.thread.begin(run);
         if !self.length.is_tiny() {
             self.call_help(shard, *now);

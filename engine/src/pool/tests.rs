@@ -4,10 +4,10 @@
 use super::GRACE;
 use super::backlog::{Origin, Sighting};
 use super::idle::Status;
-use super::policy::{Limit, MEMORY, Role};
+use super::policy::{MEMORY, Role, ThreadLimit};
 use super::run_loop::RunLoop;
 use super::state::Pool;
-use super::thread_state::{Expected, Run};
+use super::thread_state::{CurrentRun, Expected};
 use super::watchdog::Watchdog;
 use crate::api::{Scheduler, Timer};
 use crate::clock::{Clock, Moment, Simulated};
@@ -100,7 +100,8 @@ impl Rig {
     }
 
     fn begin_a_run(&self, worker: usize) {
-        let run = Run { started: self.now(), kind: Some(Kind(1)), expected: Expected::Nothing };
+        let run =
+            CurrentRun { started: self.now(), kind: Some(Kind(1)), expected: Expected::Nothing };
         self.pool.workers[worker].begin(run);
     }
 
@@ -230,7 +231,7 @@ fn a_thread_that_takes_from_the_backlog_calls_the_next() {
 
 #[test]
 fn a_limit_comes_down_to_what_its_group_has_lately_used() {
-    let (mut limit, start) = (Limit::new(2), Moment::ZERO);
+    let (mut limit, start) = (ThreadLimit::new(2), Moment::ZERO);
     limit.note_use(1, 2, start);
     limit.set(60);
     limit.note_use(10, 2, start.after(MEMORY / 2));

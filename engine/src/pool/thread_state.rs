@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
 /// One stretch of work on one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Run {
+pub(super) struct CurrentRun {
     pub(super) started: Moment,
     /// `None` while it advances a shard.
     pub(super) kind: Option<Kind>,
@@ -29,7 +29,7 @@ pub(super) enum Expected {
     Long,
 }
 
-impl Run {
+impl CurrentRun {
     /// Whether the thread cannot be counted on to be free soon. A run of half the grace is what has
     /// made its shard overdue, though it started a little late itself.
     pub(super) fn is_slow(self, now: Moment) -> bool {
@@ -68,7 +68,7 @@ impl ThreadState {
     }
 
     #[inline]
-    pub(super) fn begin(&self, run: Run) {
+    pub(super) fn begin(&self, run: CurrentRun) {
         self.kind.store(run.kind.map_or(0, |kind| kind.0), Relaxed);
         self.expected.store(run.expected as u8, Relaxed);
         self.started.store(run.started.micros(), Relaxed);
@@ -79,18 +79,18 @@ impl ThreadState {
         self.started.store(Moment::NEVER.micros(), Relaxed);
     }
 
-    pub(super) fn run(&self) -> Option<Run> {
+    pub(super) fn run(&self) -> Option<CurrentRun> {
         let started = Moment::from_micros(self.started.load(Relaxed));
         let kind = Some(self.kind.load(Relaxed)).filter(|&kind| kind != 0).map(Kind);
         let expected = [Expected::Nothing, Expected::Short, Expected::Long]
             [usize::from(self.expected.load(Relaxed))];
-        (started != Moment::NEVER).then_some(Run { started, kind, expected })
+        (started != Moment::NEVER).then_some(CurrentRun { started, kind, expected })
     }
 
     /// See [`Activity::is_making_progress`].
     pub(super) fn is_making_progress(
         &self,
-        run: Run,
+        run: CurrentRun,
         now: Moment,
         process_fills_cores: impl FnOnce() -> bool,
     ) -> bool {

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 #[derive(Default)]
 pub(super) struct Threads {
-    handles: Mutex<Handles>,
+    handles: Mutex<JoinHandles>,
     changed: Condvar,
     /// The length of `running`, for those who must not take the lock.
     count: AtomicUsize,
 }
 
 #[derive(Default)]
-pub(super) struct Handles {
+pub(super) struct JoinHandles {
     pub(super) running: Vec<JoinHandle<()>>,
     /// Each thread that leaves joins the one before it, so joining the last joins them all.
     last_to_leave: Option<JoinHandle<()>>,
@@ -62,7 +62,11 @@ impl Threads {
     }
 
     /// False if the time ran out first.
-    pub(super) fn wait_until(&self, timeout: Duration, done: impl Fn(&Handles) -> bool) -> bool {
+    pub(super) fn wait_until(
+        &self,
+        timeout: Duration,
+        done: impl Fn(&JoinHandles) -> bool,
+    ) -> bool {
         let waited =
             self.changed.wait_timeout_while(lock(&self.handles), timeout, |handles| !done(handles));
         done(&waited.unwrap_or_else(PoisonError::into_inner).0)

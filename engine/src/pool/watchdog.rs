@@ -9,7 +9,7 @@ use super::idle::Status;
 use super::policy::{self, Backlogged, Observation};
 use super::stand_in;
 use super::state::Pool;
-use super::thread_state::Run;
+use super::thread_state::CurrentRun;
 use crate::clock::Moment;
 use crate::driver::Pacer;
 use crate::shard::Order;
@@ -142,7 +142,7 @@ impl<'a> Watchdog<'a> {
             self.limits_moved = now;
         }
 
-        let is_newly_stuck = |run: &Run| {
+        let is_newly_stuck = |run: &CurrentRun| {
             run.origin() == Origin::Shard && run.is_slow(now) && now.since(run.started) < 2 * GRACE
         };
         let runs = runs.iter().map(|(_, run)| run);

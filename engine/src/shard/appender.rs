@@ -46,7 +46,7 @@ impl Drop for Refused {
 }
 
 /// Which shards an appender's segments go to.
-pub(super) enum Target {
+pub(super) enum Destination {
     Only(usize),
     /// The thread's own shard, once it has one, unless it is [busy](BUSY).
     Any(Option<usize>),
@@ -67,7 +67,7 @@ pub(super) struct Appender {
     /// The time of the last push or full segment. It is close enough to the present to choose a class.
     recent: Moment,
     full: std::sync::Arc<FullSegments>,
-    pub(super) target: Target,
+    pub(super) target: Destination,
     /// Whether the last full segment was filled [quickly](BUSY), and before the shard had taken any of it.
     is_busy: bool,
     /// How many segments have been spread over the shards.
@@ -76,7 +76,7 @@ pub(super) struct Appender {
 }
 
 impl Appender {
-    pub(super) fn new(now: Moment, target: Target) -> Self {
+    pub(super) fn new(now: Moment, target: Destination) -> Self {
         Self {
             open: Default::default(),
             recent: now,
@@ -148,12 +148,14 @@ impl Appender {
         self.open[class].get_or_insert_with(|| {
             let (segment, requested) = self.full.reuse().unwrap_or_else(|| {
                 let shard = match self.target {
-                    Target::Only(shard) => shard,
-                    Target::Any(_) if self.is_busy => {
+                    Destination::Only(shard) => shard,
+                    Destination::Any(_) if self.is_busy => {
                         self.turn += 1;
                         self.turn % shards.len()
                     }
-                    Target::Any(ref mut own) => shards[0].common.choose_shard(own, shards.len()),
+                    Destination::Any(ref mut own) => {
+                        shards[0].common.choose_shard(own, shards.len())
+                    }
                 };
                 (Segment::new(shard, std::sync::Arc::clone(&self.full)), Moment::NEVER)
             });

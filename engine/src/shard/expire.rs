@@ -5,12 +5,12 @@ use super::inbox::{Batch, Gate, Inbox};
 use super::ready::Side;
 use super::segment::Segment;
 use super::shutdown::Evicted;
-use super::timers::Timers;
+use super::timers::SortedTimers;
 use super::{Locked, Shard};
 use crate::clock::Moment;
 use crate::entry::{
     Conclusion, EntryType, Firing, Held, Host, NextAction, Queued, Ran, Reference, RepeatingRun,
-    Requeue, Start,
+    Requeue, StartOutcome,
 };
 use crate::panics::PanicHandler;
 use crate::sync::{Arc, MutexGuard, lock};
@@ -210,14 +210,14 @@ impl Shard {
         let (clock, panics) = (&self.common.clock, host.panics());
         let lateness = now.micros().saturating_sub(task.deadline_hint().micros());
         match task.start(now, clock, host) {
-            Start::Once(run) => {
+            StartOutcome::Once(run) => {
                 self.count_expired(EntryType::Once);
                 let ending = run.call(clock, host);
                 self.count_run(ending.returned(), lateness);
                 ending.publish(panics);
                 return true;
             }
-            Start::Repeating(mut run) => {
+            StartOutcome::Repeating(mut run) => {
                 let result = run.call(clock, host);
                 let has_run = result.ran != Ran::NotYet;
                 if has_run {
@@ -226,8 +226,8 @@ impl Shard {
                 self.conclude(run, result.next, host);
                 return has_run;
             }
-            Start::Early(requeue) => self.requeue(requeue, host),
-            Start::Cancelled => {}
+            StartOutcome::Early(requeue) => self.requeue(requeue, host),
+            StartOutcome::Cancelled => {}
         }
         false
     }
@@ -282,7 +282,7 @@ fn read_notices(
     gate: Gate,
     batch: &mut Batch<Queued>,
     limit: usize,
-    timers: &mut Timers,
+    timers: &mut SortedTimers,
 ) -> usize {
     let mut count = batch.take(limit).map(|notice| timers.receive(notice)).count();
     if batch.is_empty() {

@@ -5,7 +5,7 @@
 //! Shutdown is a tag on the list's head, so the push itself decides whether it came in time. With a
 //! separate flag, a task could be accepted after the shard had looked for the last time.
 
-use crate::entry::{Link, Queued};
+use crate::entry::{Queued, RawLink};
 use crate::sync::AtomicPtr;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -26,38 +26,38 @@ pub(super) enum Gate {
 /// # Safety
 /// `as_link` is aligned to at least four, and `from_link` undoes it.
 pub(super) unsafe trait Node: Sized + Send {
-    fn as_link(&self) -> Link;
+    fn as_link(&self) -> RawLink;
 
     /// # Safety
     /// `link` is null, or stands for a forgotten `Self` that the caller now owns.
-    unsafe fn from_link(link: Link) -> Option<Self>;
+    unsafe fn from_link(link: RawLink) -> Option<Self>;
 
     /// Sets the link, and returns the old one.
     ///
     /// # Safety
     /// The caller has the right to the link.
-    unsafe fn relink(&mut self, next: Link) -> Link;
+    unsafe fn relink(&mut self, next: RawLink) -> RawLink;
 }
 
 // SAFETY: an entry's header is aligned like its state word.
 unsafe impl Node for Queued {
-    fn as_link(&self) -> Link {
+    fn as_link(&self) -> RawLink {
         Self::as_link(self)
     }
 
-    unsafe fn from_link(link: Link) -> Option<Self> {
+    unsafe fn from_link(link: RawLink) -> Option<Self> {
         // SAFETY: the caller's contract.
         unsafe { Self::from_link(link) }
     }
 
-    unsafe fn relink(&mut self, next: Link) -> Link {
+    unsafe fn relink(&mut self, next: RawLink) -> RawLink {
         Self::relink(self, next)
     }
 }
 
 const GATE_MASK: usize = 0b11;
 
-fn split(head: Link) -> (Link, Gate) {
+fn split(head: RawLink) -> (RawLink, Gate) {
     let gate = match head.addr() & GATE_MASK {
         0 => Gate::Open,
         1 => Gate::Closed,
@@ -66,7 +66,7 @@ fn split(head: Link) -> (Link, Gate) {
     (head.map_addr(|address| address & !GATE_MASK), gate)
 }
 
-fn join(first: Link, gate: Gate) -> Link {
+fn join(first: RawLink, gate: Gate) -> RawLink {
     first.map_addr(|address| address | gate as usize)
 }
 
@@ -121,7 +121,7 @@ impl Inbox<Queued> {
 }
 
 /// What was taken from an inbox, newest first. It leaks what is left in it when it is dropped.
-pub(super) struct Batch<T>(Link, PhantomData<T>);
+pub(super) struct Batch<T>(RawLink, PhantomData<T>);
 
 // SAFETY: it stands for a sequence of `T`.
 unsafe impl<T: Send> Send for Batch<T> {}

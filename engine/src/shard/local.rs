@@ -37,12 +37,12 @@ impl Drop for Others {
 
 /// Keeps an engine's shards alive, through a reference count that belongs to one thread.
 #[derive(Clone)]
-pub(crate) struct Handle(Arc<OwnLine>);
+pub(crate) struct ShardsHandle(Arc<OwnLine>);
 
 #[repr(align(128))]
 struct OwnLine(Arc<Shards>);
 
-impl Handle {
+impl ShardsHandle {
     pub(super) fn new(shards: Arc<Shards>) -> Self {
         Self(Arc::new(OwnLine(shards)))
     }
@@ -54,7 +54,7 @@ impl Handle {
     }
 }
 
-impl Deref for Handle {
+impl Deref for ShardsHandle {
     type Target = Shards;
 
     #[inline]

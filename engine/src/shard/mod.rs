@@ -33,7 +33,7 @@ mod wake;
 pub(crate) use common::{Common, Order};
 pub(crate) use counters::{Histogram, Totals};
 pub(crate) use expire::BATCH;
-pub(crate) use local::{Handle, cancel, reset, retire};
+pub(crate) use local::{ShardsHandle, cancel, reset, retire};
 pub(crate) use parker::{Parker, Wakeup};
 pub(crate) use producer::Refusal;
 pub(crate) use ready::Side;
@@ -48,7 +48,7 @@ use ready::{Filler, ReadyQueue};
 use segment::Segment;
 use std::ops::Deref;
 use std::ptr;
-use timers::Timers;
+use timers::SortedTimers;
 use unsorted::UnsortedSegments;
 use wake::WakeState;
 
@@ -94,7 +94,7 @@ struct Locked {
     /// What the inboxes are left with each time that they are taken.
     gate: Gate,
     unsorted: UnsortedSegments,
-    timers: Timers,
+    timers: SortedTimers,
     /// What has been taken from the two inboxes of entries, but not dealt with yet.
     moved: Batch<Queued>,
     cancelled: Batch<Queued>,
@@ -138,7 +138,7 @@ impl Shard {
         let locked = Locked {
             gate: Gate::Open,
             unsorted: UnsortedSegments::default(),
-            timers: Timers::new(common.clock.moment()),
+            timers: SortedTimers::new(common.clock.moment()),
             moved: Batch::EMPTY,
             cancelled: Batch::EMPTY,
             fillers: [main_filler, stolen_filler],

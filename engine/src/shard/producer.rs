@@ -1,9 +1,9 @@
 //! What any thread may do: set, move and cancel timers. Nothing here waits for another thread.
 
-use super::appender::{Appender, Target};
+use super::appender::{Appender, Destination};
 use super::counters::{Counter, Counters};
 use super::inbox::{Gate, Inbox, Pushed};
-use super::local::Handle;
+use super::local::ShardsHandle;
 use super::urgency::TIDY_DELAY;
 use super::{Common, Routing, Shard, Shards};
 use crate::clock::{Moment, Resolution};
@@ -29,9 +29,9 @@ pub(super) struct Producer {
     pub(super) counters: Registration<Counters>,
     addresses: Range<usize>,
     pub(super) common: Arc<Common>,
-    shards: Handle,
+    shards: ShardsHandle,
     /// The handle of a future that has been dropped, which saves the next one two atomic operations.
-    spare: Option<Handle>,
+    spare: Option<ShardsHandle>,
 }
 
 /// The timer has started or is finished, so it cannot be reset.
@@ -114,12 +114,13 @@ impl Shards {
 
     /// Has the calling thread's timers go to the shard at `index`.
     pub(crate) fn adopt(&self, index: usize) {
-        self[0].with_producer(|producer| producer.appenders[0].target = Target::Any(Some(index)));
+        self[0]
+            .with_producer(|producer| producer.appenders[0].target = Destination::Any(Some(index)));
     }
 
     /// A handle on these shards that writes no reference count of another thread.
     #[inline]
-    pub(crate) fn handle(&self) -> Handle {
+    pub(crate) fn handle(&self) -> ShardsHandle {
         self[0].with_producer(|producer| {
             producer.spare.take().unwrap_or_else(|| producer.shards.clone())
         })
@@ -177,13 +178,15 @@ impl Producer {
         let appender = |target| Appender::new(now, target);
         Self {
             appenders: match shards.routing {
-                Routing::Free => [appender(Target::Any(None))].into(),
-                Routing::ByCaller => (0..shards.len()).map(Target::Only).map(appender).collect(),
+                Routing::Free => [appender(Destination::Any(None))].into(),
+                Routing::ByCaller => {
+                    (0..shards.len()).map(Destination::Only).map(appender).collect()
+                }
             },
             counters: shards.common.counters.register(Counters::new),
             addresses: start.addr()..end.addr(),
             common: Arc::clone(&shards.common),
-            shards: Handle::new(shards),
+            shards: ShardsHandle::new(shards),
             spare: None,
         }
     }
@@ -212,7 +215,7 @@ impl Producer {
         Some(cancellation)
     }
 
-    pub(super) fn keep_spare(&mut self, handle: Handle) {
+    pub(super) fn keep_spare(&mut self, handle: ShardsHandle) {
         self.spare = Some(handle);
     }
 

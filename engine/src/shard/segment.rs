@@ -18,7 +18,7 @@ use super::inbox::Node;
 use super::reuse::FullSegments;
 use super::urgency::Urgency;
 use crate::clock::Moment;
-use crate::entry::{Cells, Found, Link};
+use crate::entry::{Cells, Found, RawLink};
 use crate::sync::{Arc, AtomicU64, UnsafeCell};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -54,7 +54,7 @@ pub(super) struct Segment {
     control: AtomicU64,
     /// When it got its last timer, or never while it may get more. Relaxed: the CAS on `control` that follows publishes it.
     closed_at: AtomicU64,
-    link: UnsafeCell<Link>,
+    link: UnsafeCell<RawLink>,
     /// Apart from the rest, so that a thread's list of old segments does not keep them.
     pub(super) cells: Arc<Cells>,
     /// The index of its shard.
@@ -76,16 +76,16 @@ unsafe impl Sync for Segment {}
 
 // SAFETY: a segment is aligned like its control word, and the two are `Arc`'s own conversions.
 unsafe impl Node for Arc<Segment> {
-    fn as_link(&self) -> Link {
+    fn as_link(&self) -> RawLink {
         Arc::as_ptr(self).cast_mut().cast()
     }
 
-    unsafe fn from_link(link: Link) -> Option<Self> {
+    unsafe fn from_link(link: RawLink) -> Option<Self> {
         // SAFETY: the caller's contract.
         (!link.is_null()).then(|| unsafe { Arc::from_raw(link.cast_const().cast()) })
     }
 
-    unsafe fn relink(&mut self, next: Link) -> Link {
+    unsafe fn relink(&mut self, next: RawLink) -> RawLink {
         // SAFETY: the caller's contract.
         self.link.with_mut(|link| unsafe { link.replace(next) })
     }

@@ -6,14 +6,14 @@ use super::shutdown::Keep;
 use crate::clock::Moment;
 use crate::entry::{Entry, EntryType, Firing, Found, Held, Queued, Reference, Sequence};
 use crate::sync::Arc;
-use crate::wheel::{Budget, Place, Store, Time, Wheel};
+use crate::wheel::{Budget, ItemStore, Place, Time, Wheel};
 use std::collections::BTreeMap;
 use std::mem;
 
 /// The wheel's view of entries, which keep their own deadlines and places.
 struct Entries;
 
-impl Store<Held> for Entries {
+impl ItemStore<Held> for Entries {
     const DISORDER: u64 = 64;
 
     #[inline]
@@ -51,7 +51,7 @@ pub(super) struct Aftermath {
     leftovers: Vec<Reference>,
 }
 
-pub(super) struct Timers {
+pub(super) struct SortedTimers {
     /// Due tasks that do not fit into the ready queue stay here, where a cancel still removes them.
     wheel: Wheel<Held, Entries>,
     /// Under [`Order::Strict`], due tasks pass through here to be put in order. Notices do not reach
@@ -65,7 +65,7 @@ pub(super) struct Timers {
     pub(super) unstarted: Vec<Held>,
 }
 
-impl Timers {
+impl SortedTimers {
     pub(super) fn new(now: Moment) -> Self {
         Self {
             wheel: Wheel::new(now, Entries),

@@ -11,11 +11,11 @@ use std::collections::BTreeMap;
 const WELL_FILLED: usize = CELLS.div_ceil(8);
 
 /// A time, and then the order of arrival.
-type Key = (Moment, u64);
+type Position = (Moment, u64);
 
 /// What the shard will next do with a waiting segment.
 #[derive(Clone, Copy)]
-enum Next {
+enum Action {
     Sort,
     /// See whether it is nearly empty. That is never urgent, so no sort waits behind it.
     Look,
@@ -23,13 +23,13 @@ enum Next {
 
 #[derive(Default)]
 pub(super) struct UnsortedSegments {
-    /// For each [`Next`], by the time for it.
-    waiting: [BTreeMap<Key, (Arc<Segment>, Urgency)>; 2],
+    /// For each [`Action`], by the time for it.
+    waiting: [BTreeMap<Position, (Arc<Segment>, Urgency)>; 2],
     /// Where the segment at each address is in `waiting`.
-    places: BTreeMap<usize, (Next, Key)>,
+    places: BTreeMap<usize, (Action, Position)>,
     /// Segments that are to be sorted now, by earliest deadline. So a timer that is about to fire
     /// never waits for a million others to be sorted.
-    due: BTreeMap<Key, Arc<Segment>>,
+    due: BTreeMap<Position, Arc<Segment>>,
     arrivals: u64,
 }
 
@@ -43,7 +43,7 @@ impl UnsortedSegments {
 
     /// Finds the segments that are to be sorted at `now`. It looks at up to `looks` that are not due.
     pub(super) fn review(&mut self, now: Moment, looks: usize) {
-        for (next, budget) in [(Next::Sort, usize::MAX), (Next::Look, looks)] {
+        for (next, budget) in [(Action::Sort, usize::MAX), (Action::Look, looks)] {
             for _ in 0..budget {
                 let Some((arrival, segment, urgency)) =
                     self.take_first(next, |time, _| time <= now)
@@ -69,7 +69,7 @@ impl UnsortedSegments {
     /// would otherwise wake for its earliest timer, which has probably been cancelled.
     pub(super) fn pop_nearly_empty(&mut self, limit: Moment) -> Option<Arc<Segment>> {
         let next =
-            [Next::Sort, Next::Look].into_iter().min_by_key(|&next| self.first_time(next))?;
+            [Action::Sort, Action::Look].into_iter().min_by_key(|&next| self.first_time(next))?;
         let is_cheap =
             |time, segment: &Segment| time < limit && !segment.cells.holds_at_least(WELL_FILLED);
         self.take_first(next, is_cheap).map(|(_, segment, _)| segment)
@@ -77,16 +77,16 @@ impl UnsortedSegments {
 
     /// When there is next a segment to look at or to sort. No unsorted timer is due before that.
     pub(super) fn next_work(&self) -> Moment {
-        let waiting = self.first_time(Next::Sort).min(self.first_time(Next::Look));
+        let waiting = self.first_time(Action::Sort).min(self.first_time(Action::Look));
         if self.due.is_empty() { waiting } else { Moment::ZERO }
     }
 
-    fn first_time(&self, next: Next) -> Moment {
+    fn first_time(&self, next: Action) -> Moment {
         self.waiting[next as usize].first_key_value().map_or(Moment::NEVER, |(key, _)| key.0)
     }
 
-    fn wait(&mut self, key: Key, segment: Arc<Segment>, urgency: Urgency) {
-        let next = if key.0 < urgency.sort_time() { Next::Look } else { Next::Sort };
+    fn wait(&mut self, key: Position, segment: Arc<Segment>, urgency: Urgency) {
+        let next = if key.0 < urgency.sort_time() { Action::Look } else { Action::Sort };
         if let Some((old, key)) = self.places.insert(Arc::as_ptr(&segment).addr(), (next, key)) {
             self.waiting[old as usize].remove(&key);
         }
@@ -96,7 +96,7 @@ impl UnsortedSegments {
     /// Returns it with its order of arrival.
     fn take_first(
         &mut self,
-        next: Next,
+        next: Action,
         is_wanted: impl FnOnce(Moment, &Segment) -> bool,
     ) -> Option<(u64, Arc<Segment>, Urgency)> {
         let first = self.waiting[next as usize].first_entry()?;

@@ -9,20 +9,20 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 
 /// A thread in [`park_task_until`], with the addresses of its engine and its task.
-struct Waiter {
+struct ParkedTask {
     engine: usize,
     task: usize,
     thread: Thread,
 }
 
 /// A waiter signs in before it looks at the flags, and an interrupter sets one before it looks here.
-static WAITERS: Mutex<Vec<Waiter>> = Mutex::new(Vec::new());
+static WAITERS: Mutex<Vec<ParkedTask>> = Mutex::new(Vec::new());
 
-fn waiters() -> MutexGuard<'static, Vec<Waiter>> {
+fn waiters() -> MutexGuard<'static, Vec<ParkedTask>> {
     WAITERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn wake(is_meant: impl Fn(&&Waiter) -> bool) {
+fn wake(is_meant: impl Fn(&&ParkedTask) -> bool) {
     waiters().iter().filter(is_meant).for_each(|waiter| waiter.thread.unpark());
 }
 
@@ -64,7 +64,7 @@ pub fn interrupted() -> bool {
 /// Parks the running task until `deadline`, or until it is interrupted.
 pub(crate) fn park_task_until(shared: &Shared, deadline: Moment) {
     let (engine, task) = (ptr::from_ref(shared).addr(), TASK.with(Entry::address));
-    waiters().push(Waiter { engine, task, thread: thread::current() });
+    waiters().push(ParkedTask { engine, task, thread: thread::current() });
     while !interrupted() && shared.clock().moment() < deadline {
         thread::park_timeout(deadline.since(shared.clock().moment()));
     }

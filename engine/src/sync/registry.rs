@@ -17,9 +17,9 @@ const SEARCH_SHARE: usize = 8;
 
 pub(crate) struct Registry<T> {
     /// Null, or from `Arc::into_raw`, and so is each `next`.
-    first: AtomicPtr<Record<T>>,
+    first: AtomicPtr<ThreadRecord<T>>,
     /// Null, or the record at which the last search has ended. The next one starts there.
-    cursor: AtomicPtr<Record<T>>,
+    cursor: AtomicPtr<ThreadRecord<T>>,
     counts: std::sync::Arc<Counts>,
     owns: PhantomData<Arc<T>>,
 }
@@ -31,15 +31,15 @@ struct Counts {
     in_use: AtomicUsize,
 }
 
-struct Record<T> {
+struct ThreadRecord<T> {
     value: CachePadded<T>,
     in_use: AtomicBool,
     /// Relaxed: it is only written before the record is published.
-    next: AtomicPtr<Record<T>>,
+    next: AtomicPtr<ThreadRecord<T>>,
 }
 
 /// The use of one record, until this is dropped.
-pub(crate) struct Registration<T>(Arc<Record<T>>, std::sync::Arc<Counts>);
+pub(crate) struct Registration<T>(Arc<ThreadRecord<T>>, std::sync::Arc<Counts>);
 
 impl<T> Registry<T> {
     pub(crate) fn new() -> Self {
@@ -55,7 +55,7 @@ impl<T> Registry<T> {
         Registration(found.unwrap_or_else(|| self.add(new)), std::sync::Arc::clone(&self.counts))
     }
 
-    fn take_over(&self) -> Option<Arc<Record<T>>> {
+    fn take_over(&self) -> Option<Arc<ThreadRecord<T>>> {
         // Acquire: the records from there on, as for `first`.
         let mut records = self.records_from(self.cursor.load(Acquire)).chain(self.records());
         // SAFETY: the list keeps a count of each record, which came from `Arc::into_raw`.
@@ -70,10 +70,10 @@ impl<T> Registry<T> {
         }
     }
 
-    fn add(&self, new: impl FnOnce() -> T) -> Arc<Record<T>> {
+    fn add(&self, new: impl FnOnce() -> T) -> Arc<ThreadRecord<T>> {
         self.counts.records.fetch_add(1, Relaxed);
         let (value, next) = (CachePadded::new(new()), AtomicPtr::new(ptr::null_mut()));
-        let record = Arc::new(Record { value, in_use: AtomicBool::new(true), next });
+        let record = Arc::new(ThreadRecord { value, in_use: AtomicBool::new(true), next });
         let address = Arc::into_raw(Arc::clone(&record)).cast_mut();
         // Release: publishes the record. The older ones follow through the release sequence.
         let _ = self.first.fetch_update(Release, Relaxed, |first| {
@@ -89,16 +89,17 @@ impl<T> Registry<T> {
         self.records().map(|record| unsafe { &*(*record).value })
     }
 
-    fn records(&self) -> impl Iterator<Item = *const Record<T>> + use<'_, T> {
+    fn records(&self) -> impl Iterator<Item = *const ThreadRecord<T>> + use<'_, T> {
         // Acquire: pairs with the push in `add`.
         self.records_from(self.first.load(Acquire))
     }
 
     fn records_from(
         &self,
-        start: *mut Record<T>,
-    ) -> impl Iterator<Item = *const Record<T>> + use<'_, T> {
-        let some = |record: *mut Record<T>| (!record.is_null()).then_some(record.cast_const());
+        start: *mut ThreadRecord<T>,
+    ) -> impl Iterator<Item = *const ThreadRecord<T>> + use<'_, T> {
+        let some =
+            |record: *mut ThreadRecord<T>| (!record.is_null()).then_some(record.cast_const());
         std::iter::successors(some(start), move |&record| {
             // SAFETY: records live as long as the list.
             some(unsafe { (*record).next.load(Relaxed) })

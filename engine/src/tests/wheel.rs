@@ -1,7 +1,7 @@
 //! The wheel against a sorted map.
 
 use crate::clock::Moment;
-use crate::wheel::{Budget, Place, Store, Time, Wheel};
+use crate::wheel::{Budget, ItemStore, Place, Time, Wheel};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::cell::{Cell, RefCell};
@@ -26,7 +26,7 @@ impl Probe {
 
 struct Probes;
 
-impl Store<Rc<Probe>> for Probes {
+impl ItemStore<Rc<Probe>> for Probes {
     const DISORDER: u64 = 64;
 
     fn deadline(&self, probe: &Rc<Probe>) -> Time {
@@ -203,7 +203,7 @@ fn a_large_slot_cascades_early_and_in_slices_and_holds_up_nothing() {
 fn a_deadline_that_changes_at_every_read_loses_nothing() {
     struct Restless(RefCell<fastrand::Rng>);
 
-    impl Store<usize> for Restless {
+    impl ItemStore<usize> for Restless {
         const DISORDER: u64 = Probes::DISORDER;
 
         fn deadline(&self, _: &usize) -> Time {

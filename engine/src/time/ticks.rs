@@ -31,12 +31,12 @@ pub struct Ticks<T> {
     scheduler: Scheduler,
     plan: Plan<T>,
     sleep: Sleep,
-    stage: Stage,
+    stage: TickStage,
     skipped: u64,
 }
 
 #[derive(Debug)]
-enum Stage {
+enum TickStage {
     Waiting(Due),
     /// A tick has been handed out, and the caller is at work.
     Working,
@@ -64,7 +64,7 @@ impl<T: Trigger> Ticks<T> {
     fn new(scheduler: &Scheduler, plan: Plan<T>, first: Due) -> Self {
         let (mut sleep, scheduler) = (scheduler.sleep(Duration::ZERO), scheduler.clone());
         sleep.restart(&scheduler, first.start());
-        Self { scheduler, plan, sleep, stage: Stage::Waiting(first), skipped: 0 }
+        Self { scheduler, plan, sleep, stage: TickStage::Waiting(first), skipped: 0 }
     }
 
     /// Waits for the next run, and returns its deadline. `None` once the trigger has ended.
@@ -80,7 +80,7 @@ impl<T: Trigger> Ticks<T> {
         ready!(Pin::new(&mut self.sleep).poll(context));
         let scheduled = self.sleep.deadline().into_std();
         self.plan.record(due, scheduled, self.sleep.now());
-        (self.stage, self.skipped) = (Stage::Working, due.skipped);
+        (self.stage, self.skipped) = (TickStage::Working, due.skipped);
         Poll::Ready(Some(scheduled))
     }
 
@@ -121,15 +121,15 @@ impl<T: Trigger> Ticks<T> {
         }
         let clock = self.scheduler.shared.clock();
         let is_outdated =
-            || matches!(self.stage, Stage::Waiting(_)) && self.plan.is_outdated(clock);
-        if matches!(self.stage, Stage::Working) || is_outdated() {
+            || matches!(self.stage, TickStage::Waiting(_)) && self.plan.is_outdated(clock);
+        if matches!(self.stage, TickStage::Working) || is_outdated() {
             let next = self.plan.next(clock);
             next.inspect(|due| self.sleep.restart(&self.scheduler, due.start()));
-            self.stage = next.map_or(Stage::Ended, Stage::Waiting);
+            self.stage = next.map_or(TickStage::Ended, TickStage::Waiting);
         }
         match self.stage {
-            Stage::Waiting(due) => Some(due),
-            Stage::Working | Stage::Ended => None,
+            TickStage::Waiting(due) => Some(due),
+            TickStage::Working | TickStage::Ended => None,
         }
     }
 }

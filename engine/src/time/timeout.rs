@@ -1,4 +1,4 @@
-use super::sleep::{Purpose, Role, Sleep, Source};
+use super::sleep::{PolledAs, Purpose, Sleep, Source};
 use super::task_budget;
 use crate::api::Scheduler;
 use pin_project_lite::pin_project;
@@ -87,7 +87,7 @@ impl<F: Future> Future for Timeout<F> {
         if let Poll::Ready(output) = this.future.poll(context) {
             return Poll::Ready(Ok(output));
         }
-        this.sleep.poll_as(Role::Limit { had_budget }, context).map(|()| Err(Elapsed(())))
+        this.sleep.poll_as(PolledAs::Limit { had_budget }, context).map(|()| Err(Elapsed(())))
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Tick {
     times: RunTimes,
     /// Holds the request until there is a clone, so that an ordinary run allocates nothing.
     request: RequestCell,
-    shared: OnceLock<Arc<Shared>>,
+    shared: OnceLock<Arc<TickInner>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +46,7 @@ pub(crate) struct RunTimes {
 }
 
 #[derive(Debug, Default)]
-struct Shared {
+struct TickInner {
     request: RequestCell,
     stopping: Mutex<Stopping>,
 }
@@ -187,7 +187,7 @@ impl Tick {
         self.shared.get().map_or(&self.request, |shared| &shared.request)
     }
 
-    fn shared(&self) -> &Arc<Shared> {
+    fn shared(&self) -> &Arc<TickInner> {
         self.shared.get_or_init(Arc::default)
     }
 }
@@ -198,7 +198,7 @@ impl Clone for Tick {
     }
 }
 
-impl Shared {
+impl TickInner {
     fn stopping(&self) -> MutexGuard<'_, Stopping> {
         self.stopping.lock().unwrap_or_else(PoisonError::into_inner)
     }

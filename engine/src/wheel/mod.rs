@@ -5,7 +5,7 @@
 //! until then. A large one *cascades*: its items move to the levels below ahead of time and on a
 //! budget, between the items that fall due meanwhile.
 //!
-//! [`RawWheel`] does all of that in any unit of time, and asks a [`Store`] about its items. [`Wheel`]
+//! [`RawWheel`] does all of that in any unit of time, and asks a [`ItemStore`] about its items. [`Wheel`]
 //! is the same wheel in [`Moment`]s, together with its store.
 
 mod geometry;
@@ -16,13 +16,13 @@ mod store;
 #[cfg(feature = "collections")]
 pub(crate) use raw::Cascade;
 pub(crate) use raw::{Budget, RawWheel};
-pub(crate) use store::{Place, Store, Time};
+pub(crate) use store::{ItemStore, Place, Time};
 
 use crate::clock::Moment;
 
 pub(crate) struct Wheel<T, S>(RawWheel<T>, S);
 
-impl<T, S: Store<T>> Wheel<T, S> {
+impl<T, S: ItemStore<T>> Wheel<T, S> {
     pub(crate) fn new(now: Moment, store: S) -> Self {
         Self(RawWheel::new(Time(now.micros())), store)
     }
@@ -41,7 +41,7 @@ impl<T, S: Store<T>> Wheel<T, S> {
         self.0.remove(place, &mut self.1).expect("a filled place")
     }
 
-    /// Hands out the items that are due at `now`, earliest first to within [`Store::DISORDER`], and then
+    /// Hands out the items that are due at `now`, earliest first to within [`ItemStore::DISORDER`], and then
     /// cascades large slots.
     ///
     /// Items that were overdue when they were inserted count as due at that time. The wheel never

@@ -1,9 +1,9 @@
-//! The wheel itself, for any unit of time and any [`Store`].
+//! The wheel itself, for any unit of time and any [`ItemStore`].
 #![cfg_attr(not(feature = "collections"), allow(dead_code, reason = "the shards use only a part"))]
 
 use super::geometry::{SLOTS, SlotId, SlotSet};
 use super::slots::Slots;
-use super::store::{Place, Store, Time};
+use super::store::{ItemStore, Place, Time};
 
 /// A slot is large once it takes another chunk with this many items in it. Sorting fewer at their
 /// deadline takes a microsecond or two.
@@ -88,17 +88,17 @@ impl<T> RawWheel<T> {
     /// `place` must be the last one that was recorded for an item that is still in the wheel. That
     /// item is returned, unchecked so that a caller who ignores it does not pay for loading it.
     #[inline(always)]
-    pub(crate) fn remove(&mut self, place: Place, store: &mut impl Store<T>) -> Option<T> {
+    pub(crate) fn remove(&mut self, place: Place, store: &mut impl ItemStore<T>) -> Option<T> {
         let (item, slot) = self.slots.remove(place, store);
         self.unmark_if_empty(slot);
         item
     }
 
-    /// Hands out the items that are due at `now`, earliest first to within [`Store::DISORDER`].
+    /// Hands out the items that are due at `now`, earliest first to within [`ItemStore::DISORDER`].
     ///
     /// Unless the budget runs out, this turns the wheel to `now`, which must not be before the cursor.
     #[inline]
-    pub(crate) fn expire<S: Store<T>>(
+    pub(crate) fn expire<S: ItemStore<T>>(
         &mut self,
         now: Time,
         budget: &mut Budget,
@@ -131,7 +131,7 @@ impl<T> RawWheel<T> {
 
     /// The item with the first deadline, unless that is after `limit`. The item stays in the wheel,
     /// which may turn as far as its deadline.
-    pub(crate) fn peek(&mut self, limit: Time, store: &mut impl Store<T>) -> Option<&T> {
+    pub(crate) fn peek(&mut self, limit: Time, store: &mut impl ItemStore<T>) -> Option<&T> {
         loop {
             let (earliest, slot) = self.first().filter(|first| first.0 <= limit)?;
             self.cursor = earliest;
@@ -148,7 +148,7 @@ impl<T> RawWheel<T> {
     }
 
     /// Moves up to `moves` items down from large slots, ahead of their time.
-    pub(crate) fn cascade(&mut self, mut moves: usize, store: &mut impl Store<T>) {
+    pub(crate) fn cascade(&mut self, mut moves: usize, store: &mut impl ItemStore<T>) {
         while moves > 0 {
             let next = self.cascades().find(|cascade| cascade.from <= self.cursor);
             let Some(Cascade { slot, .. }) = next else { return };
@@ -186,7 +186,7 @@ impl<T> RawWheel<T> {
     /// Takes out every item that `pick` wants. The others keep their order.
     pub(crate) fn extract(
         &mut self,
-        store: &mut impl Store<T>,
+        store: &mut impl ItemStore<T>,
         mut pick: impl FnMut(&T) -> bool,
     ) -> Vec<T> {
         let mut picked = Vec::new();
@@ -221,7 +221,7 @@ impl<T> RawWheel<T> {
     }
 
     #[inline(always)]
-    fn move_out(&mut self, slot: SlotId, item: T, deadline: Time, store: &mut impl Store<T>) {
+    fn move_out(&mut self, slot: SlotId, item: T, deadline: Time, store: &mut impl ItemStore<T>) {
         // If an item could return to the same slot, emptying that slot would never end.
         debug_assert_ne!(SlotId::of(deadline.max(self.cursor), self.cursor), slot);
         self.insert(item, deadline, |item, place| store.set_place(item, place));

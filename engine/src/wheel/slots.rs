@@ -5,7 +5,7 @@
 //! removal from the middle fills its hole with the last item, so only the two end chunks have room.
 
 use super::geometry::{SLOTS, SlotId};
-use super::store::{Place, Store};
+use super::store::{ItemStore, Place};
 use std::{array, mem};
 
 /// A chunk of indices takes 256 bytes, and one of pointers 512.
@@ -53,7 +53,7 @@ struct Chunk<T> {
 
 /// The cells from `first` to `last` are filled. Neither means anything while `len` is zero.
 #[derive(Clone, Copy)]
-struct Queue {
+struct SlotQueue {
     last: Place,
     first: Place,
     len: u32,
@@ -61,7 +61,7 @@ struct Queue {
 
 #[derive(Clone)]
 pub(super) struct Slots<T> {
-    queues: Box<[Queue; SLOTS]>,
+    queues: Box<[SlotQueue; SLOTS]>,
     chunks: Vec<Chunk<T>>,
     /// Unused chunks that still have their cells.
     spare: Vec<ChunkId>,
@@ -72,7 +72,7 @@ pub(super) struct Slots<T> {
 impl<T> Slots<T> {
     pub(super) fn new() -> Self {
         Self {
-            queues: Box::new([Queue { first: Place(0), last: Place(0), len: 0 }; SLOTS]),
+            queues: Box::new([SlotQueue { first: Place(0), last: Place(0), len: 0 }; SLOTS]),
             chunks: Vec::new(),
             spare: Vec::new(),
             vacant: Vec::new(),
@@ -87,7 +87,7 @@ impl<T> Slots<T> {
     /// Appends `item`, after `record` has been told its place. Returns that place.
     #[inline(always)] // A call would pass the item through memory, and reading it back stalls.
     pub(super) fn push(&mut self, slot: SlotId, item: T, record: impl FnOnce(&T, Place)) -> Place {
-        let Queue { last, len, .. } = self.queues[slot.index()];
+        let SlotQueue { last, len, .. } = self.queues[slot.index()];
         let next = Place(last.0 + 1);
         let place = if len == 0 || next.begins_chunk() { self.append_chunk(slot) } else { next };
         let queue = &mut self.queues[slot.index()];
@@ -108,8 +108,8 @@ impl<T> Slots<T> {
 
     /// Takes the oldest item of a slot.
     #[inline(always)]
-    pub(super) fn pop(&mut self, slot: SlotId, store: &impl Store<T>) -> Option<T> {
-        let Queue { first, len, .. } = self.queues[slot.index()];
+    pub(super) fn pop(&mut self, slot: SlotId, store: &impl ItemStore<T>) -> Option<T> {
+        let SlotQueue { first, len, .. } = self.queues[slot.index()];
         if len > CELLS {
             let ahead = Place::new(self.chunk(first.chunk()).next, first.cell());
             self.cell(ahead).iter().for_each(|item| store.prefetch(item));
@@ -124,10 +124,10 @@ impl<T> Slots<T> {
     pub(super) fn remove(
         &mut self,
         place: Place,
-        store: &mut impl Store<T>,
+        store: &mut impl ItemStore<T>,
     ) -> (Option<T>, SlotId) {
         let slot = self.chunk(place.chunk()).slot;
-        let Queue { first, len, .. } = self.queues[slot.index()];
+        let SlotQueue { first, len, .. } = self.queues[slot.index()];
         // Timeouts often leave in the order they came, and then nothing needs to move. In a short
         // queue that would be a branch that is hard to predict, for little gain.
         if len == 1 || (len > CELLS && place == first) {
@@ -191,7 +191,7 @@ impl<T> Slots<T> {
     #[cold]
     fn append_chunk(&mut self, slot: SlotId) -> Place {
         let id = self.spare.pop().unwrap_or_else(|| self.allocate(slot));
-        let Queue { last, len, .. } = self.queues[slot.index()];
+        let SlotQueue { last, len, .. } = self.queues[slot.index()];
         let chunk = self.chunk(id);
         (chunk.previous, chunk.next, chunk.slot) = (last.chunk(), id, slot);
         match len {

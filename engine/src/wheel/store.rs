@@ -18,7 +18,7 @@ impl Place {
 }
 
 /// Knows the deadlines of items and records their places, so that an item can be a bare index.
-pub(crate) trait Store<T> {
+pub(crate) trait ItemStore<T> {
     /// Due items this many units apart may come out in either order, which saves sorting them.
     const DISORDER: u64;
 

@@ -5,7 +5,7 @@
 
 use crate::clock::Moment;
 use crate::driver::reactor::Reactor;
-use crate::driver::reactor::on_timer::{Helpers, OnTimer, Runtime};
+use crate::driver::reactor::on_timer::{Helpers, OnTimer, RuntimeTimer};
 use crate::driver::reminders::Reminders;
 use crate::rig::{FAR, NOW, Racer, Rig, Wakes, explore_big};
 use crate::shard::Order;
@@ -45,7 +45,7 @@ impl Worker {
     }
 }
 
-impl Runtime for Worker {
+impl RuntimeTimer for Worker {
     fn set_timer(&mut self, at: Moment) -> Poll<()> {
         self.change(|state| {
             assert!(!state.is_shut_down, "tokio's timer would panic");

@@ -2,7 +2,7 @@
 //! nothing.
 
 use crate::clock::Moment;
-use crate::entry::{Context, Deadline, NextAction, Ran, Repeat, RunResult};
+use crate::entry::{Deadline, NextAction, Ran, Repeat, RunContext, RunResult};
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -81,7 +81,7 @@ impl Probe {
 struct Repeating(Token, Option<Moment>);
 
 impl Repeat for Repeating {
-    fn run(&mut self, _deadline: Deadline, _context: Context<'_>) -> RunResult {
+    fn run(&mut self, _deadline: Deadline, _context: RunContext<'_>) -> RunResult {
         self.0.count_run();
         RunResult {
             ran: Ran::Returned,

@@ -1,14 +1,14 @@
 use super::Pair;
-use crate::collections::cells::{Cells, iterator};
+use crate::collections::cells::{CellIter, iterator};
 use crate::collections::slab::{Page, Slab};
 use std::{slice, vec};
 
 /// The keys and values of a [`TimerMap`](super::TimerMap), in no particular order.
-pub struct Iter<'a, K, V>(Cells<slice::Iter<'a, Page<Pair<K, V>>>>);
+pub struct Iter<'a, K, V>(CellIter<slice::Iter<'a, Page<Pair<K, V>>>>);
 
 impl<'a, K, V> Iter<'a, K, V> {
     pub(super) fn new(slab: &'a Slab<Pair<K, V>>) -> Self {
-        Self(Cells::new(slab.len(), slab.pages()))
+        Self(CellIter::new(slab.len(), slab.pages()))
     }
 }
 
@@ -23,11 +23,11 @@ impl<K, V> Clone for Iter<'_, K, V> {
 }
 
 /// Like [`Iter`], to change the values.
-pub struct IterMut<'a, K, V>(Cells<slice::IterMut<'a, Page<Pair<K, V>>>>);
+pub struct IterMut<'a, K, V>(CellIter<slice::IterMut<'a, Page<Pair<K, V>>>>);
 
 impl<'a, K, V> IterMut<'a, K, V> {
     pub(super) fn new(slab: &'a mut Slab<Pair<K, V>>) -> Self {
-        Self(Cells::new(slab.len(), slab.pages_mut()))
+        Self(CellIter::new(slab.len(), slab.pages_mut()))
     }
 }
 
@@ -36,11 +36,11 @@ iterator!(<'a, K, V> IterMut => (&'a K, &'a mut V), |cell, index| {
 });
 
 /// Everything that a [`TimerMap`](super::TimerMap) held, due or not, in no particular order.
-pub struct IntoIter<K, V>(Cells<vec::IntoIter<Page<Pair<K, V>>>>);
+pub struct IntoIter<K, V>(CellIter<vec::IntoIter<Page<Pair<K, V>>>>);
 
 impl<K, V> IntoIter<K, V> {
     pub(super) fn new(slab: Slab<Pair<K, V>>) -> Self {
-        Self(Cells::new(slab.len(), slab.into_pages()))
+        Self(CellIter::new(slab.len(), slab.into_pages()))
     }
 }
 

@@ -1,13 +1,13 @@
-use crate::collections::cells::{Cells, iterator};
+use crate::collections::cells::{CellIter, iterator};
 use crate::collections::slab::{Cell, Key, Page, Slab};
 use std::{slice, vec};
 
 /// The keys and values of a [`TimerQueue`](super::TimerQueue), in no particular order.
-pub struct Iter<'a, T>(Cells<slice::Iter<'a, Page<T>>>);
+pub struct Iter<'a, T>(CellIter<slice::Iter<'a, Page<T>>>);
 
 impl<'a, T> Iter<'a, T> {
     pub(super) fn new(slab: &'a Slab<T>) -> Self {
-        Self(Cells::new(slab.len(), slab.pages()))
+        Self(CellIter::new(slab.len(), slab.pages()))
     }
 }
 
@@ -20,22 +20,22 @@ impl<T> Clone for Iter<'_, T> {
 }
 
 /// Like [`Iter`], to change the values.
-pub struct IterMut<'a, T>(Cells<slice::IterMut<'a, Page<T>>>);
+pub struct IterMut<'a, T>(CellIter<slice::IterMut<'a, Page<T>>>);
 
 impl<'a, T> IterMut<'a, T> {
     pub(super) fn new(slab: &'a mut Slab<T>) -> Self {
-        Self(Cells::new(slab.len(), slab.pages_mut()))
+        Self(CellIter::new(slab.len(), slab.pages_mut()))
     }
 }
 
 iterator!(<'a, T> IterMut => (Key, &'a mut T), Cell::as_mut);
 
 /// Everything that a [`TimerQueue`](super::TimerQueue) held, due or not, in no particular order.
-pub struct IntoIter<T>(Cells<vec::IntoIter<Page<T>>>);
+pub struct IntoIter<T>(CellIter<vec::IntoIter<Page<T>>>);
 
 impl<T> IntoIter<T> {
     pub(super) fn new(slab: Slab<T>) -> Self {
-        Self(Cells::new(slab.len(), slab.into_pages()))
+        Self(CellIter::new(slab.len(), slab.into_pages()))
     }
 }
 

@@ -14,9 +14,9 @@
 mod order;
 
 use super::outliers::Outliers;
-use super::slab::{Entry, Index, Key, Slab};
+use super::slab::{Index, Key, Occupant, Slab};
 use super::sorted::Sorted;
-use super::timeline::Timeline;
+use super::timeline::TimeScale;
 use super::waiter::Waiter;
 use crate::wheel::{Place, RawWheel, Time};
 use std::time::Instant;
@@ -32,7 +32,7 @@ pub(super) struct Timers<T> {
     /// Whether new deadlines stay out of the wheel.
     sorts_at_once: bool,
     /// `None` until the first instant is seen.
-    timeline: Option<Timeline>,
+    timeline: Option<TimeScale>,
     sorted: Sorted,
     outliers: Outliers,
     waiter: Waiter,
@@ -179,7 +179,7 @@ impl<T> Timers<T> {
     }
 
     #[inline(always)]
-    fn unlink(&mut self, index: Index, link: Entry<()>) {
+    fn unlink(&mut self, index: Index, link: Occupant<()>) {
         if is_in_wheel(link.place) {
             let removed = self.wheel.remove(link.place, &mut self.slab);
             debug_assert!(removed == Some(index));
@@ -189,7 +189,7 @@ impl<T> Timers<T> {
     }
 
     #[cold]
-    fn unlink_outside_wheel(&mut self, index: Index, link: Entry<()>) {
+    fn unlink_outside_wheel(&mut self, index: Index, link: Occupant<()>) {
         match link.place {
             OUTLIER => self.outliers.remove(index),
             _ => self.sorted.remove(index, &link),
@@ -225,7 +225,7 @@ impl<T> Timers<T> {
         // An instant may be a deadline, which says nothing of the present. So the cursor starts at
         // the beginning, and the next `pop_expired` brings it up.
         self.wheel.rewind();
-        self.timeline = Some(Timeline::around(instant));
+        self.timeline = Some(TimeScale::around(instant));
         self.time(instant).expect("the timeline is around it")
     }
 }
@@ -238,7 +238,7 @@ fn is_in_wheel(place: Place) -> bool {
 /// Only writes a later deadline down: the wheel will find it when the old slot comes up. False if
 /// the entry has to move now.
 #[inline]
-fn postpone<T>(entry: &mut Entry<T>, time: Option<Time>) -> bool {
+fn postpone<T>(entry: &mut Occupant<T>, time: Option<Time>) -> bool {
     let later = time.filter(|&time| time >= entry.deadline && is_in_wheel(entry.place));
     later.map(|time| entry.deadline = time).is_some()
 }

@@ -10,7 +10,7 @@
 
 use super::{RuntimeShards, Turns};
 use crate::clock::Moment;
-use crate::driver::alarms::Plan;
+use crate::driver::alarms::NextTurn;
 use crate::driver::pacer::Pacer;
 use crate::panics::PanicHandler;
 use crate::shard::Shards;
@@ -99,7 +99,7 @@ impl<D: Descriptor> OnDescriptor<D> {
     fn set_again(&mut self, early_for: Option<Moment>) {
         let driver = &self.turns.driver;
         let mut now = driver.now();
-        let Plan { due, is_exact } = driver.plan(now);
+        let NextTurn { due, is_exact } = driver.plan(now);
         let mut wake = due;
         if is_exact && early_for == Some(due) {
             while now < due {

@@ -16,7 +16,7 @@
 
 use super::{Progress, RuntimeShards, Turns};
 use crate::clock::Moment;
-use crate::driver::alarms::{Horizon, Plan};
+use crate::driver::alarms::{Horizon, NextTurn};
 use crate::driver::reminders::Reminder;
 use crate::panics::PanicHandler;
 use crate::shard::Shards;
@@ -41,7 +41,7 @@ const ON_TIME: Duration = GRACE.saturating_add(Duration::from_micros(500));
 const HEAD_START: Duration = Duration::from_micros(200);
 
 /// What the protocol needs of the runtime.
-pub(crate) trait Runtime: Send + 'static {
+pub(crate) trait RuntimeTimer: Send + 'static {
     /// Sets the timer, in place of the last. Ready if the reactor has passed `at`, and then it does not call.
     fn set_timer(&mut self, at: Moment) -> Poll<()>;
 
@@ -82,13 +82,13 @@ pub(crate) struct OnTimer<R> {
 
 /// Where a step is taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum StepThread {
     /// On one of the runtime's threads, whose own queue gets the futures that fire.
     Runtime,
     OurThread,
 }
 
-impl<R: Runtime> OnTimer<R> {
+impl<R: RuntimeTimer> OnTimer<R> {
     pub(crate) fn new(
         shards: Arc<Shards>,
         panics: std::sync::Arc<PanicHandler>,
@@ -133,7 +133,7 @@ impl<R: Runtime> OnTimer<R> {
         let last_call = std::mem::replace(&mut self.last_call, now);
         self.is_in_doubt = cfg!(unix) && self.is_late(now) && self.runtime.has_idle_worker();
         if !self.is_in_doubt {
-            return self.serve(now, Place::Runtime);
+            return self.serve(now, StepThread::Runtime);
         }
         if !self.runtime.keeps_real_time() {
             return Break(());
@@ -146,14 +146,18 @@ impl<R: Runtime> OnTimer<R> {
     pub(crate) fn on_task(&mut self) -> ControlFlow<()> {
         self.handed_over.take().map(|horizon| self.turns.fire(horizon));
         let now = self.turns.driver.now();
-        if self.awaits_the_reactor(now) { Continue(()) } else { self.serve(now, Place::Runtime) }
+        if self.awaits_the_reactor(now) {
+            Continue(())
+        } else {
+            self.serve(now, StepThread::Runtime)
+        }
     }
 
     pub(crate) fn on_reminder(&mut self) -> ControlFlow<()> {
         let now = self.turns.driver.now();
         // Setting a timer anew that is due would make it miss a poll that is in progress.
         if !self.awaits_the_reactor(now) && self.set_for > now.before(TICK) {
-            return self.serve(now, Place::OurThread);
+            return self.serve(now, StepThread::OurThread);
         }
         // An idle worker may be asleep elsewhere than in the reactor. After this task it goes there.
         self.helpers.threads_task.wake_by_ref();
@@ -170,7 +174,7 @@ impl<R: Runtime> OnTimer<R> {
     }
 
     /// Fires what the reactor has passed, and sets the timer and the reminder for what comes next.
-    fn serve(&mut self, now: Moment, place: Place) -> ControlFlow<()> {
+    fn serve(&mut self, now: Moment, place: StepThread) -> ControlFlow<()> {
         loop {
             self.turns.driver.parker().retract();
             let (plan, first_work) = (self.turns.driver.plan(now), self.turns.driver.first_work());
@@ -186,7 +190,7 @@ impl<R: Runtime> OnTimer<R> {
             } else if at > now {
                 // This thread has been held up since it read the clock, or the clock is not real.
                 return self.hand_over(None);
-            } else if place == Place::OurThread {
+            } else if place == StepThread::OurThread {
                 self.set_reminder(plan, now, place);
                 return self.hand_over(Some(horizon));
             } else if self.turns.fire(horizon) == Progress::Behind {
@@ -198,7 +202,7 @@ impl<R: Runtime> OnTimer<R> {
     /// What to set the timer for, and what may fire if the reactor has passed that already.
     fn next_setting(
         &self,
-        Plan { due, is_exact }: Plan,
+        NextTurn { due, is_exact }: NextTurn,
         first_work: Moment,
         now: Moment,
     ) -> (Moment, Horizon) {
@@ -225,12 +229,12 @@ impl<R: Runtime> OnTimer<R> {
         self.runtime.set_timer(at)
     }
 
-    fn set_reminder(&self, Plan { due, is_exact }: Plan, now: Moment, place: Place) {
+    fn set_reminder(&self, NextTurn { due, is_exact }: NextTurn, now: Moment, place: StepThread) {
         let driver = &self.turns.driver;
         let at = if due > now {
             // On Windows the runtime's sleep may end 15 ms late.
             (is_exact || cfg!(windows)).then_some(due)
-        } else if place == Place::OurThread {
+        } else if place == StepThread::OurThread {
             // Look past the turn that is about to be taken. Otherwise that turn would have to wake our
             // thread again, only to tell it the next deadline.
             let after = |precision| driver.shard(precision).wake_time_after(now);

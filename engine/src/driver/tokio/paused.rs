@@ -1,6 +1,6 @@
 //! An engine that keeps the time of a tokio runtime, for tests on its paused clock.
 
-use super::per_runtime::{PerRuntime, Registration};
+use super::per_runtime::{Listing, PerRuntime};
 use crate::clock::{Clock, Simulated};
 use crate::driver::simulation;
 use crate::shard::{Common, Order};
@@ -18,7 +18,7 @@ static FOLLOWERS: PerRuntime<Arc<Shared>> = PerRuntime::new();
 
 /// While it lives, its engine is that of the runtime.
 pub(crate) struct Follower {
-    registration: Option<Registration<Arc<Shared>>>,
+    registration: Option<Listing<Arc<Shared>>>,
     pub(crate) engine: Arc<Shared>,
 }
 

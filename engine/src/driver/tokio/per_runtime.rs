@@ -12,7 +12,7 @@ pub(super) struct PerRuntime<T> {
 }
 
 /// Keeps a value in its place.
-pub(super) struct Registration<T: 'static>(&'static PerRuntime<T>, u64);
+pub(super) struct Listing<T: 'static>(&'static PerRuntime<T>, u64);
 
 impl<T: Clone> PerRuntime<T> {
     pub(super) const fn new() -> Self {
@@ -31,16 +31,16 @@ impl<T: Clone> PerRuntime<T> {
         values.iter().rfind(|(id, ..)| *id == runtime).map(|(.., value)| value.clone())
     }
 
-    pub(super) fn add(&'static self, runtime: Id, value: T) -> Registration<T> {
+    pub(super) fn add(&'static self, runtime: Id, value: T) -> Listing<T> {
         static NUMBERS: AtomicU64 = AtomicU64::new(0);
         let number = NUMBERS.fetch_add(1, Relaxed);
         self.values.write().unwrap_or_else(PoisonError::into_inner).push((runtime, number, value));
         self.count.fetch_add(1, Relaxed);
-        Registration(self, number)
+        Listing(self, number)
     }
 }
 
-impl<T> Drop for Registration<T> {
+impl<T> Drop for Listing<T> {
     fn drop(&mut self) {
         let mut values = self.0.values.write().unwrap_or_else(PoisonError::into_inner);
         values.retain(|(_, number, _)| *number != self.1);

@@ -1,14 +1,14 @@
 //! Which runtimes fire their own futures, from their first future to their end.
 
 use super::paused::is_real_time;
-use super::per_runtime::{PerRuntime, Registration};
+use super::per_runtime::{Listing, PerRuntime};
 use super::timer;
 use super::wakers::stepping;
 use crate::clock::Moment;
 use crate::driver::DriverThread;
 use crate::driver::reactor::{Reactor, RuntimeShards};
 use crate::os;
-use crate::shard::Handle;
+use crate::shard::ShardsHandle;
 use crate::state::{Precision, Shared};
 use crate::sync::lock;
 use std::cell::RefCell;
@@ -50,7 +50,7 @@ struct Started {
 pub(crate) fn current(
     precision: Precision,
     global: fn() -> (&'static Shared, &'static DriverThread),
-) -> Option<(Handle, Moment)> {
+) -> Option<(ShardsHandle, Moment)> {
     let runtime = runtime::Handle::try_current().ok()?;
     let answer = |runtime: &RuntimeShards| {
         let common = runtime.shards.common();
@@ -130,7 +130,7 @@ fn register<P: Send + 'static>(
 
 struct EndOnDrop<P> {
     reactor: Arc<Reactor<P>>,
-    registration: Arc<OnceLock<Registration<Started>>>,
+    registration: Arc<OnceLock<Listing<Started>>>,
     forks: usize,
 }
 

@@ -4,7 +4,7 @@ use super::paused::is_real_time;
 use super::wakers::{HelperTask, poll_muted, stepping};
 use crate::clock::Moment;
 use crate::driver::DriverThread;
-use crate::driver::reactor::on_timer::{Helpers, OnTimer, Runtime};
+use crate::driver::reactor::on_timer::{Helpers, OnTimer, RuntimeTimer};
 use crate::driver::reactor::{Reactor, RuntimeShards};
 use crate::state::{Precision, Shared};
 use std::pin::Pin;
@@ -20,7 +20,7 @@ pub(super) struct TokioTimer {
     waker: Waker,
 }
 
-impl Runtime for TokioTimer {
+impl RuntimeTimer for TokioTimer {
     fn set_timer(&mut self, at: Moment) -> Poll<()> {
         let _entered = self.runtime.enter();
         // A new timer, because a reset would call the waker if its time had passed.

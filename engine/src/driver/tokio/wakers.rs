@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::task::{Poll, Wake, Waker};
 use tokio::runtime::Handle;
 
-struct Step<P> {
+struct SteppingWaker<P> {
     /// Weak, because the protocol has the timer that has this waker.
     reactor: Weak<Reactor<P>>,
     step: fn(&mut P) -> ControlFlow<()>,
@@ -21,7 +21,7 @@ thread_local! {
     static IS_MUTED: Cell<bool> = const { Cell::new(false) };
 }
 
-impl<P: Send + 'static> Wake for Step<P> {
+impl<P: Send + 'static> Wake for SteppingWaker<P> {
     fn wake(self: Arc<Self>) {
         if !IS_MUTED.get() && self.forks == os::forks() {
             self.reactor.upgrade().inspect(|reactor| reactor.step(self.step));
@@ -44,7 +44,7 @@ pub(super) fn stepping<P: Send + 'static>(
     reactor: &Weak<Reactor<P>>,
     step: fn(&mut P) -> ControlFlow<()>,
 ) -> Waker {
-    Waker::from(Arc::new(Step { reactor: Weak::clone(reactor), step, forks: os::forks() }))
+    Waker::from(Arc::new(SteppingWaker { reactor: Weak::clone(reactor), step, forks: os::forks() }))
 }
 
 /// A task that lasts as long as its runtime. It can be woken before it has been spawned.

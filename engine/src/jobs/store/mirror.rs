@@ -13,7 +13,7 @@ pub(super) struct Mirror {
     pub(super) operations: VecDeque<(Operation, Instant)>,
     pub(super) new_declaration: Option<NewTrigger>,
     pub(super) start_within: Option<Duration>,
-    pub(super) phase: Phase,
+    pub(super) phase: RunPhase,
     /// Until when no other replica can take this one's claim over. `None` once that is gone.
     pub(super) lease_end: Option<Instant>,
     /// What keeps this replica from running this one job.
@@ -25,7 +25,7 @@ pub(super) struct Mirror {
 
 #[derive(Clone, Copy)]
 #[expect(clippy::large_enum_variant, reason = "a box would only add an allocation to each run")]
-pub(super) enum Phase {
+pub(super) enum RunPhase {
     Idle,
     /// A claim is on its way to the store.
     Claiming,
@@ -39,8 +39,8 @@ pub(super) enum Phase {
 impl Mirror {
     /// Gives back a claim that has not been started.
     pub(super) fn release(&mut self, now: Instant) {
-        if let Phase::Claimed(start) = self.phase {
-            self.phase = Phase::Idle;
+        if let RunPhase::Claimed(start) = self.phase {
+            self.phase = RunPhase::Idle;
             self.operations.push_back((start.release(), now));
         }
     }

@@ -2,7 +2,7 @@
 
 use super::link::{Link, MemberId};
 use super::member::Member;
-use super::mirror::{Mirror, Phase};
+use super::mirror::{Mirror, RunPhase};
 use super::stored::{Stored, is_storable, storable_text};
 use super::sync::SyncJobs;
 use super::table::Store;
@@ -71,7 +71,7 @@ impl Replica {
             operations: [(Operation::Declare(text.clone()), self.link.now())].into(),
             new_declaration: None,
             start_within: definition.start_within,
-            phase: Phase::Idle,
+            phase: RunPhase::Idle,
             lease_end: None,
             obstacle: None,
             has_been_read: false,

@@ -1,14 +1,14 @@
 //! The timeline of a job in a store. It answers from the mirror, and never waits for the database.
 
 use super::link::{Link, MemberId};
-use super::mirror::{Mirror, Phase};
+use super::mirror::{Mirror, RunPhase};
 use super::text;
 use crate::jobs::error::JobErrorKind;
 use crate::jobs::life::{NewTrigger, Operation, is_same_definition};
 use crate::jobs::lock;
 use crate::jobs::outcome::JobOutcome;
 use crate::jobs::status::JobStatus;
-use crate::jobs::timeline::{Origin, Start, Timeline};
+use crate::jobs::timeline::{Start, Timeline, TriggerOrigin};
 use crate::trigger::Due;
 use std::mem;
 use std::sync::{Arc, Mutex};
@@ -33,15 +33,15 @@ impl Stored {
 
 impl Timeline for Stored {
     fn next_start(&mut self) -> Option<Due> {
-        let Phase::Claimed(start) = lock(&self.mirror).phase else { return None };
+        let RunPhase::Claimed(start) = lock(&self.mirror).phase else { return None };
         Some(Due::at(start.deadline()))
     }
 
     fn start(&mut self) -> Option<Start> {
         let (now, mut mirror) = (self.link.now(), lock(&self.mirror));
-        let Phase::Claimed(start) = mirror.phase else { return None };
+        let RunPhase::Claimed(start) = mirror.phase else { return None };
         if mirror.has_lease(now) {
-            mirror.phase = Phase::Running;
+            mirror.phase = RunPhase::Running;
             return Some(start);
         }
         drop(mirror);
@@ -55,7 +55,7 @@ impl Timeline for Stored {
         let mut mirror = lock(&self.mirror);
         mirror.operations.push_back((operation, self.link.now()));
         if ends_the_run {
-            mirror.phase = Phase::Reporting; // One save takes this, and what the hooks do.
+            mirror.phase = RunPhase::Reporting; // One save takes this, and what the hooks do.
         } else {
             drop(mirror);
             self.link.touch(self.id);
@@ -65,16 +65,18 @@ impl Timeline for Stored {
     fn set_trigger(
         &mut self,
         new: &mut Option<NewTrigger>,
-        origin: Origin,
+        origin: TriggerOrigin,
     ) -> Result<(), JobErrorKind> {
         let Some(trigger) = new else { return Ok(()) };
         let text = storable_text(trigger)?.to_owned();
         match origin {
-            Origin::Rescheduled if text != self.declared && text::parse_exact(&text).is_none() => {
+            TriggerOrigin::Rescheduled
+                if text != self.declared && text::parse_exact(&text).is_none() =>
+            {
                 return Err(JobErrorKind::UnstorableTrigger);
             }
-            Origin::Rescheduled => self.apply(Operation::Reschedule(Some(text))),
-            Origin::Declared { start_within } => {
+            TriggerOrigin::Rescheduled => self.apply(Operation::Reschedule(Some(text))),
+            TriggerOrigin::Declared { start_within } => {
                 let old = mem::replace(&mut self.declared, text.clone());
                 let is_new = !is_same_definition(Some(&old), Some(&text));
                 let declaration = is_new.then(|| (Operation::Declare(Some(text)), self.link.now()));
@@ -99,7 +101,7 @@ impl Timeline for Stored {
     }
 
     fn settle(&mut self) {
-        self.update(|mirror| mirror.phase = Phase::Idle);
+        self.update(|mirror| mirror.phase = RunPhase::Idle);
     }
 
     fn close(&mut self) {
@@ -115,13 +117,13 @@ impl Timeline for Stored {
 
     fn has_lost_lease(&self) -> bool {
         let mirror = lock(&self.mirror);
-        matches!(mirror.phase, Phase::Running) && !mirror.has_lease(self.link.now())
+        matches!(mirror.phase, RunPhase::Running) && !mirror.has_lease(self.link.now())
     }
 
     /// A declaration does not count, since the next start makes it again.
     fn is_saved(&self) -> bool {
         let mirror = lock(&self.mirror);
-        matches!(mirror.phase, Phase::Idle)
+        matches!(mirror.phase, RunPhase::Idle)
             && mirror
                 .operations
                 .iter()

@@ -11,10 +11,10 @@ use std::task::{Context, Poll, Waker};
 pub struct SyncJobs(Reply);
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Reply(Arc<Mutex<Slot>>);
+pub(super) struct Reply(Arc<Mutex<ReplyState>>);
 
 #[derive(Debug, Default)]
-struct Slot {
+struct ReplyState {
     result: Option<Result<(), StoreError>>,
     waker: Option<Waker>,
 }

@@ -3,14 +3,14 @@
 use super::{Origin, Sighting};
 use crate::clock::Moment;
 use crate::entry::Kind;
-use crate::pool::policy::{Group, Limit, Load, Mean};
+use crate::pool::policy::{Group, Load, Mean, ThreadLimit};
 use crate::shard::{BATCH, Keep};
 use crate::state::DueTask;
 use std::collections::VecDeque;
 use std::mem;
 use std::time::Duration;
 
-pub(super) struct Queue {
+pub(super) struct KindQueue {
     pub(super) kind: Kind,
     /// Each with the time from which it has waited.
     tasks: VecDeque<(Moment, DueTask)>,
@@ -26,10 +26,10 @@ pub(super) struct Queue {
     /// Up to where it has been served, on the clock of fair queueing.
     pub(super) served: Duration,
     /// It counts only while the kind is a group of its own.
-    pub(super) limit: Limit,
+    pub(super) limit: ThreadLimit,
 }
 
-impl Queue {
+impl KindQueue {
     pub(super) fn new(kind: Kind, workers: usize) -> Self {
         Self {
             kind,
@@ -40,7 +40,7 @@ impl Queue {
             stuck: 0,
             length: Mean::default(),
             served: Duration::ZERO,
-            limit: Limit::new(workers),
+            limit: ThreadLimit::new(workers),
         }
     }
 

@@ -4,21 +4,21 @@
 //! the next task is the one that would end first on that account. So a kind with short runs never
 //! waits for a whole round of long ones.
 
-use super::queue::Queue;
+use super::queue::KindQueue;
 use super::{Origin, Sighting};
 use crate::clock::Moment;
 use crate::entry::Kind;
-use crate::pool::policy::{self, Group, Limit, Load, Role, Room, WORTH_A_WAKE_UP};
+use crate::pool::policy::{self, Group, Load, Role, Room, ThreadLimit, WORTH_A_WAKE_UP};
 use crate::shard::Keep;
 use crate::state::DueTask;
 use std::mem;
 use std::time::Duration;
 
 pub(super) struct Queues {
-    list: Vec<Queue>,
+    list: Vec<KindQueue>,
     workers: usize,
     slow_thread_limit: usize,
-    short_limit: Limit,
+    short_limit: ThreadLimit,
     /// The clock of fair queueing. A kind that has been away starts from here, and has saved nothing up.
     served: Duration,
     keep: Option<Keep>,
@@ -40,7 +40,7 @@ impl Queues {
             list: Vec::new(),
             workers,
             slow_thread_limit: policy::slow_thread_limit(workers, max_threads),
-            short_limit: Limit::new(workers),
+            short_limit: ThreadLimit::new(workers),
             served: Duration::ZERO,
             keep: None,
             cancelled: Vec::new(),
@@ -80,7 +80,7 @@ impl Queues {
     }
 
     pub(super) fn take(&mut self, role: Role, now: Moment) -> Option<(DueTask, Group)> {
-        let end = |queue: &Queue| queue.served + queue.length.get();
+        let end = |queue: &KindQueue| queue.served + queue.length.get();
         let (index, _) = self.startable(role).min_by_key(|(_, queue)| end(queue))?;
         let queue = &mut self.list[index];
         let group = queue.group();
@@ -117,7 +117,7 @@ impl Queues {
     pub(super) fn survey(&mut self, runs: &[Sighting], admit: bool) -> (Vec<Waiting>, Room) {
         for run in runs.iter().filter(|run| admit && run.so_far >= WORTH_A_WAKE_UP) {
             if self.list.iter().all(|queue| queue.kind != run.kind) {
-                self.list.push(Queue::new(run.kind, self.workers));
+                self.list.push(KindQueue::new(run.kind, self.workers));
             }
         }
         for queue in &mut self.list {
@@ -125,9 +125,9 @@ impl Queues {
             // Or a cancelled task would keep the watchdog looking, for as long as it has no thread.
             self.cancelled.extend(std::iter::from_fn(|| queue.pop_cancelled()));
         }
-        let long = self.list.iter().map(Queue::group).filter(|&group| group != Group::Short);
+        let long = self.list.iter().map(KindQueue::group).filter(|&group| group != Group::Short);
         let waiting = long.chain([Group::Short]).filter_map(|group| {
-            let since = self.members(group).filter_map(Queue::since).min()?;
+            let since = self.members(group).filter_map(KindQueue::since).min()?;
             let stuck =
                 self.members(group).map(|queue| queue.stuck.min(queue.load().running)).sum();
             Some(Waiting { group, stuck, load: self.load_of(group), since })
@@ -145,7 +145,7 @@ impl Queues {
     }
 
     /// The queues that may start a task now, each with its index.
-    fn startable(&self, role: Role) -> impl Iterator<Item = (usize, &Queue)> {
+    fn startable(&self, role: Role) -> impl Iterator<Item = (usize, &KindQueue)> {
         let (room, mut short) = (self.room(), self.load_of(Group::Short));
         if role == Role::Worker {
             // The threads that fill the limit may share one core, while this worker's is free.
@@ -157,13 +157,13 @@ impl Queues {
         })
     }
 
-    fn members(&self, group: Group) -> impl Iterator<Item = &Queue> {
+    fn members(&self, group: Group) -> impl Iterator<Item = &KindQueue> {
         self.list.iter().filter(move |queue| queue.group() == group)
     }
 
     fn load_of(&self, group: Group) -> Load {
         let none = Load { waiting: 0, running: 0, limit: self.short_limit.get(), computes: false };
-        self.members(group).map(Queue::load).fold(none, |sum, load| match group {
+        self.members(group).map(KindQueue::load).fold(none, |sum, load| match group {
             Group::Short => Load {
                 waiting: sum.waiting + load.waiting,
                 running: sum.running + load.running,
@@ -173,7 +173,7 @@ impl Queues {
         })
     }
 
-    fn limit_of(&mut self, group: Group) -> Option<&mut Limit> {
+    fn limit_of(&mut self, group: Group) -> Option<&mut ThreadLimit> {
         let Group::Long(kind) = group else { return Some(&mut self.short_limit) };
         self.list.iter_mut().find(|queue| queue.kind == kind).map(|queue| &mut queue.limit)
     }
@@ -181,9 +181,15 @@ impl Queues {
     fn room(&self) -> Room {
         let for_computing = policy::computing_thread_limit(self.workers);
         let all = Room { in_all: self.slow_thread_limit, for_computing };
-        self.list.iter().map(Queue::load).fold(all, |room, Load { running, computes, .. }| Room {
-            in_all: room.in_all.saturating_sub(running),
-            for_computing: room.for_computing.saturating_sub(if computes { running } else { 0 }),
+        self.list.iter().map(KindQueue::load).fold(all, |room, Load { running, computes, .. }| {
+            Room {
+                in_all: room.in_all.saturating_sub(running),
+                for_computing: room.for_computing.saturating_sub(if computes {
+                    running
+                } else {
+                    0
+                }),
+            }
         })
     }
 }

@@ -13,7 +13,7 @@ mod wait;
 pub(crate) use source::Source;
 pub(crate) use target::Purpose;
 pub(super) use target::Setting;
-pub(super) use wait::Role;
+pub(super) use wait::PolledAs;
 
 use super::instant::Instant;
 use crate::api::Scheduler;
@@ -151,7 +151,7 @@ impl Sleep {
     }
 
     #[inline]
-    pub(super) fn poll_as(&mut self, role: Role, context: &mut Context<'_>) -> Poll<()> {
+    pub(super) fn poll_as(&mut self, role: PolledAs, context: &mut Context<'_>) -> Poll<()> {
         self.0.poll(role, context)
     }
 
@@ -169,7 +169,7 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        self.get_mut().poll_as(Role::Sleep, context)
+        self.get_mut().poll_as(PolledAs::Sleep, context)
     }
 }
 

@@ -4,7 +4,7 @@
 //! that those do, which no driver beside the runtime's could promise.
 
 use super::target::Setting;
-use super::wait::Role;
+use super::wait::PolledAs;
 #[cfg(feature = "test-util")]
 use super::wait::Wait;
 use crate::api::Scheduler;
@@ -91,7 +91,7 @@ impl OnRuntimeClock {
     }
 
     #[inline]
-    pub(super) fn poll(&mut self, role: Role, context: &mut Context<'_>) -> Poll<()> {
+    pub(super) fn poll(&mut self, role: PolledAs, context: &mut Context<'_>) -> Poll<()> {
         match self {
             #[cfg(feature = "test-util")]
             Self::Running(wait) => match (!paused::seems_real(wait.clock())).then(paused::engine) {
@@ -115,7 +115,7 @@ impl Paused {
     }
 
     #[cold]
-    fn poll(&mut self, role: Role, context: &mut Context<'_>) -> Poll<()> {
+    fn poll(&mut self, role: PolledAs, context: &mut Context<'_>) -> Poll<()> {
         let (deadline, engine) = (self.rounded(), &*self.scheduler.shared);
         let sleep = self.sleep.get_or_insert_with(|| {
             let _entered = engine.settings.runtime.as_ref().map(Handle::enter);
@@ -124,7 +124,7 @@ impl Paused {
         let has_due_tasks = engine.shards.common().totals().pending > 0
             && engine.shards[0].needed_at() <= engine.clock().moment();
         let poll = match role {
-            Role::Limit { had_budget: true } => {
+            PolledAs::Limit { had_budget: true } => {
                 Pin::new(&mut coop::unconstrained(sleep)).poll(context)
             }
             _ => sleep.as_mut().poll(context),

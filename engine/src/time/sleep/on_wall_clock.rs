@@ -3,7 +3,7 @@
 
 use super::Sleep;
 use super::target::Setting;
-use super::wait::Role;
+use super::wait::PolledAs;
 use crate::api::Scheduler;
 use crate::clock::{Clock, Resolution, WallTime};
 use crate::state::{Estimated, WallStep, WallWatch};
@@ -84,7 +84,7 @@ impl OnWallClock {
     }
 
     #[inline(never)]
-    pub(super) fn poll(&mut self, role: Role, context: &mut Context<'_>) -> Poll<()> {
+    pub(super) fn poll(&mut self, role: PolledAs, context: &mut Context<'_>) -> Poll<()> {
         loop {
             let mut estimate = lock(&self.estimate);
             let poll = estimate.sleep.poll_as(role, context);

@@ -4,7 +4,7 @@
 use super::on_runtime_clock::OnRuntimeClock;
 use super::on_wall_clock::OnWallClock;
 use super::target::Setting;
-use super::wait::{Role, Wait};
+use super::wait::{PolledAs, Wait};
 use crate::clock::Clock;
 use std::task::{Context, Poll};
 use std::time::Instant;
@@ -59,7 +59,7 @@ impl Variant {
     }
 
     #[inline]
-    pub(super) fn poll(&mut self, role: Role, context: &mut Context<'_>) -> Poll<()> {
+    pub(super) fn poll(&mut self, role: PolledAs, context: &mut Context<'_>) -> Poll<()> {
         each!(self, sleep => sleep.poll(role, context))
     }
 }

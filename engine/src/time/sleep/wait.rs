@@ -4,7 +4,7 @@ use super::target::{Purpose, Setting, Target};
 use crate::api::{self, Scheduler};
 use crate::clock::{Clock, Moment, saturating_add};
 use crate::entry::{Alarm, AlarmStatus};
-use crate::shard::Handle;
+use crate::shard::ShardsHandle;
 use crate::state::Mode;
 use crate::time::budget;
 use crate::time::task_budget::TaskBudget;
@@ -18,16 +18,16 @@ const CATCH_UP: Duration = Duration::from_millis(1);
 pub(super) struct Wait {
     target: Target,
     /// Where the alarm is, or was last. `None` until a sleep of the global engine has chosen.
-    shards: Option<Handle>,
-    host: Host,
+    shards: Option<ShardsHandle>,
+    host: WaitsOn,
     alarm: Option<Alarm>,
-    stage: Stage,
+    stage: WaitStage,
     budget: TaskBudget,
 }
 
 /// What a sleep is polled as.
 #[derive(Clone, Copy)]
-pub(in crate::time) enum Role {
+pub(in crate::time) enum PolledAs {
     Sleep,
     /// The deadline of a future that has just been pending. `had_budget` is about the time before that
     /// future's poll, so one that spends the budget each time cannot hide the deadline.
@@ -38,7 +38,7 @@ pub(in crate::time) enum Role {
 
 /// Whose shards a sleep waits in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Host {
+enum WaitsOn {
     /// Those of its scheduler, wherever it is polled.
     Engine,
     /// Those of the global engine's thread. It chooses anew for each alarm.
@@ -48,14 +48,14 @@ enum Host {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum WaitStage {
     Waiting,
     /// It is due, and waits for its executor to poll for I/O.
     CatchingUp,
     Ready,
 }
 
-impl Stage {
+impl WaitStage {
     #[inline]
     fn after(setting: Setting) -> Self {
         if matches!(setting, Setting::Now(_)) { Self::Ready } else { Self::Waiting }
@@ -64,7 +64,7 @@ impl Stage {
 
 /// How a sleep came to be ready.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Ending {
+enum Readiness {
     /// Its task has been away, waiting for it.
     Waited,
     AlreadyDue,
@@ -73,10 +73,12 @@ enum Ending {
 impl Wait {
     #[inline(always)]
     pub(super) fn new(scheduler: &Scheduler, setting: Setting, purpose: Purpose) -> Self {
-        let (target, stage) = (Target::new(scheduler, setting, purpose), Stage::after(setting));
+        let (target, stage) = (Target::new(scheduler, setting, purpose), WaitStage::after(setting));
         let (shards, host) = match scheduler.shared.mode {
-            Mode::Global => (None, Host::GlobalThread),
-            Mode::Threads | Mode::Turns => (Some(scheduler.shared.alarms.handle()), Host::Engine),
+            Mode::Global => (None, WaitsOn::GlobalThread),
+            Mode::Threads | Mode::Turns => {
+                (Some(scheduler.shared.alarms.handle()), WaitsOn::Engine)
+            }
         };
         Self { target, shards, host, alarm: None, stage, budget: TaskBudget::new() }
     }
@@ -84,7 +86,7 @@ impl Wait {
     /// Has it wait on its scheduler's own driver, and never for a runtime. Before the first poll.
     #[cfg(feature = "jobs")]
     pub(super) fn stay_with(&mut self, scheduler: &Scheduler) {
-        (self.shards, self.host) = (Some(scheduler.alarm_shards()), Host::Engine);
+        (self.shards, self.host) = (Some(scheduler.alarm_shards()), WaitsOn::Engine);
     }
 
     #[inline]
@@ -104,7 +106,7 @@ impl Wait {
 
     #[inline]
     pub(super) fn is_elapsed(&self) -> bool {
-        self.stage == Stage::Ready || self.target.has_passed(self.clock())
+        self.stage == WaitStage::Ready || self.target.has_passed(self.clock())
     }
 
     /// Changes the target. A task that is waiting stays so.
@@ -112,7 +114,7 @@ impl Wait {
     pub(super) fn set(&mut self, setting: Setting) {
         let before = self.target.precision();
         self.target.set(setting, clock_of(&self.shards));
-        self.stage = Stage::after(setting);
+        self.stage = WaitStage::after(setting);
         let Some((alarm, shards)) = self.alarm.as_ref().zip(self.shards.as_ref()) else { return };
         if before.index_in(shards) != self.target.precision().index_in(shards) {
             self.change_shard();
@@ -137,42 +139,51 @@ impl Wait {
     }
 
     #[inline(always)]
-    pub(super) fn poll(&mut self, role: Role, context: &Context<'_>) -> Poll<()> {
+    pub(super) fn poll(&mut self, role: PolledAs, context: &Context<'_>) -> Poll<()> {
         let ending = ready!(self.poll_alarm(context.waker()));
         self.poll_budgets(ending, role, context)
     }
 
     /// Ready once the sleep, whose wait is over, need not yield to other tasks first.
-    fn poll_budgets(&mut self, ending: Ending, role: Role, context: &Context<'_>) -> Poll<()> {
-        if let Role::Limit { had_budget } = role {
-            ready!(self.budget.poll_for_a_timeout(ending == Ending::Waited, had_budget, context));
+    fn poll_budgets(
+        &mut self,
+        ending: Readiness,
+        role: PolledAs,
+        context: &Context<'_>,
+    ) -> Poll<()> {
+        if let PolledAs::Limit { had_budget } = role {
+            ready!(self.budget.poll_for_a_timeout(
+                ending == Readiness::Waited,
+                had_budget,
+                context
+            ));
         } else {
             ready!(self.budget.poll_for_a_sleep(context));
             match ending {
-                Ending::Waited => budget::refill(),
-                Ending::AlreadyDue => ready!(budget::spend(context)),
+                Readiness::Waited => budget::refill(),
+                Readiness::AlreadyDue => ready!(budget::spend(context)),
             }
         }
         #[cfg(feature = "tokio")]
-        if self.host == Host::Runtime {
+        if self.host == WaitsOn::Runtime {
             crate::time::task_budget::charge();
         }
         Poll::Ready(())
     }
 
     #[inline(always)]
-    fn poll_alarm(&mut self, waker: &Waker) -> Poll<Ending> {
-        if self.stage == Stage::Ready {
+    fn poll_alarm(&mut self, waker: &Waker) -> Poll<Readiness> {
+        if self.stage == WaitStage::Ready {
             self.disarm();
-            return Poll::Ready(Ending::AlreadyDue);
+            return Poll::Ready(Readiness::AlreadyDue);
         }
         let Some(alarm) = &self.alarm else {
-            if self.stage == Stage::CatchingUp {
+            if self.stage == WaitStage::CatchingUp {
                 return Poll::Ready(self.finish());
             }
             ready!(self.poll_without_alarm(true, waker));
-            self.stage = Stage::Ready;
-            return Poll::Ready(Ending::AlreadyDue);
+            self.stage = WaitStage::Ready;
+            return Poll::Ready(Readiness::AlreadyDue);
         };
         match alarm.status(waker) {
             AlarmStatus::Waiting if self.relies_on(alarm) => Poll::Pending,
@@ -187,7 +198,7 @@ impl Wait {
         let is_inherited =
             self.shards.as_ref().is_some_and(|shards| shards.common().is_inherited());
         !is_inherited
-            && (self.host == Host::Runtime || !self.clock().has_passed(alarm.deadline_hint()))
+            && (self.host == WaitsOn::Runtime || !self.clock().has_passed(alarm.deadline_hint()))
     }
 
     /// Sets an alarm, unless the deadline has passed for the driver that would fire it.
@@ -212,16 +223,16 @@ impl Wait {
     /// Returns the horizon of the caller's runtime, if the alarm is to go there.
     #[inline(always)]
     fn choose_shards(&mut self) -> Option<Moment> {
-        if self.host == Host::Engine {
+        if self.host == WaitsOn::Engine {
             return None;
         }
-        self.shards.take().into_iter().for_each(Handle::recycle);
+        self.shards.take().into_iter().for_each(ShardsHandle::recycle);
         #[cfg(feature = "tokio")]
         if let Some((shards, horizon)) = api::runtime_shards(self.target.precision()) {
-            (self.shards, self.host) = (Some(shards), Host::Runtime);
+            (self.shards, self.host) = (Some(shards), WaitsOn::Runtime);
             return Some(horizon);
         }
-        self.host = Host::GlobalThread;
+        self.host = WaitsOn::GlobalThread;
         None
     }
 
@@ -234,13 +245,13 @@ impl Wait {
     }
 
     #[inline(never)]
-    fn end_the_wait(&mut self, status: AlarmStatus, waker: &Waker) -> Poll<Ending> {
+    fn end_the_wait(&mut self, status: AlarmStatus, waker: &Waker) -> Poll<Readiness> {
         self.disarm();
         if status != AlarmStatus::Fired {
             ready!(self.poll_without_alarm(false, waker));
         }
-        if self.stage == Stage::Waiting && self.catch_up(waker) {
-            self.stage = Stage::CatchingUp;
+        if self.stage == WaitStage::Waiting && self.catch_up(waker) {
+            self.stage = WaitStage::CatchingUp;
             return Poll::Pending;
         }
         Poll::Ready(self.finish())
@@ -249,12 +260,12 @@ impl Wait {
     /// Has the task woken once its executor has had a chance to notice a reply that came in time.
     /// False if there is no need.
     fn catch_up(&mut self, waker: &Waker) -> bool {
-        if self.host == Host::Runtime || self.clock().is_simulated() {
+        if self.host == WaitsOn::Runtime || self.clock().is_simulated() {
             return false;
         }
         // In a child of `fork`, async-io's reactor may be the parent's, and would never call back.
         #[cfg(feature = "async-io")]
-        if self.host == Host::GlobalThread && crate::os::forks() == 0 {
+        if self.host == WaitsOn::GlobalThread && crate::os::forks() == 0 {
             super::on_async_io::wake_after_a_poll(waker);
             return true;
         }
@@ -263,14 +274,14 @@ impl Wait {
     }
 
     #[inline(never)]
-    fn finish(&mut self) -> Ending {
+    fn finish(&mut self) -> Readiness {
         let lateness = self.clock().moment().since(self.target.moment());
         self.shards
             .as_deref()
             .unwrap_or_else(|| &api::global().shared.alarms)
             .count_ready(lateness);
-        self.stage = Stage::Ready;
-        Ending::Waited
+        self.stage = WaitStage::Ready;
+        Readiness::Waited
     }
 
     #[cold]
@@ -281,7 +292,7 @@ impl Wait {
             .is_simulated()
             .then(|| self.target.instant(clock).saturating_duration_since(clock.now()));
         // A future of an engine of one's own still must not wait for a runtime.
-        self.shards = (self.host == Host::Engine).then(|| api::global().alarm_shards());
+        self.shards = (self.host == WaitsOn::Engine).then(|| api::global().alarm_shards());
         if let Some(left) = left {
             let deadline = saturating_add(Instant::now(), left);
             self.target.set(Setting::At(deadline), clock_of(&self.shards));
@@ -290,7 +301,7 @@ impl Wait {
 }
 
 #[inline]
-fn clock_of(shards: &Option<Handle>) -> &Clock {
+fn clock_of(shards: &Option<ShardsHandle>) -> &Clock {
     shards.as_ref().map_or_else(|| api::global().shared.clock(), |shards| &shards.common().clock)
 }
 

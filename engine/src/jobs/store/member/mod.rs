@@ -5,9 +5,9 @@ mod propose;
 
 pub(super) use propose::Draft;
 
-use super::mirror::{Mirror, Phase};
+use super::mirror::{Mirror, RunPhase};
 use super::triggers::Triggers;
-use crate::jobs::abort::Alarm;
+use crate::jobs::abort::DeadlineCheck;
 use crate::jobs::job::Job;
 use crate::jobs::life::{Record, Token};
 use crate::jobs::limit::Permit;
@@ -71,7 +71,7 @@ struct Tenure {
     token: Token,
     renew_at: Instant,
     /// Tells the body of the lease's end, even if this thread is stuck in a call then.
-    alarm: Alarm,
+    alarm: DeadlineCheck,
 }
 
 impl Member {
@@ -141,14 +141,14 @@ impl Member {
         mirror.lease_end = mirror.lease_end.max(Some(now + length));
         let left = mirror.lease_end.map_or(length, |end| end - now);
         drop(mirror);
-        tenure.alarm = Alarm::after(left, &self.job);
+        tenure.alarm = DeadlineCheck::after(left, &self.job);
     }
 
     /// The store has answered or failed, so a stop need not wait for it any longer.
     pub(super) fn end_claiming(&self) {
         let mut mirror = lock(&self.mirror);
-        if let Phase::Claiming = mirror.phase {
-            mirror.phase = Phase::Idle;
+        if let RunPhase::Claiming = mirror.phase {
+            mirror.phase = RunPhase::Idle;
         }
         let is_closed = mirror.is_closed;
         drop(mirror);

@@ -1,11 +1,11 @@
 //! Taking in a row as the store has it, which is also how a change is found to have been made.
 
 use super::{Member, Seen, Sent, Tenure};
-use crate::jobs::abort::Alarm;
+use crate::jobs::abort::DeadlineCheck;
 use crate::jobs::life::{Present, Record};
 use crate::jobs::lock;
 use crate::jobs::store::clock::Contact;
-use crate::jobs::store::mirror::Phase;
+use crate::jobs::store::mirror::RunPhase;
 use crate::jobs::store::row::Row;
 use crate::jobs::timeline::Start;
 
@@ -57,7 +57,7 @@ impl Member {
             mirror.lease_end = mirror.lease_end.max(Some(leased_at + contact.lease));
         }
         if let Some(start) = claim {
-            mirror.phase = Phase::Claimed(Start { clocks, ..start });
+            mirror.phase = RunPhase::Claimed(Start { clocks, ..start });
             if mirror.is_closed {
                 mirror.release(contact.now.instant);
             }
@@ -66,7 +66,8 @@ impl Member {
         drop(mirror);
 
         if let Some(((token, leased_at), left)) = leased.zip(left) {
-            let (renew_at, alarm) = (leased_at + contact.lease / 3, Alarm::after(left, &self.job));
+            let (renew_at, alarm) =
+                (leased_at + contact.lease / 3, DeadlineCheck::after(left, &self.job));
             self.tenure = Some(Tenure { token, renew_at, alarm });
         }
         failures.into_iter().for_each(|failure| self.job.report_later(failure));

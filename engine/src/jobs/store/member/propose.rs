@@ -5,7 +5,7 @@ use crate::jobs::life::{Claimant, Operation, Present, Record, Token, Work, is_sa
 use crate::jobs::lock;
 use crate::jobs::outcome::JobOutcome;
 use crate::jobs::store::clock::Contact;
-use crate::jobs::store::mirror::Phase;
+use crate::jobs::store::mirror::RunPhase;
 use crate::jobs::store::row::Row;
 use crate::jobs::store::table::Change;
 use crate::jobs::timeline::Start;
@@ -50,7 +50,7 @@ impl Member {
         let mut mirror = lock(&self.mirror);
         let operations: Vec<_> = mirror.operations.iter().cloned().collect();
         let (declared, start_within) = (mirror.new_declaration.take(), mirror.start_within);
-        let (is_live, is_idle) = (!mirror.is_closed, matches!(mirror.phase, Phase::Idle));
+        let (is_live, is_idle) = (!mirror.is_closed, matches!(mirror.phase, RunPhase::Idle));
         drop(mirror);
         if let Some(declared) = declared {
             self.triggers.declared = declared;
@@ -215,7 +215,7 @@ impl Member {
         if mirror.is_closed || mirror.operations.len() != sent.operations {
             return;
         }
-        mirror.phase = Phase::Claiming;
+        mirror.phase = RunPhase::Claiming;
         let (token, clocks) = (Token::random(), contact.present(false));
         let by = Claimant {
             token,
