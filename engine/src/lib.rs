@@ -3,6 +3,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The layers, lowest first. Each imports only from those that come before it.
+mod blocking;
 mod cpu;
 mod os;
 mod panics;

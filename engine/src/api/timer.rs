@@ -1,15 +1,16 @@
 //! The handles of a scheduled task.
 
 use super::join_error::JoinError;
+use crate::blocking::{block_on, poll_or_idle};
 use crate::clock::{Moment, saturating_add};
 use crate::entry::{Joiner, Outcome, Reference};
 use crate::{shard, state};
 use std::fmt;
+use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Deref;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::{Context, Poll};
+use std::thread;
 use std::time::{Duration, Instant};
 
 /// A scheduled task: cancel it, move it, or wait for its result with [`join`](Self::join) or `.await`.
@@ -132,8 +133,8 @@ impl<T> Timer<T> {
     ///
     /// # Panics
     /// If `(&mut timer).await` has taken the result already. So does polling it again.
-    pub fn join(mut self) -> Result<T, JoinError> {
-        self.wait(thread::park, || false).expect("it never gives up")
+    pub fn join(self) -> Result<T, JoinError> {
+        block_on(self)
     }
 
     /// Like [`join`](Self::join), for at most `timeout` of real time.
@@ -152,31 +153,14 @@ impl<T> Timer<T> {
     /// ```
     pub fn join_timeout(mut self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
         let deadline = saturating_add(Instant::now(), timeout);
-        let left = || deadline.saturating_duration_since(Instant::now());
-        self.wait(|| thread::park_timeout(left()), || left().is_zero()).ok_or(self)
-    }
-
-    fn wait(
-        &mut self,
-        park: impl Fn(),
-        give_up: impl Fn() -> bool,
-    ) -> Option<Result<T, JoinError>> {
-        struct Unpark(Thread);
-
-        impl Wake for Unpark {
-            fn wake(self: Arc<Self>) {
-                self.0.unpark();
+        let idle = || match deadline.saturating_duration_since(Instant::now()) {
+            Duration::ZERO => Break(()),
+            left => {
+                thread::park_timeout(left);
+                Continue(())
             }
-        }
-
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
-        loop {
-            match Pin::new(&mut *self).poll(&mut Context::from_waker(&waker)) {
-                Poll::Ready(result) => return Some(result),
-                Poll::Pending if give_up() => return None,
-                Poll::Pending => park(),
-            }
-        }
+        };
+        poll_or_idle(&mut self, idle).map_err(|()| self)
     }
 }
 

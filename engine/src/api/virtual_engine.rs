@@ -1,14 +1,10 @@
 use super::scheduler::Scheduler;
 use super::unstarted::Unstarted;
+use crate::blocking::{block_on_with, unparker};
 use crate::driver::simulation;
 use crate::state;
 use std::ops::Deref;
-use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 /// An engine for tests: no threads, and a clock that only moves when told to.
@@ -77,23 +73,11 @@ impl VirtualEngine {
     /// ```
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
         let (shared, _entered) = (&self.scheduler.shared, self.enter());
-        let mut future = pin!(future.into_future());
-        let signal = Signal::raised();
-        let waker = Waker::from(Arc::clone(&signal));
-        // A new timer only has to end the parking, so its flag is never read.
-        let driver = Waker::from(Signal::raised());
-        loop {
-            if signal.is_raised.swap(false, Acquire) {
-                let poll = future.as_mut().poll(&mut Context::from_waker(&waker));
-                if let Poll::Ready(output) = poll {
-                    return output;
-                }
-            } else if let Some(next) = simulation::next_wake(shared, &driver) {
-                simulation::advance_to(shared, next, || false);
-            } else {
-                thread::park();
-            }
-        }
+        let on_new_timer = unparker();
+        block_on_with(future.into_future(), || match simulation::next_wake(shared, &on_new_timer) {
+            Some(next) => simulation::advance_to(shared, next, || false),
+            None => thread::park(),
+        })
     }
 
     /// Jumps to the next deadline, runs what is due then, and returns that instant. `None`, with the
@@ -147,24 +131,5 @@ impl Deref for VirtualEngine {
 impl Drop for VirtualEngine {
     fn drop(&mut self) {
         simulation::finish(&self.scheduler.shared);
-    }
-}
-
-/// Wakes the thread that made it.
-struct Signal {
-    is_raised: AtomicBool,
-    thread: Thread,
-}
-
-impl Signal {
-    fn raised() -> Arc<Self> {
-        Arc::new(Self { is_raised: AtomicBool::new(true), thread: thread::current() })
-    }
-}
-
-impl Wake for Signal {
-    fn wake(self: Arc<Self>) {
-        self.is_raised.store(true, Release);
-        self.thread.unpark();
     }
 }

@@ -37,33 +37,9 @@ pub use retry::Retry;
 pub use status::{JobRun, JobState, JobStatus};
 pub use stop::{StopJobs, UnfinishedJobs};
 
-use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
-
-/// A panic leaves none of the jobs' data half changed, so poisoning says nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn block_on<F: Future>(future: F) -> F::Output {
-    struct Unpark(Thread);
-
-    impl Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-
-    let (mut future, waker) = (pin!(future), Waker::from(Arc::new(Unpark(thread::current()))));
-    loop {
-        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            Poll::Ready(output) => return output,
-            Poll::Pending => thread::park(),
-        }
-    }
-}
+use crate::blocking::block_on;
+use crate::sync::lock;
+use std::task::Waker;
 
 /// std's hook has printed a waker's panic, and the caller's thread has other jobs to serve.
 fn wake(waker: Waker) {

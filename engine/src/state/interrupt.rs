@@ -4,8 +4,9 @@ use super::Shared;
 use super::task::{TASK, TASK_ENGINE};
 use crate::clock::Moment;
 use crate::entry::Entry;
+use crate::sync::lock;
 use std::ptr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::thread::{self, Thread};
 
 /// A thread in [`park_task_until`], with the addresses of its engine and its task.
@@ -18,12 +19,8 @@ struct ParkedTask {
 /// A waiter signs in before it looks at the flags, and an interrupter sets one before it looks here.
 static WAITERS: Mutex<Vec<ParkedTask>> = Mutex::new(Vec::new());
 
-fn waiters() -> MutexGuard<'static, Vec<ParkedTask>> {
-    WAITERS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn wake(is_meant: impl Fn(&&ParkedTask) -> bool) {
-    waiters().iter().filter(is_meant).for_each(|waiter| waiter.thread.unpark());
+    lock(&WAITERS).iter().filter(is_meant).for_each(|waiter| waiter.thread.unpark());
 }
 
 /// Flags the run of `task` that is in progress, if any.
@@ -64,9 +61,9 @@ pub fn interrupted() -> bool {
 /// Parks the running task until `deadline`, or until it is interrupted.
 pub(crate) fn park_task_until(shared: &Shared, deadline: Moment) {
     let (engine, task) = (ptr::from_ref(shared).addr(), TASK.with(Entry::address));
-    waiters().push(ParkedTask { engine, task, thread: thread::current() });
+    lock(&WAITERS).push(ParkedTask { engine, task, thread: thread::current() });
     while !interrupted() && shared.clock().moment() < deadline {
         thread::park_timeout(deadline.since(shared.clock().moment()));
     }
-    waiters().retain(|waiter| waiter.task != task);
+    lock(&WAITERS).retain(|waiter| waiter.task != task);
 }

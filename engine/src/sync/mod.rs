@@ -15,7 +15,7 @@ pub(crate) use std::thread_local;
 /// True under the model checker, where limits shrink so that rare paths are reached.
 pub(crate) const MODEL: bool = false;
 
-/// Locks a mutex under which no user code runs, so that poison means nothing.
+/// Locks a mutex whose data no panic leaves half changed, so that poison means nothing.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
