@@ -181,11 +181,6 @@ impl Trigger for Cron {
             _ => self.zone.rules().map(drop).ok_or(ScheduleErrorKind::UnknownZone),
         }
     }
-
-    /// Cron jobs often start threads and processes, which would inherit the pin.
-    fn runs_unpinned(&self) -> bool {
-        true
-    }
 }
 
 impl Scheduler {

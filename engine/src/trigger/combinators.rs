@@ -6,23 +6,6 @@ use super::{Due, Trigger, TriggerContext};
 use crate::schedule_error::ScheduleErrorKind;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-/// The methods of [`Trigger`] that a wrapper leaves to its `inner`.
-macro_rules! forward_to_inner {
-    () => {
-        fn validate(&self) -> Result<(), ScheduleErrorKind> {
-            self.inner.validate()
-        }
-
-        fn stops_on_panic(&self) -> bool {
-            self.inner.stops_on_panic()
-        }
-
-        fn runs_unpinned(&self) -> bool {
-            self.inner.runs_unpinned()
-        }
-    };
-}
-
 /// Made by [`Trigger::take`].
 #[derive(Clone, Debug)]
 pub struct Take<T> {
@@ -48,7 +31,9 @@ impl<T: Trigger> Trigger for Take<T> {
         Some(format!("{}; take {}", self.inner.text()?, self.limit))
     }
 
-    forward_to_inner!();
+    fn validate(&self) -> Result<(), ScheduleErrorKind> {
+        self.inner.validate()
+    }
 }
 
 /// Made by [`Trigger::until`].
@@ -79,7 +64,9 @@ impl<T: Trigger> Trigger for Until<T> {
         Some(format!("{}; until Unix time {}s{fraction}", self.inner.text()?, end.as_secs()))
     }
 
-    forward_to_inner!();
+    fn validate(&self) -> Result<(), ScheduleErrorKind> {
+        self.inner.validate()
+    }
 }
 
 /// Made by [`Trigger::jitter`].
@@ -116,7 +103,9 @@ impl<T: Trigger> Trigger for Jitter<T> {
         Some(if self.max.is_zero() { inner } else { format!("{inner}; jitter {}", Span(self.max)) })
     }
 
-    forward_to_inner!();
+    fn validate(&self) -> Result<(), ScheduleErrorKind> {
+        self.inner.validate()
+    }
 }
 
 /// Made by [`Trigger::stop_on_panic`].
@@ -141,13 +130,5 @@ impl<T: Trigger> Trigger for StopOnPanic<T> {
 
     fn text(&self) -> Option<String> {
         Some(format!("{}; stop on panic", self.0.text()?))
-    }
-
-    fn stops_on_panic(&self) -> bool {
-        true
-    }
-
-    fn runs_unpinned(&self) -> bool {
-        self.0.runs_unpinned()
     }
 }

@@ -93,20 +93,6 @@ pub trait Trigger: Send + 'static {
         None
     }
 
-    /// Whether a run that panics ends the task. By default the task goes on.
-    ///
-    /// Prefer to call [`TriggerContext::stop_on_panic`] in `next`, which no wrapper has to pass on.
-    fn stops_on_panic(&self) -> bool {
-        false
-    }
-
-    /// Whether each run is wrapped in [`unpinned`](crate::unpinned), at two system calls a run.
-    ///
-    /// Prefer to call [`TriggerContext::run_unpinned`] in `next`, which no wrapper has to pass on.
-    fn runs_unpinned(&self) -> bool {
-        false
-    }
-
     /// Ends the task at its first panic, which [`join`](crate::Timer::join) then reports.
     ///
     /// ```
@@ -200,13 +186,5 @@ impl<T: Trigger + ?Sized> Trigger for Box<T> {
 
     fn text(&self) -> Option<String> {
         (**self).text()
-    }
-
-    fn stops_on_panic(&self) -> bool {
-        (**self).stops_on_panic()
-    }
-
-    fn runs_unpinned(&self) -> bool {
-        (**self).runs_unpinned()
     }
 }

@@ -68,10 +68,10 @@ impl<T: Trigger> Plan<T> {
     }
 
     pub(crate) fn options(&self) -> RunOptions {
-        let Self { notes, trigger, .. } = self;
+        let notes = &self.notes;
         RunOptions {
-            stops_on_panic: notes.stops_on_panic.load(Relaxed) || trigger.stops_on_panic(),
-            is_unpinned: notes.is_unpinned.load(Relaxed) || trigger.runs_unpinned(),
+            stops_on_panic: notes.stops_on_panic.load(Relaxed),
+            is_unpinned: notes.is_unpinned.load(Relaxed),
         }
     }
 
