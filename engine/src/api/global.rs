@@ -2,33 +2,14 @@ use super::build_error::{BuildError, Cause};
 use super::builder::Builder;
 use super::engine::Engine;
 use super::scheduler::Scheduler;
-use crate::driver::DriverThread;
-use crate::os;
-use crate::pool::{Placement, PoolHandle, on_process_cores};
-use crate::state::{Mode, Shared};
-use crate::sync::lock;
+use crate::os::{self, PerProcess};
+use crate::pool::on_process_cores;
+use crate::state::Mode;
 #[cfg(feature = "tokio")]
 use crate::{clock::Moment, driver::tokio::runtimes, shard::ShardsHandle, state::Precision};
 use std::mem;
-use std::sync::{Mutex, OnceLock};
 
-/// The global engine of one process, and the place for that of its child. A child of `fork` inherits
-/// its parent's engine without the threads, and so needs another.
-#[derive(Default)]
-struct Slot {
-    scheduler: OnceLock<Scheduler>,
-    /// Held while the pool is started.
-    starting: Mutex<()>,
-    driver: OnceLock<DriverThread>,
-    child: OnceLock<Box<Slot>>,
-}
-
-#[inline]
-fn slot_of_this_process() -> &'static Slot {
-    static FIRST: OnceLock<Box<Slot>> = OnceLock::new();
-    (0..os::forks())
-        .fold(FIRST.get_or_init(Box::default), |slot, _| slot.child.get_or_init(Box::default))
-}
+static GLOBAL: PerProcess<Scheduler> = PerProcess::new();
 
 /// The process's shared scheduler, which is never stopped.
 ///
@@ -49,43 +30,17 @@ fn slot_of_this_process() -> &'static Slot {
 /// call tries again.
 #[inline]
 pub fn global() -> &'static Scheduler {
-    slot_of_this_process().scheduler.get().unwrap_or_else(prepare_global)
+    GLOBAL.here().get().unwrap_or_else(prepare_global)
 }
 
 #[cold]
 fn prepare_global() -> &'static Scheduler {
     // First, or a child that is forked meanwhile would wait for this to end.
     os::count_forks();
-    slot_of_this_process().scheduler.get_or_init(|| {
+    GLOBAL.here().get_or_init(|| {
         let builder = Engine::builder().thread_name_prefix("sw-global");
         let prepared = on_process_cores(|| builder.prepare(Mode::Global));
         prepared.expect("the default settings are in range").0
-    })
-}
-
-/// Starts the pool of the global `engine`, unless it has one. False if the system refuses.
-#[cold]
-pub(super) fn start_pool(engine: &Shared) -> bool {
-    // The parent's engine refuses the task by itself.
-    engine.is_inherited() || {
-        let _starting = lock(&slot_of_this_process().starting);
-        let start = || PoolHandle::start(engine, Placement::default());
-        engine.executor.get().is_some() || on_process_cores(start).map(mem::forget).is_ok()
-    }
-}
-
-/// The global engine's thread for futures, which starts now if it has not yet.
-#[inline]
-pub(super) fn driver_thread() -> &'static DriverThread {
-    slot_of_this_process().driver.get().unwrap_or_else(start_driver)
-}
-
-#[cold]
-fn start_driver() -> &'static DriverThread {
-    slot_of_this_process().driver.get_or_init(|| {
-        on_process_cores(|| DriverThread::start(&global().shared)).unwrap_or_else(|error| {
-            panic!("shardwheel could not start its thread for futures: {error}")
-        })
     })
 }
 
@@ -94,7 +49,10 @@ fn start_driver() -> &'static DriverThread {
 #[cfg(feature = "tokio")]
 #[inline]
 pub(crate) fn runtime_shards(precision: Precision) -> Option<(ShardsHandle, Moment)> {
-    runtimes::current(precision, || (&global().shared, driver_thread()))
+    runtimes::current(precision, || {
+        let engine = &global().shared;
+        (engine, super::global_threads::driver_thread(engine))
+    })
 }
 
 impl Builder {
@@ -113,7 +71,7 @@ impl Builder {
     /// If the global engine has already started, by this call or by its first use. Also for the
     /// reasons of [`build`](Self::build), and then it can still be started later.
     pub fn build_global(self) -> Result<(), BuildError> {
-        let global = &slot_of_this_process().scheduler;
+        let global = GLOBAL.here();
         if global.get().is_some() {
             return Err(BuildError(Cause::GlobalStarted));
         }

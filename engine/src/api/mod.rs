@@ -6,6 +6,7 @@ mod current;
 mod driver;
 mod engine;
 mod global;
+mod global_threads;
 mod join_error;
 mod repeater;
 mod scheduler;

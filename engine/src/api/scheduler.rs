@@ -1,4 +1,4 @@
-use super::global;
+use super::global_threads::{driver_thread, start_pool};
 use super::repeater::Repeater;
 use super::stats::Stats;
 use super::timer::Timer;
@@ -49,8 +49,8 @@ impl Scheduler {
     /// The shards whose alarms the engine's own driver fires. The global engine starts that driver now.
     #[inline]
     pub(crate) fn alarm_shards(&self) -> ShardsHandle {
-        if self.shared.mode == Mode::Global {
-            global::driver_thread();
+        if self.shared.mode == Mode::Global && !self.shared.is_inherited() {
+            driver_thread(&self.shared);
         }
         self.shared.alarms.handle()
     }
@@ -296,7 +296,7 @@ impl Scheduler {
     #[inline]
     fn has_threads(&self) -> bool {
         let shared = &*self.shared;
-        shared.mode != Mode::Global || shared.executor.get().is_some() || global::start_pool(shared)
+        shared.mode != Mode::Global || shared.executor.get().is_some() || start_pool(shared)
     }
 
     #[cold]

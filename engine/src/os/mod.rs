@@ -25,7 +25,7 @@ mod tuning;
 mod platform;
 
 pub(crate) use cpu_time::process_cpu_time;
-pub(crate) use fork::{count_forks, forks};
+pub(crate) use fork::{PerProcess, count_forks, forks};
 #[cfg(feature = "jobs")]
 pub(crate) use host::host_name;
 pub(crate) use platform::*;
