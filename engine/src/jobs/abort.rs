@@ -35,7 +35,7 @@ impl Job {
     pub(super) fn cancel(&self) {
         let mut state = self.state();
         state.stop();
-        let unused = (state.new_body.take(), state.running.as_mut().map(|run| run.own_task.take()));
+        let unused = state.running.as_mut().map(|run| run.own_task.take());
         drop(state);
         drop(unused);
         self.abort_if(|_| Some(JobOutcome::Cancelled));

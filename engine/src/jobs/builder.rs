@@ -6,18 +6,19 @@ use super::life::NewTrigger;
 use super::limit::Permit;
 use super::local::Local;
 use super::lock;
+use super::members::NamedJob;
 use super::outcome::JobResult;
 use super::registry::Jobs;
 use super::retry::Retry;
 use super::run::Run;
 use super::state::{LiveState, Options};
-use super::task;
-use super::timeline::{Definition, Timeline};
+use super::task::{self, Perform};
+use super::timeline::{Definition, Timeline, TriggerOrigin};
 use crate::api::TimerHandle;
 use crate::trigger::{Tick, Trigger};
-use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
+use std::{fmt, mem};
 
 /// A job that has yet to get its body. Made by [`Jobs::job`].
 #[must_use = "the job is added only by `run` or `run_async`"]
@@ -30,11 +31,88 @@ pub struct JobBuilder<'a> {
     replaces: bool,
 }
 
-impl<'a> JobBuilder<'a> {
-    pub(super) fn new(jobs: &'a Jobs, name: String, trigger: Box<dyn Trigger>) -> Self {
-        Self { jobs, name, trigger, options: Options::default(), is_paused: false, replaces: false }
+impl Jobs {
+    /// Begins to define a job that runs whenever `trigger` says.
+    ///
+    /// ```
+    /// use shardwheel::{FixedDelay, Jobs, Retry};
+    /// use std::time::Duration;
+    ///
+    /// # async fn send_invoices(key: std::time::SystemTime) -> std::io::Result<()> { Ok(()) }
+    /// # let jobs = Jobs::new(shardwheel::global()).with_spawner(futures_executor::block_on);
+    /// let minute = Duration::from_secs(60);
+    /// jobs.job("invoices", FixedDelay::new(minute, 60 * minute))
+    ///     .timeout(5 * minute)
+    ///     .retry(Retry::exponential(minute, 4))
+    ///     .run_async(|tick| async move { send_invoices(tick.scheduled_wall()).await })?;
+    /// # Ok::<(), shardwheel::JobError>(())
+    /// ```
+    pub fn job(&self, name: impl Into<String>, trigger: impl Trigger) -> JobBuilder<'_> {
+        JobBuilder {
+            jobs: self,
+            name: name.into(),
+            trigger: Box::new(trigger),
+            options: Options::default(),
+            is_paused: false,
+            replaces: false,
+        }
     }
 
+    /// Adds a job with no options. It is short for [`job`](Self::job) and [`run`](JobBuilder::run).
+    ///
+    /// # Errors
+    /// As [`JobBuilder::run`].
+    pub fn add<F, R>(
+        &self,
+        name: impl Into<String>,
+        trigger: impl Trigger,
+        body: F,
+    ) -> Result<Job, JobError>
+    where
+        F: FnMut(&Tick) -> R + Send + 'static,
+        R: JobResult,
+    {
+        self.job(name, trigger).run(body)
+    }
+
+    /// Adds an async job with no options. Unlike [`run_async`](JobBuilder::run_async), it only lends
+    /// the tick to the body.
+    ///
+    /// # Errors
+    /// As [`JobBuilder::run_async`].
+    pub fn add_async<F, Fut>(
+        &self,
+        name: impl Into<String>,
+        trigger: impl Trigger,
+        mut body: F,
+    ) -> Result<Job, JobError>
+    where
+        F: FnMut(&Tick) -> Fut + Send + 'static,
+        Fut: Future<Output: JobResult> + Send + 'static,
+    {
+        self.job(name, trigger).run_async(move |tick| body(&tick))
+    }
+
+    /// Like [`add_async`](Self::add_async), with a [time limit](JobBuilder::timeout).
+    ///
+    /// # Errors
+    /// As [`JobBuilder::run_async`].
+    pub fn add_async_with_timeout<F, Fut>(
+        &self,
+        name: impl Into<String>,
+        trigger: impl Trigger,
+        limit: Duration,
+        mut body: F,
+    ) -> Result<Job, JobError>
+    where
+        F: FnMut(&Tick) -> Fut + Send + 'static,
+        Fut: Future<Output: JobResult> + Send + 'static,
+    {
+        self.job(name, trigger).timeout(limit).run_async(move |tick| body(&tick))
+    }
+}
+
+impl JobBuilder<'_> {
     /// Limits each attempt. One that takes longer has [timed out](crate::JobOutcome::TimedOut),
     /// whatever it returns.
     ///
@@ -132,12 +210,12 @@ impl<'a> JobBuilder<'a> {
         if members.stopped {
             return Err(error(JobErrorKind::Stopped));
         }
-        if let Some(job) = members.by_name.get(&name).cloned() {
+        if let Some(named) = members.by_name.get(&name).cloned() {
             drop(members);
             if !replaces {
                 return Err(error(JobErrorKind::DuplicateName));
             }
-            return job.redefine(trigger, options, Box::new(perform)).map(|()| job);
+            return redefine(named, trigger, options, Box::new(perform)).map_err(error);
         }
         let (replica, start_within) = (Arc::clone(&jobs.replica), options.start_within);
         let (definition, limit) =
@@ -155,10 +233,13 @@ impl<'a> JobBuilder<'a> {
                 (Box::new(Local::new(&jobs.scheduler, definition, permit)), None)
             }
         };
-        let job = Job::new(name.clone(), jobs, LiveState::new(timeline, options), task);
+        let (owner, state) = (Arc::downgrade(&jobs.members), LiveState::new(timeline, options));
+        let job =
+            Job::new(name.clone(), jobs.scheduler.clone(), owner, jobs.hooks.clone(), state, task);
         let scheduled = task::schedule(&job, perform);
-        if scheduled.is_ok() {
-            members.by_name.insert(name.clone(), job.clone());
+        if let Ok(next_body) = &scheduled {
+            let named = NamedJob { job: job.clone(), next_body: Weak::clone(next_body) };
+            members.by_name.insert(name.clone(), named);
             if let Some(enrolment) = enrolment {
                 enrolment.complete(&job);
             }
@@ -173,6 +254,26 @@ impl<'a> JobBuilder<'a> {
         }
         Ok(job)
     }
+}
+
+/// Gives a job that exists another trigger, other options and another body.
+fn redefine(
+    NamedJob { job, next_body }: NamedJob,
+    trigger: NewTrigger,
+    options: Options,
+    body: Perform,
+) -> Result<Job, JobErrorKind> {
+    // Swapped, so that the user's destructors run outside the job's lock.
+    let (next_body, mut body, mut trigger) = (next_body.upgrade(), Some(body), Some(trigger));
+    job.update(|state| {
+        let next_body = next_body.as_ref().filter(|_| !state.is_stopped());
+        let next_body = next_body.ok_or(JobErrorKind::Stopped)?;
+        let origin = TriggerOrigin::Declared { start_within: options.start_within };
+        state.timeline.set_trigger(&mut trigger, origin)?;
+        state.options = options;
+        mem::swap(&mut *lock(next_body), &mut body);
+        Ok(job.clone())
+    })
 }
 
 impl fmt::Debug for JobBuilder<'_> {

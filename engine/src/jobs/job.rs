@@ -2,10 +2,8 @@
 
 use super::error::{JobError, JobErrorKind};
 use super::life::{NewTrigger, Operation};
-use super::members::Members;
 use super::outcome::JobOutcome;
-use super::registry::{JobHooks, Jobs};
-use super::state::{LiveState, Options, Perform};
+use super::state::LiveState;
 use super::status::{JobRun, JobState, JobStatus};
 use super::timeline::{Timeline, TriggerOrigin};
 use super::{lock, wake};
@@ -48,10 +46,24 @@ pub(super) struct WeakJob(Weak<JobInner>);
 struct JobInner {
     name: String,
     scheduler: Scheduler,
-    members: Weak<Mutex<Members>>,
+    owner: Weak<dyn JobOwner>,
     hooks: JobHooks,
     task: Arc<OnceLock<TimerHandle>>,
     state: Mutex<LiveState>,
+}
+
+/// The set in which a job has its name.
+pub(super) trait JobOwner: Send + Sync {
+    /// Stops `job` and frees its name, in one step. False if it was stopped already.
+    fn remove(&self, job: &Job) -> bool;
+}
+
+type Hook<T> = Arc<dyn Fn(&Job, &T) + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) struct JobHooks {
+    pub(super) on_run: Hook<JobRun>,
+    pub(super) on_failure: Hook<JobOutcome>,
 }
 
 impl Job {
@@ -113,14 +125,10 @@ impl Job {
     ///
     /// Returns false if the job was stopped already.
     pub fn remove(&self) -> bool {
-        let members = self.0.members.upgrade();
-        let mut members = members.as_deref().map(lock);
-        let was_live = self.state().stop();
-        if let Some(members) = &mut members {
-            members.remove(self);
-        }
-        // What follows may run the user's destructors.
-        drop(members);
+        let was_live = match self.0.owner.upgrade() {
+            Some(owner) => owner.remove(self),
+            None => self.state().stop(),
+        };
         self.wake_task();
         was_live
     }
@@ -129,18 +137,13 @@ impl Job {
 impl Job {
     pub(super) fn new(
         name: String,
-        jobs: &Jobs,
+        scheduler: Scheduler,
+        owner: Weak<dyn JobOwner>,
+        hooks: JobHooks,
         state: LiveState,
         task: Arc<OnceLock<TimerHandle>>,
     ) -> Self {
-        Self(Arc::new(JobInner {
-            name,
-            scheduler: jobs.scheduler.clone(),
-            members: Arc::downgrade(&jobs.members),
-            hooks: jobs.hooks.clone(),
-            task,
-            state: Mutex::new(state),
-        }))
+        Self(Arc::new(JobInner { name, scheduler, owner, hooks, task, state: Mutex::new(state) }))
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {
@@ -157,29 +160,6 @@ impl Job {
 
     pub(super) fn state(&self) -> MutexGuard<'_, LiveState> {
         lock(&self.0.state)
-    }
-
-    pub(super) fn redefine(
-        &self,
-        trigger: NewTrigger,
-        options: Options,
-        body: Perform,
-    ) -> Result<(), JobError> {
-        // Swapped, so that the user's destructors run outside the lock.
-        let (mut body, mut trigger) = (Some(body), Some(trigger));
-        let result = self.update(|state| {
-            if state.is_stopped() {
-                return Err(JobErrorKind::Stopped);
-            }
-            state.timeline.set_trigger(
-                &mut trigger,
-                TriggerOrigin::Declared { start_within: options.start_within },
-            )?;
-            state.options = options;
-            mem::swap(&mut state.new_body, &mut body);
-            Ok(())
-        });
-        result.map_err(|kind| JobError::new(self.name(), kind))
     }
 
     pub(super) fn report_run(&self, run: &JobRun) {

@@ -1,17 +1,14 @@
 //! The set of named jobs.
 
-use super::builder::JobBuilder;
-use super::error::JobError;
-use super::job::Job;
+use super::job::{Job, JobHooks};
 use super::limit::Limit;
 use super::lock;
 use super::members::Members;
-use super::outcome::{JobOutcome, JobResult};
+use super::outcome::JobOutcome;
 use super::status::{JobRun, JobStatus};
 use super::stop::StopJobs;
 use super::store::{Replica, Store, SyncJobs};
 use crate::api::Scheduler;
-use crate::trigger::{Tick, Trigger};
 use std::fmt;
 use std::io::{self, Write};
 use std::pin::Pin;
@@ -55,14 +52,6 @@ pub struct Jobs {
     pub(super) replica: Arc<str>,
     pub(super) limit: Option<Arc<Limit>>,
     pub(super) hooks: JobHooks,
-}
-
-type Hook<T> = Arc<dyn Fn(&Job, &T) + Send + Sync>;
-
-#[derive(Clone)]
-pub(super) struct JobHooks {
-    pub(super) on_run: Hook<JobRun>,
-    pub(super) on_failure: Hook<JobOutcome>,
 }
 
 impl Jobs {
@@ -166,86 +155,14 @@ impl Jobs {
         self
     }
 
-    /// Begins to define a job that runs whenever `trigger` says.
-    ///
-    /// ```
-    /// use shardwheel::{FixedDelay, Jobs, Retry};
-    /// use std::time::Duration;
-    ///
-    /// # async fn send_invoices(key: std::time::SystemTime) -> std::io::Result<()> { Ok(()) }
-    /// # let jobs = Jobs::new(shardwheel::global()).with_spawner(futures_executor::block_on);
-    /// let minute = Duration::from_secs(60);
-    /// jobs.job("invoices", FixedDelay::new(minute, 60 * minute))
-    ///     .timeout(5 * minute)
-    ///     .retry(Retry::exponential(minute, 4))
-    ///     .run_async(|tick| async move { send_invoices(tick.scheduled_wall()).await })?;
-    /// # Ok::<(), shardwheel::JobError>(())
-    /// ```
-    pub fn job(&self, name: impl Into<String>, trigger: impl Trigger) -> JobBuilder<'_> {
-        JobBuilder::new(self, name.into(), Box::new(trigger))
-    }
-
-    /// Adds a job with no options. It is short for [`job`](Self::job) and [`run`](JobBuilder::run).
-    ///
-    /// # Errors
-    /// As [`JobBuilder::run`].
-    pub fn add<F, R>(
-        &self,
-        name: impl Into<String>,
-        trigger: impl Trigger,
-        body: F,
-    ) -> Result<Job, JobError>
-    where
-        F: FnMut(&Tick) -> R + Send + 'static,
-        R: JobResult,
-    {
-        self.job(name, trigger).run(body)
-    }
-
-    /// Adds an async job with no options. Unlike [`run_async`](JobBuilder::run_async), it only lends
-    /// the tick to the body.
-    ///
-    /// # Errors
-    /// As [`JobBuilder::run_async`].
-    pub fn add_async<F, Fut>(
-        &self,
-        name: impl Into<String>,
-        trigger: impl Trigger,
-        mut body: F,
-    ) -> Result<Job, JobError>
-    where
-        F: FnMut(&Tick) -> Fut + Send + 'static,
-        Fut: Future<Output: JobResult> + Send + 'static,
-    {
-        self.job(name, trigger).run_async(move |tick| body(&tick))
-    }
-
-    /// Like [`add_async`](Self::add_async), with a [time limit](JobBuilder::timeout).
-    ///
-    /// # Errors
-    /// As [`JobBuilder::run_async`].
-    pub fn add_async_with_timeout<F, Fut>(
-        &self,
-        name: impl Into<String>,
-        trigger: impl Trigger,
-        limit: Duration,
-        mut body: F,
-    ) -> Result<Job, JobError>
-    where
-        F: FnMut(&Tick) -> Fut + Send + 'static,
-        Fut: Future<Output: JobResult> + Send + 'static,
-    {
-        self.job(name, trigger).timeout(limit).run_async(move |tick| body(&tick))
-    }
-
     /// The job with that name.
     pub fn get(&self, name: &str) -> Option<Job> {
-        lock(&self.members).by_name.get(name).cloned()
+        lock(&self.members).by_name.get(name).map(|named| named.job.clone())
     }
 
     /// The status of every job, in the order of their names.
     pub fn list(&self) -> Vec<JobStatus> {
-        lock(&self.members).by_name.values().map(Job::status).collect()
+        lock(&self.members).by_name.values().map(|named| named.job.status()).collect()
     }
 
     /// Waits until the [store](Self::with_store) has all that was done to these jobs before the call,
@@ -257,7 +174,7 @@ impl Jobs {
     }
 
     /// Stops every job for good. No run starts after this call, and those in progress get `grace` to
-    /// end, which their ticks [tell them](Tick::is_stopping). The jobs stay in the
+    /// end, which their ticks [tell them](crate::Tick::is_stopping). The jobs stay in the
     /// [`list`](Self::list), and the engine goes on. So do the other replicas of a store.
     ///
     /// The result is ready as soon as no run is in progress, and a store has all their changes. If the

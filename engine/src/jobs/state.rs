@@ -3,16 +3,12 @@
 use super::life::Token;
 use super::outcome::JobOutcome;
 use super::retry::Retry;
-use super::run::Run;
 use super::status::{JobState, JobStatus};
 use super::timeline::Timeline;
 use crate::api::TimerHandle;
 use crate::trigger::{Due, Tick};
 use std::task::Waker;
 use std::time::{Duration, Instant, SystemTime};
-
-/// Takes a run, and sees to it that the body is called.
-pub(super) type Perform = Box<dyn FnMut(Run) + Send>;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Options {
@@ -24,8 +20,6 @@ pub(super) struct Options {
 pub(super) struct LiveState {
     pub(super) timeline: Box<dyn Timeline>,
     pub(super) options: Options,
-    /// A body that replaces the task's, until the task has fetched it.
-    pub(super) new_body: Option<Perform>,
     /// Set from when the job's task fires until it has been told its next deadline. A change in
     /// between need not make it fire again.
     pub(super) task_is_awake: bool,
@@ -60,7 +54,6 @@ impl LiveState {
         Self {
             timeline,
             options,
-            new_body: None,
             task_is_awake: false,
             task_has_fired: false,
             running: None,

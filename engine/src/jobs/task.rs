@@ -1,22 +1,30 @@
 //! The repeating task that drives a job.
 
 use super::job::Job;
+use super::lock;
 use super::run::Run;
 use crate::api::{Timer, TimerHandle};
 use crate::schedule_error::ScheduleError;
 use crate::trigger::{Due, Tick, Trigger, TriggerContext};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-/// Schedules the task, which hands each run to `perform`.
+/// Takes a run, and sees to it that the body is called.
+pub(super) type Perform = Box<dyn FnMut(Run) + Send>;
+
+/// A body that replaces the task's, until the task has fetched it.
+pub(super) type NextBody = Mutex<Option<Perform>>;
+
+/// Schedules the task, which hands each run to `perform`, or to the last body that was left for it.
 ///
 /// The engine tells slow tasks from quick ones by the type of their closure. That type includes the
 /// type of `perform` here, so each body is judged by itself.
 pub(super) fn schedule(
     job: &Job,
     perform: impl FnMut(Run) + Send + 'static,
-) -> Result<(), ScheduleError<impl Sized>> {
+) -> Result<Weak<NextBody>, ScheduleError<impl Sized>> {
     let (own, scheduler) = (job.clone(), job.scheduler());
     // A job must end at a shutdown, even one that keeps repeating tasks. Every shutdown cancels a
     // one-shot that is set for never, so dropping such a timer's closure cancels the job's task.
@@ -25,11 +33,13 @@ pub(super) fn schedule(
         scheduler.schedule(Duration::MAX, move || drop(cancel)).ok().map(Timer::cancel_on_drop)
     });
     let (mut original, mut replacement) = (Some(perform), None);
+    let next_body = Arc::new(NextBody::default());
+    let for_caller = Arc::downgrade(&next_body);
     let task = move |_: &Tick| {
         let _lives_as_long_as_the_task = &watch;
         wake_up(&own);
         let Some(run) = Run::start(&own) else { return };
-        let new_body = own.state().new_body.take();
+        let new_body = lock(&next_body).take();
         if new_body.is_some() {
             (original, replacement) = (None, new_body);
         }
@@ -41,6 +51,7 @@ pub(super) fn schedule(
     };
     scheduler.schedule_repeating(NextStart(job.clone()), task).map(|timer| {
         job.set_task(timer.handle());
+        for_caller
     })
 }
 
