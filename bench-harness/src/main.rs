@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use bench_harness::jvm::Jvm;
 use bench_harness::report::{Machine, Report};
-use bench_harness::suites::{self, Assignment, Probe, Selection, Suite};
+use bench_harness::suites::{self, Assignment, Selection, Suite, answer_probe};
 use clap::{Parser, ValueEnum};
 use std::num::NonZero;
 use std::path::Path;
@@ -59,7 +59,7 @@ impl Arguments {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     if let Some(probe) = arguments.probe {
-        return Probe::answer(&probe);
+        return answer_probe(&probe);
     }
     if let Some(assignment) = arguments.assignment {
         serde_json::from_str::<Assignment>(&assignment)?.run();

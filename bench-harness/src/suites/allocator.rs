@@ -1,7 +1,7 @@
 //! Programs that keep the system's allocator.
 
 use super::bench::Bench;
-use super::probe::{self, entrants_in, on_contender};
+use super::probe::{entrants_in, on_contender};
 use super::program::Program;
 use crate::contenders::{LockedHeap, Tokio};
 use crate::report::Column;
@@ -19,7 +19,7 @@ pub(super) enum Subject {
 
 pub(super) fn run(bench: &mut Bench) {
     bench.begin_table("A cancel and a schedule, with the system's malloc as the global allocator");
-    let pairs = probe::Subject::Allocator(Subject::Pairs);
+    let pairs = Subject::Pairs;
     let columns = [Column::Shardwheel, Column::Heap, Column::Tokio];
     let mut entrants = entrants_in(Program::SystemMalloc, pairs, &columns);
     entrants.extend(entrants_in(Program::EngineMimalloc, pairs, &[Column::Mimalloc]));
@@ -27,7 +27,7 @@ pub(super) fn run(bench: &mut Bench) {
     bench.compare("system malloc", 1, entrants, figures);
 
     bench.begin_table("A probe of 1,000 timers/s, while every core is busy and producers starve");
-    let starved = probe::Subject::Allocator(Subject::StarvedProducers);
+    let starved = Subject::StarvedProducers;
     for (program, allocator) in Program::BY_ALLOCATOR {
         let label = format!("{allocator}, producers at nice 19 fire tasks that capture 128 bytes");
         let entrants = entrants_in(program, starved, &[Column::Shardwheel, Column::Heap]);

@@ -1,5 +1,5 @@
 use super::bench::Bench;
-use super::probe::{Subject, entrants, on_contender};
+use super::probe::{entrants, on_contender};
 use crate::report::Column;
 use crate::workloads::flood::{self, Flood};
 use std::time::Duration;
@@ -16,7 +16,7 @@ pub(super) fn run(bench: &mut Bench) {
         ("flood of 2 producers at nice 19, 2 busy threads", Flood::Starved),
     ] {
         let figures = ["p99 ms", "peak MiB", "ns per pair"];
-        bench.compare(label, 1, entrants(Subject::Flood(flood), COLUMNS), figures);
+        bench.compare(label, 1, entrants(flood, COLUMNS), figures);
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) enum Subject {
 }
 
 pub(super) fn bytes_per_timer(live: usize) -> Vec<Entrant<'static, 1>> {
-    probe::entrants(probe::Subject::Footprint(Subject::BytesPerTimer(live)), ALL)
+    probe::entrants(Subject::BytesPerTimer(live), ALL)
 }
 
 pub(super) fn run(bench: &mut Bench) {
@@ -34,7 +34,7 @@ pub(super) fn run(bench: &mut Bench) {
         ("10M pairs, workers blocked", Subject::GrowthWhileBlocked, "growth in KiB"),
         ("idle with one far timer", Subject::IdleWakeups, "wake-ups/s"),
     ] {
-        let entrants = probe::entrants(probe::Subject::Footprint(subject), OURS);
+        let entrants = probe::entrants(subject, OURS);
         bench.compare(label, 1, entrants, [figure]);
     }
 }

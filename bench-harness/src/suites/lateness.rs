@@ -1,5 +1,5 @@
 use super::bench::{Bench, Entrant, Figure, TAIL_ROUNDS, entrant, rust_entrants, short};
-use super::probe::{self, Subject, on_contender};
+use super::probe::{self, on_contender};
 use crate::contenders::{Coarse, Contender, DefaultSlackHeap, LockedHeap, Pinned, Sleeps, Tokio};
 use crate::measure::cores;
 use crate::report::{Column, Point};
@@ -77,11 +77,14 @@ fn quiet(bench: &Bench) {
 pub(super) fn under_seccomp(bench: &mut Bench) {
     bench.begin_table("Lateness with and without a seccomp filter, such as a container has");
     let columns = [Column::Shardwheel, Column::Filtered, Column::Heap, Column::FilteredHeap];
-    let entrants = probe::entrants(Subject::Seccomp, &columns);
+    let entrants = probe::entrants(UnderSeccomp, &columns);
     bench.compare("1k/s, seccomp", ROUNDS, entrants, ["p50 µs", "p99 µs", "CPU %"]);
 }
 
-pub(super) fn answer_seccomp(column: Column) -> Vec<f64> {
+#[derive(Serialize, Deserialize)]
+pub(super) struct UnderSeccomp;
+
+pub(super) fn answer_seccomp(column: Column, _: UnderSeccomp) -> Vec<f64> {
     if matches!(column, Column::Filtered | Column::FilteredHeap) {
         seccomp::install().expect("install a seccomp filter");
     }
@@ -125,10 +128,7 @@ pub(super) fn under_load(bench: &mut Bench) {
     let heavy = Load::new(100_000, SECOND);
     bench.compare("100k/s, full resolution", 1, with_jvm(bench, heavy, figures), FIGURES);
 
-    let entrants = probe::entrants(
-        Subject::Tail(Tail::Heavy),
-        &[Column::Shardwheel, Column::DefaultSlackHeap],
-    );
+    let entrants = probe::entrants(Tail::Heavy, &[Column::Shardwheel, Column::DefaultSlackHeap]);
     let tail = ["p50 µs".into(), Figure::with_worst("p99 µs"), "CPU %".into()];
     bench.compare("100k/s, against a heap with Linux's default slack", TAIL_ROUNDS, entrants, tail);
 
@@ -144,10 +144,7 @@ pub(super) fn under_load(bench: &mut Bench) {
 pub(super) fn tails(bench: &mut Bench) {
     bench.begin_table("Worst cases");
     let label = "1 ms probe while 1M timers with one deadline are taken in";
-    let probe = probe::entrants(
-        Subject::Tail(Tail::Intake),
-        &[Column::Shardwheel, Column::Heap, Column::Tokio],
-    );
+    let probe = probe::entrants(Tail::Intake, &[Column::Shardwheel, Column::Heap, Column::Tokio]);
     bench.compare(label, TAIL_ROUNDS, probe, [Figure::with_worst("worst µs")]);
 
     let mut pinnings = vec![rust_entrants!(Shardwheel, Engine, C, half_busy::<C>())];

@@ -33,7 +33,7 @@ pub(super) enum Workload {
 }
 
 fn entrants<const N: usize>(threads: Threads, workload: Workload) -> Vec<Entrant<'static, N>> {
-    probe::entrants(probe::Subject::Overload(Subject::OnTokio(threads, workload)), THREE_WAYS)
+    probe::entrants(Subject::OnTokio(threads, workload), THREE_WAYS)
 }
 
 pub(super) fn saturated(bench: &mut Bench) {
@@ -77,7 +77,7 @@ pub(super) fn lost_replies(bench: &mut Bench) {
         }
     }
     for disturbance in DISTURBANCES {
-        let subject = probe::Subject::Overload(Subject::OnSmol(disturbance));
+        let subject = Subject::OnSmol(disturbance);
         let entrants = probe::entrants(subject, &[Column::Imported, Column::AsyncIo]);
         bench.compare(&format!("smol, {disturbance}"), 3, entrants, lost());
     }

@@ -27,7 +27,7 @@ pub(super) enum Subject {
 }
 
 fn entrants<const N: usize>(subject: Subject, columns: &[Column]) -> Vec<Entrant<'static, N>> {
-    probe::entrants(probe::Subject::Pool(subject), columns)
+    probe::entrants(subject, columns)
 }
 
 pub(super) fn run(bench: &mut Bench) {

@@ -1,32 +1,19 @@
 //! Measurements that need a process of their own.
 
-use super::bench::{Entrant, ROUND_LIMIT, as_printed, entrant};
+use super::bench::{Entrant, as_printed, entrant};
 use super::program::{Program, output_of};
-use super::{allocator, floods, footprint, lateness, overload, pool, queues, sleeps, sweep};
 use crate::report::Column;
-use crate::workloads::flood::Flood;
-use crate::workloads::offered;
-use anyhow::Result;
-use nix::unistd::alarm;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::any::{type_name, type_name_of_val};
 
 /// A measurement that the harness runs in a fresh process.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Probe(Column, Subject);
-
-/// What a probe measures. Each suite answers its own.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) enum Subject {
-    Allocator(allocator::Subject),
-    Flood(Flood),
-    Footprint(footprint::Subject),
-    Offered(offered::Load),
-    Overload(overload::Subject),
-    Pool(pool::Subject),
-    Queues(queues::Subject),
-    Seccomp,
-    Sleeps(sleeps::Subject),
-    Tail(lateness::Tail),
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Probe {
+    column: Column,
+    /// Each suite has its own type of subject, and answers the probes of that type.
+    subject_type: String,
+    subject: serde_json::Value,
 }
 
 /// Evaluates `$measure` with the type of `$column`'s contender as `$contender`.
@@ -52,32 +39,17 @@ macro_rules! on_contender {
 pub(super) use on_contender;
 
 impl Probe {
-    /// Runs the probe that `json` describes in this process, and prints its figures.
-    ///
-    /// # Errors
-    /// If `json` is no probe.
-    pub fn answer(json: &str) -> Result<()> {
-        // Sooner than the suite that waits for it, which can then go on.
-        alarm::set(ROUND_LIMIT / 2);
-        let Self(column, subject) = serde_json::from_str(json)?;
-        let figures = match subject {
-            Subject::Allocator(subject) => allocator::answer(column, subject),
-            Subject::Flood(flood) => floods::answer(column, flood),
-            Subject::Footprint(subject) => footprint::answer(column, subject),
-            Subject::Offered(load) => sweep::answer(column, load),
-            Subject::Overload(subject) => overload::answer(column, subject),
-            Subject::Pool(subject) => pool::answer(column, subject),
-            Subject::Queues(subject) => queues::answer(column, subject),
-            Subject::Tail(tail) => lateness::answer_tail(column, tail),
-            Subject::Seccomp => lateness::answer_seccomp(column),
-            Subject::Sleeps(subject) => sleeps::answer(column, subject),
-        };
-        println!("{}", serde_json::to_string(&figures)?);
-        Ok(())
+    /// The figures from `answer`, if it takes this probe's type of subject.
+    pub(super) fn ask<S: DeserializeOwned>(
+        &self,
+        answer: fn(Column, S) -> Vec<f64>,
+    ) -> Option<Vec<f64>> {
+        let subject = || S::deserialize(&self.subject).expect("a subject of the type it names");
+        (self.subject_type == type_name::<S>()).then(|| answer(self.column, subject()))
     }
 
-    fn run_in<const N: usize>(self, program: Program) -> [f64; N] {
-        let json = serde_json::to_string(&self).expect("plain data");
+    fn run_in<const N: usize>(&self, program: Program) -> [f64; N] {
+        let json = serde_json::to_string(self).expect("plain data");
         let output = output_of(program.command().args(["--probe", &json]));
         as_printed(serde_json::from_str(&output).expect("the probe's figures"))
     }
@@ -85,7 +57,7 @@ impl Probe {
 
 /// Each of `columns` in a fresh copy of the harness.
 pub(super) fn entrants<const N: usize>(
-    subject: Subject,
+    subject: impl Serialize,
     columns: &[Column],
 ) -> Vec<Entrant<'static, N>> {
     entrants_in(Program::Harness, subject, columns)
@@ -93,9 +65,14 @@ pub(super) fn entrants<const N: usize>(
 
 pub(super) fn entrants_in<const N: usize>(
     program: Program,
-    subject: Subject,
+    subject: impl Serialize,
     columns: &[Column],
 ) -> Vec<Entrant<'static, N>> {
-    let enter = |&column| entrant(column, move || Probe(column, subject).run_in(program));
+    let subject_type = type_name_of_val(&subject);
+    let subject = serde_json::to_value(subject).expect("plain data");
+    let enter = |&column| {
+        let probe = Probe { column, subject_type: subject_type.into(), subject: subject.clone() };
+        entrant(column, move || probe.run_in(program))
+    };
     columns.iter().map(enter).collect()
 }

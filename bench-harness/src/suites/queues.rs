@@ -50,7 +50,7 @@ pub(super) fn run(bench: &mut Bench) {
     bench.compare("1M equal deadlines", 3, entrants, ["longest call in µs", "wake-ups"]);
 
     let columns = [Column::Shardwheel, Column::DelayQueue, Column::Nexus, Column::BTreeMap];
-    let entrants = probe::entrants(probe::Subject::Queues(Subject::QueueBytes), &columns);
+    let entrants = probe::entrants(Subject::QueueBytes, &columns);
     bench.compare("a queue of 1M u64", 1, entrants, ["bytes per item"]);
 
     let entrants = [
@@ -59,7 +59,7 @@ pub(super) fn run(bench: &mut Bench) {
     ];
     bench.compare("a cache of 1M keys: insert, refresh, remove", 1, entrants, ["ms"]);
 
-    let entrants = probe::entrants(probe::Subject::Queues(Subject::CacheBytes), &columns[..2]);
+    let entrants = probe::entrants(Subject::CacheBytes, &columns[..2]);
     bench.compare("a cache of 1M keys", 1, entrants, ["bytes per key"]);
 }
 

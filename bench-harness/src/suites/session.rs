@@ -1,7 +1,7 @@
 //! Runs each suite in a process of its own, so that a crash or a hang costs only the rest of that suite.
 
-use super::Suite;
 use super::bench::{Bench, Pass, Selection};
+use super::suite::Suite;
 use crate::jvm::{Jvm, JvmPeer};
 use crate::report::{Finding, Report, Section};
 use anyhow::{Context, Result, ensure};

@@ -36,7 +36,7 @@ fn entrants<const N: usize>(
     workload: Workload,
     columns: &[Column],
 ) -> Vec<Entrant<'static, N>> {
-    probe::entrants(probe::Subject::Sleeps(Subject(threads, workload)), columns)
+    probe::entrants(Subject(threads, workload), columns)
 }
 
 pub(super) fn again_and_again(bench: &mut Bench) {

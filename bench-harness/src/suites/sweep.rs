@@ -1,7 +1,7 @@
 //! Tasks of every length at every load, against the locked heap, so that a cliff shows.
 
 use super::bench::{Bench, Entrant, Figure, Rounds};
-use super::probe::{Subject, entrants_in, on_contender};
+use super::probe::{entrants_in, on_contender};
 use super::program::Program;
 use crate::contenders::{Contender, LockedHeap};
 use crate::measure::median;
@@ -19,7 +19,7 @@ const SHORT: [(u64, u64); 5] = [(1, 250), (10, 250), (50, 250), (300, 250), (5_0
 const LONG: [(u64, u64); 2] = [(100_000, 600), (1_000_000, 2_000)];
 
 pub(super) fn entrants(program: Program, load: Load) -> Vec<Entrant<'static, 2>> {
-    entrants_in(program, Subject::Offered(load), &[Column::Shardwheel, Column::Heap])
+    entrants_in(program, load, &[Column::Shardwheel, Column::Heap])
 }
 
 pub(super) fn run(bench: &mut Bench) {
