@@ -1,8 +1,12 @@
 //! A timer that an event loop can wait on beside its sockets.
 
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
+    timerfd_settime,
+};
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::time::Duration;
-use std::{io, mem, ptr};
 
 /// A timerfd. It has no timer slack, so it is punctual on any thread.
 #[derive(Debug)]
@@ -10,19 +14,14 @@ pub(crate) struct TimerFd(OwnedFd);
 
 impl TimerFd {
     pub(crate) fn new() -> io::Result<Self> {
-        let flags = libc::TFD_CLOEXEC | libc::TFD_NONBLOCK;
-        // SAFETY: the call takes no pointers.
-        match unsafe { libc::timerfd_create(libc::CLOCK_MONOTONIC, flags) } {
-            -1 => Err(io::Error::last_os_error()),
-            // SAFETY: the descriptor is new, so nobody else owns it.
-            fd => Ok(Self(unsafe { OwnedFd::from_raw_fd(fd) })),
-        }
+        let flags = TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK;
+        Ok(Self(timerfd_create(TimerfdClockId::Monotonic, flags)?))
     }
 
     /// Puts a new timer, which is not set, behind this descriptor's number.
     pub(crate) fn replace(&self) -> io::Result<()> {
         let new = Self::new()?;
-        // SAFETY: we own both descriptors, and ours stays open.
+        // SAFETY: we own both descriptors, and ours stays open. rustix's call wants ours unshared.
         match unsafe { libc::dup3(new.as_raw_fd(), self.as_raw_fd(), libc::O_CLOEXEC) } {
             -1 => Err(io::Error::last_os_error()),
             _ => Ok(()),
@@ -33,14 +32,11 @@ impl TimerFd {
     pub(crate) fn set(&self, delay: Option<Duration>) {
         // A time of zero stops the timer.
         let delay = delay.map_or(Duration::ZERO, |delay| delay.max(Duration::from_nanos(1)));
-        // SAFETY: all zeros is a valid `itimerspec`, and it outlives the call.
-        let status = unsafe {
-            let mut time: libc::itimerspec = mem::zeroed();
-            time.it_value.tv_sec = delay.as_secs().min(i32::MAX as u64) as _;
-            time.it_value.tv_nsec = delay.subsec_nanos() as _;
-            libc::timerfd_settime(self.as_raw_fd(), 0, &time, ptr::null_mut())
-        };
-        debug_assert_eq!(status, 0, "it fails only for a bad descriptor or time");
+        let seconds = delay.as_secs().min(i32::MAX as u64);
+        let it_value = Timespec { tv_sec: seconds as _, tv_nsec: delay.subsec_nanos() as _ };
+        let time = Itimerspec { it_value, it_interval: Timespec::default() };
+        let set = timerfd_settime(self, TimerfdTimerFlags::empty(), &time);
+        debug_assert!(set.is_ok(), "it fails only for a bad descriptor or time");
     }
 }
 

@@ -150,6 +150,7 @@ impl Shared {
 
     /// Whether it keeps the time of a tokio runtime.
     #[inline]
+    #[cfg(feature = "tokio")]
     pub(crate) fn follows_a_runtime(&self) -> bool {
         #[cfg(feature = "tokio")]
         return self.settings.runtime.is_some();

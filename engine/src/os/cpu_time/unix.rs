@@ -1,4 +1,4 @@
-//! POSIX's CPU-time clocks.
+//! POSIX's CPU-time clocks. rustix cannot read that of another thread.
 
 use std::mem;
 use std::time::Duration;

@@ -9,8 +9,8 @@ use std::{fs, io, process};
 const MAX_CORES: usize = 8192;
 const WORD_BITS: usize = c_ulong::BITS as usize;
 
-/// The kernel's set of cores. The C library's may be too small: `libc` knows of 128 cores on musl, and
-/// of 32 on a 32-bit Android.
+/// The kernel's set of cores. A library's may be too small: rustix knows of 1,024 cores, and `libc` of
+/// 128 on musl and of 32 on a 32-bit Android.
 struct Mask([c_ulong; MAX_CORES / WORD_BITS]);
 
 impl Mask {

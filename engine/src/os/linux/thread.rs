@@ -15,8 +15,7 @@ pub(crate) struct Thread {
 
 impl Thread {
     pub(crate) fn current() -> Self {
-        // SAFETY: no arguments and no preconditions.
-        let id = unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t;
+        let id = rustix::thread::gettid().as_raw_pid();
         let expected = format!("{}/task/{id}", process::id());
         let listed = fs::read_link("/proc/thread-self");
         Self { id, is_listed: listed.is_ok_and(|listed| listed == Path::new(&expected)) }

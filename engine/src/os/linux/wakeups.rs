@@ -1,10 +1,11 @@
 //! Asking the kernel for punctual wake-ups.
 
+use std::num::NonZero;
 use std::path::Path;
 use std::{fs, io};
 
-/// The least timer slack, since zero means the default. That adds 50 µs to every sleep.
-const SLACK_NANOS: libc::c_ulong = 1;
+/// The least timer slack, since zero means the default, which adds 50 µs to every sleep.
+const SLACK_NANOS: NonZero<u64> = NonZero::<u64>::MIN;
 
 /// The shortest scheduler slice that the kernel grants.
 const SLICE_NANOS: u64 = 100_000;
@@ -32,8 +33,7 @@ pub(crate) fn tune_slack_and_slice() {
 }
 
 fn set_slack() {
-    // SAFETY: this option takes one integer.
-    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, SLACK_NANOS) };
+    _ = rustix::thread::set_current_timer_slack(Some(SLACK_NANOS));
 }
 
 fn write_slack() -> io::Result<()> {
