@@ -1,16 +1,20 @@
 #![doc = include_str!("tour.md")]
+#![deny(unsafe_code)]
 #![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The layers, lowest first. Each imports only from those that come before it.
 mod blocking;
+#[allow(unsafe_code, reason = "the cycle counter and the prefetch")]
 mod cpu;
+#[allow(unsafe_code, reason = "system calls")]
 mod os;
 mod panics;
 mod sync;
 
 mod clock;
 
+#[allow(unsafe_code, reason = "one allocation with several owners")]
 mod entry;
 mod wheel;
 

@@ -13,16 +13,21 @@
 //! A shard starts no threads. Its lock is never held while user code runs, and that includes
 //! destructors and wakers.
 
+#[allow(unsafe_code, reason = "fills cells and pushes segments")]
 mod appender;
 mod common;
 mod counters;
 mod expire;
+#[allow(unsafe_code, reason = "an intrusive list")]
 mod inbox;
+#[allow(unsafe_code, reason = "follows a task's address to its shard")]
 mod local;
 mod parker;
 mod producer;
+#[allow(unsafe_code, reason = "keeps entries in atomics")]
 mod ready;
 mod reuse;
+#[allow(unsafe_code, reason = "has the link and the cells")]
 mod segment;
 mod shutdown;
 mod timers;

@@ -9,6 +9,7 @@ pub(crate) use std::alloc::{alloc, dealloc};
 pub(crate) use with_mimalloc::{alloc, dealloc};
 
 #[cfg(feature = "mimalloc")]
+#[allow(unsafe_code, reason = "calls an allocator")]
 mod with_mimalloc {
     use mimalloc::MiMalloc;
     use std::alloc::{GlobalAlloc, Layout};

@@ -4,6 +4,7 @@
 
 pub(crate) mod alloc;
 pub(crate) mod epoch;
+#[allow(unsafe_code, reason = "a lock-free list")]
 mod registry;
 
 pub(crate) use crate::os::Futex;
