@@ -3,11 +3,10 @@
 use super::body::EntryType;
 use super::cells::Unsorted;
 use super::layout::{Entry, Vtable};
-use super::owners::Held;
+use super::owners::{Held, deref_to_entry};
 use super::state::{HANDLE, Phase, State, WAITER};
 use crate::clock::Moment;
 use std::mem::MaybeUninit;
-use std::ops::Deref;
 use std::task::Waker;
 
 static VTABLE: Vtable = Vtable {
@@ -59,14 +58,7 @@ impl Drop for Alarm {
     }
 }
 
-impl Deref for Alarm {
-    type Target = Entry;
-
-    #[inline]
-    fn deref(&self) -> &Entry {
-        &self.0
-    }
-}
+deref_to_entry!(Alarm);
 
 impl Held {
     /// Fires an alarm, unless it has been cancelled or reset to later.

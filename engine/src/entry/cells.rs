@@ -52,13 +52,6 @@ pub(super) enum Removal {
     Raced,
 }
 
-impl Detached {
-    /// The deadline as it was a moment ago.
-    pub(crate) fn deadline_hint(&self) -> Moment {
-        self.0.deadline_hint()
-    }
-}
-
 impl Cells {
     pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self(std::array::from_fn(|_| AtomicPtr::new(EMPTY))))

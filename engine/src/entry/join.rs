@@ -1,11 +1,11 @@
 //! The handle of a task, which owns its result.
 
 use super::layout::Entry;
+use super::owners::deref_to_entry;
 use super::state::{HANDLE, Phase, State, WAITER};
 use crate::panics::Panic;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::ops::Deref;
 use std::ptr;
 use std::task::{Poll, Waker, ready};
 
@@ -86,14 +86,7 @@ impl<T> Drop for Joiner<T> {
     }
 }
 
-impl<T> Deref for Joiner<T> {
-    type Target = Entry;
-
-    #[inline]
-    fn deref(&self) -> &Entry {
-        &self.0
-    }
-}
+deref_to_entry!(Joiner<T>);
 
 struct ReleaseOnDrop<'a>(&'a Entry);
 

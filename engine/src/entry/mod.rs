@@ -42,6 +42,6 @@ pub(crate) use cells::{CELLS, Cells, Detached, Unsorted};
 pub(crate) use control::{Cancellation, Reset, Salvaged};
 pub(crate) use join::{Joiner, Outcome};
 pub(crate) use layout::{Entry, Home, Sequence};
-pub(crate) use owners::{Found, Held, Queued, RawLink, Reference};
+pub(crate) use owners::{Found, Held, Node, Queued, RawLink, Reference};
 pub(crate) use run::{Conclusion, Host, RepeatingRun, Requeue, StartOutcome};
 pub(crate) use task::{Timing, Unconfirmed};

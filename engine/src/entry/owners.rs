@@ -3,7 +3,6 @@
 use super::layout::Entry;
 use super::state::{INBOX, Phase, SHARD};
 use std::mem;
-use std::ops::Deref;
 use std::ptr::NonNull;
 
 /// Owns the `INBOX` bit, and with it the link.
@@ -26,27 +25,44 @@ pub(crate) enum Found {
 /// An owner turned into a pointer, to be kept in an atomic. Null for none.
 pub(crate) type RawLink = *mut ();
 
-impl Queued {
-    /// Stays valid for as long as this owner does, in whatever form.
+/// An owning pointer to something with room for a link.
+///
+/// # Safety
+/// `as_link` is aligned to at least four, and `from_link` undoes it.
+pub(crate) unsafe trait Node: Sized + Send {
+    fn as_link(&self) -> RawLink;
+
+    /// # Safety
+    /// `link` is null, or stands for a forgotten `Self` that the caller now owns.
+    unsafe fn from_link(link: RawLink) -> Option<Self>;
+
+    /// Sets the link, and returns the old one.
+    ///
+    /// # Safety
+    /// The caller has the right to the link.
+    unsafe fn relink(&mut self, next: RawLink) -> RawLink;
+}
+
+// SAFETY: an entry's header is aligned like its state word.
+unsafe impl Node for Queued {
     #[inline]
-    pub(crate) fn as_link(&self) -> RawLink {
+    fn as_link(&self) -> RawLink {
         self.0.0.as_ptr().cast()
     }
 
-    /// # Safety
-    /// `link` is null, or stands for a forgotten `Queued` that the caller now owns.
     #[inline]
-    pub(crate) unsafe fn from_link(link: RawLink) -> Option<Self> {
+    unsafe fn from_link(link: RawLink) -> Option<Self> {
         NonNull::new(link.cast()).map(|header| Self(Entry(header)))
     }
 
-    /// Sets the link to the next entry of a list, and returns the old one.
     #[inline]
-    pub(crate) fn relink(&mut self, next: RawLink) -> RawLink {
+    unsafe fn relink(&mut self, next: RawLink) -> RawLink {
         // SAFETY: the link belongs to the owner of the `INBOX` bit.
         self.header().link.with_mut(|link| unsafe { link.replace(next) })
     }
+}
 
+impl Queued {
     /// Leaves the inbox. `sorted` is the same entry, if the shard had it in a wheel.
     ///
     /// The entry is not for the shard to insert if it has been cancelled, or if it is due and has left
@@ -125,8 +141,8 @@ impl Drop for Reference {
 }
 
 macro_rules! deref_to_entry {
-    ($($owner:ty),*) => {$(
-        impl Deref for $owner {
+    ($($owner:ident $(<$output:ident>)?),*) => {$(
+        impl$(<$output>)? std::ops::Deref for $owner$(<$output>)? {
             type Target = Entry;
 
             #[inline]
@@ -136,4 +152,6 @@ macro_rules! deref_to_entry {
         }
     )*};
 }
+pub(super) use deref_to_entry;
+
 deref_to_entry!(Queued, Held, Reference);

@@ -110,8 +110,9 @@ impl Appender {
         &mut self,
         shards: &[Shard],
         entry: Detached,
+        deadline_hint: Moment,
     ) -> Result<(), Refused> {
-        let class = self.class_of(entry.deadline_hint());
+        let class = self.class_of(deadline_hint);
         let Open { segment, len, .. } = self.open(class, shards);
         // SAFETY: as in `append`.
         match unsafe { Cells::reinsert(&segment.cells, *len, entry, shards[segment.shard].home()) }

@@ -8,6 +8,7 @@ use crate::sync::{AtomicU64, MODEL, Registry};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Only the thread that has registered it writes it.
+#[derive(Default)]
 pub(super) struct Counter(AtomicU64);
 
 impl Counter {
@@ -28,6 +29,7 @@ const BUCKETS: usize = if MODEL { 1 } else { 25 };
 
 pub(crate) type Histogram = [u64; BUCKETS];
 
+#[derive(Default)]
 pub(super) struct Buckets([Counter; BUCKETS]);
 
 impl Buckets {
@@ -39,6 +41,7 @@ impl Buckets {
 }
 
 /// The arrays have one counter for each [`EntryType`].
+#[derive(Default)]
 pub(super) struct Counters {
     /// Counted before any other thread can reach the timer.
     pub(super) added: [Counter; 3],
@@ -54,21 +57,6 @@ pub(super) struct Counters {
 }
 
 impl Counters {
-    pub(super) fn new() -> Self {
-        let zero = || Counter(AtomicU64::new(0));
-        let zeros = || std::array::from_fn(|_| zero());
-        let buckets = || Buckets(std::array::from_fn(|_| zero()));
-        Self {
-            added: zeros(),
-            withdrawn: zeros(),
-            cancelled: zeros(),
-            expired: zeros(),
-            completed: zero(),
-            task_lateness: buckets(),
-            future_lateness: buckets(),
-        }
-    }
-
     pub(super) fn histogram(threads: &Registry<Self>, of: fn(&Self) -> &Buckets) -> Histogram {
         threads.iter().map(of).fold([0; BUCKETS], |sums, Buckets(counts)| {
             std::array::from_fn(|bucket| sums[bucket] + counts[bucket].get())

@@ -5,7 +5,7 @@
 //! Shutdown is a tag on the list's head, so the push itself decides whether it came in time. With a
 //! separate flag, a task could be accepted after the shard had looked for the last time.
 
-use crate::entry::{Queued, RawLink};
+use crate::entry::{Node, Queued, RawLink};
 use crate::sync::AtomicPtr;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -19,40 +19,6 @@ pub(super) enum Gate {
     Closed,
     /// Nothing, because nobody will look again.
     Sealed,
-}
-
-/// An owning pointer to something with room for a link.
-///
-/// # Safety
-/// `as_link` is aligned to at least four, and `from_link` undoes it.
-pub(super) unsafe trait Node: Sized + Send {
-    fn as_link(&self) -> RawLink;
-
-    /// # Safety
-    /// `link` is null, or stands for a forgotten `Self` that the caller now owns.
-    unsafe fn from_link(link: RawLink) -> Option<Self>;
-
-    /// Sets the link, and returns the old one.
-    ///
-    /// # Safety
-    /// The caller has the right to the link.
-    unsafe fn relink(&mut self, next: RawLink) -> RawLink;
-}
-
-// SAFETY: an entry's header is aligned like its state word.
-unsafe impl Node for Queued {
-    fn as_link(&self) -> RawLink {
-        Self::as_link(self)
-    }
-
-    unsafe fn from_link(link: RawLink) -> Option<Self> {
-        // SAFETY: the caller's contract.
-        unsafe { Self::from_link(link) }
-    }
-
-    unsafe fn relink(&mut self, next: RawLink) -> RawLink {
-        Self::relink(self, next)
-    }
 }
 
 const GATE_MASK: usize = 0b11;

@@ -17,7 +17,6 @@
 mod appender;
 mod common;
 mod counters;
-mod expire;
 #[allow(unsafe_code, reason = "an intrusive list")]
 mod inbox;
 #[allow(unsafe_code, reason = "follows a task's address to its shard")]
@@ -27,22 +26,24 @@ mod producer;
 #[allow(unsafe_code, reason = "keeps entries in atomics")]
 mod ready;
 mod reuse;
+mod run;
 #[allow(unsafe_code, reason = "has the link and the cells")]
 mod segment;
 mod shutdown;
 mod timers;
+mod turn;
 mod unsorted;
 mod urgency;
 mod wake;
 
 pub(crate) use common::{Common, Order};
 pub(crate) use counters::{Histogram, Totals};
-pub(crate) use expire::BATCH;
 pub(crate) use local::{ShardsHandle, cancel, reset, retire};
 pub(crate) use parker::{Parker, Wakeup};
 pub(crate) use producer::Refusal;
 pub(crate) use ready::Side;
 pub(crate) use shutdown::{Evicted, Keep};
+pub(crate) use turn::BATCH;
 
 use crate::clock::Moment;
 use crate::entry::{Home, Queued};

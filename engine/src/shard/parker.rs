@@ -61,7 +61,7 @@ impl Parker {
         timeout: Option<Duration>,
         second_look: impl FnOnce() -> bool,
     ) -> Wakeup {
-        let parked = self.begin_sleep(until);
+        let parked = self.announce(until);
         let stays_awake = second_look();
         if !stays_awake {
             self.word.wait(parked, timeout);
@@ -70,19 +70,14 @@ impl Parker {
         if stays_awake || was_unparked { Wakeup::Early } else { Wakeup::Timeout }
     }
 
-    /// The first half of [`park`](Self::park), for a sleeper with a notifier. It must take its second
-    /// look after this.
-    pub(crate) fn announce(&self, until: Moment) {
-        self.begin_sleep(until);
-    }
-
     /// Takes the announcement back, so that producers need not notify a sleeper that is at work.
     pub(crate) fn retract(&self) {
         self.word.fetch_and(!STATE_MASK, Relaxed);
     }
 
-    /// Returns the word of the new sleep.
-    fn begin_sleep(&self, until: Moment) -> u32 {
+    /// The first half of [`park`](Self::park), which is all that a sleeper with a notifier needs. The
+    /// sleeper must take its second look afterwards. Returns the word of the new sleep.
+    pub(crate) fn announce(&self, until: Moment) -> u32 {
         let parked = (self.word.load(Relaxed) | STATE_MASK).wrapping_add(1) | PARKED;
         self.until.store(until.micros(), Relaxed);
         self.word.swap(parked, Relaxed);

@@ -183,7 +183,7 @@ impl Producer {
                     (0..shards.len()).map(Destination::Only).map(appender).collect()
                 }
             },
-            counters: shards.common.counters.register(Counters::new),
+            counters: shards.common.counters.register(Counters::default),
             addresses: start.addr()..end.addr(),
             common: Arc::clone(&shards.common),
             shards: ShardsHandle::new(shards),
@@ -255,7 +255,8 @@ impl Producer {
             Reset::Earlier(notice) => notice,
             Reset::Detached(detached) => {
                 let index = self.index_of(entry).min(self.appenders.len() - 1);
-                let appended = self.appenders[index].append_again(&self.shards, detached);
+                let (appender, deadline) = (&mut self.appenders[index], entry.deadline_hint());
+                let appended = appender.append_again(&self.shards, detached, deadline);
                 return Ok(appended.as_ref().err().and_then(|_keeps_the_cell| self.cancel(entry)));
             }
         };

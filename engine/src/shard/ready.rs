@@ -3,7 +3,6 @@
 use crate::clock::Moment;
 use crate::entry::Held;
 use crate::sync::{AtomicPtr, AtomicU64, MODEL};
-use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const CAPACITY: usize = if MODEL { 2 } else { 256 };
@@ -36,7 +35,7 @@ pub(super) struct Filler {
 
 impl ReadyQueue {
     pub(super) fn new() -> (Self, Filler) {
-        let cells = std::array::from_fn(|_| AtomicPtr::new(ptr::null_mut()));
+        let cells = std::array::from_fn(|_| AtomicPtr::default());
         let [taken, filled, since] = [0; 3].map(AtomicU64::new);
         (Self { taken, filled, since, cells }, Filler { filled: 0, limit: 0 })
     }

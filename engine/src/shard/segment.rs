@@ -14,11 +14,10 @@
 //! A shutdown closes the inbox and then sorts every segment that it knows. Any later append needs a
 //! push, which the inbox refuses. So no task is accepted behind a shutdown's back.
 
-use super::inbox::Node;
 use super::reuse::FullSegments;
 use super::urgency::Urgency;
 use crate::clock::Moment;
-use crate::entry::{Cells, Found, RawLink};
+use crate::entry::{Cells, Found, Node, RawLink};
 use crate::sync::{Arc, AtomicU64, UnsafeCell};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};

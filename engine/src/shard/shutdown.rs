@@ -40,48 +40,41 @@ impl Shard {
     }
 }
 
-/// For each type of entry, the latest deadline that is kept. `None` keeps none.
+/// For each [`EntryType`], the latest deadline that is kept. `None` keeps none.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Keep {
-    once: Option<Moment>,
-    repeating: Option<Moment>,
-    alarms: Option<Moment>,
-}
+pub(crate) struct Keep([Option<Moment>; 3]);
 
 impl Keep {
-    const NOTHING: Self = Self { once: None, repeating: None, alarms: None };
-    pub(crate) const NO_TASKS: Self = Self { alarms: Some(Moment::NEVER), ..Self::NOTHING };
+    const NOTHING: Self = Self([None; 3]);
+    pub(crate) const NO_TASKS: Self = Self::NOTHING.with(EntryType::Alarm, Some(Moment::NEVER));
 
     pub(crate) fn one_shots_until(deadline: Moment) -> Self {
-        Self { once: Some(deadline.min(Moment::LAST)), ..Self::NO_TASKS }
+        Self::NO_TASKS.with(EntryType::Once, Some(deadline.min(Moment::LAST)))
     }
 
     pub(crate) fn with_repeating(self, keep: bool) -> Self {
-        Self { repeating: keep.then_some(Moment::LAST), ..self }
+        self.with(EntryType::Repeating, keep.then_some(Moment::LAST))
+    }
+
+    const fn with(mut self, entry_type: EntryType, latest: Option<Moment>) -> Self {
+        self.0[entry_type as usize] = latest;
+        self
     }
 
     /// What both allow.
     pub(crate) fn and(self, other: Self) -> Self {
-        Self {
-            once: self.once.min(other.once),
-            repeating: self.repeating.min(other.repeating),
-            alarms: self.alarms.min(other.alarms),
-        }
+        Self(std::array::from_fn(|entry_type| self.0[entry_type].min(other.0[entry_type])))
     }
 
     /// Whether an entry that is not allowed goes back to the caller of `shutdown_now`.
     pub(super) fn hands_back(self, entry: &Entry) -> bool {
-        self.once.is_none() && entry.entry_type() == EntryType::Once
+        self.0[EntryType::Once as usize].is_none() && entry.entry_type() == EntryType::Once
     }
 
-    /// A `reset` that this misses sees the shard as closed, and has the entry looked at again.
+    /// If this call misses a `reset`, the `reset` sees the shard as closed, and posts a notice. So no
+    /// task is moved past the limit unseen.
     pub(crate) fn allows(self, entry: &Entry) -> bool {
-        let latest = match entry.entry_type() {
-            EntryType::Once => self.once,
-            EntryType::Repeating => self.repeating,
-            EntryType::Alarm => self.alarms,
-        };
-        latest.is_some_and(|latest| entry.settled_deadline() <= latest)
+        self.0[entry.entry_type() as usize].is_some_and(|latest| entry.settled_deadline() <= latest)
     }
 }
 

@@ -8,7 +8,6 @@ use crate::sync::{Arc, AtomicBool, AtomicPtr};
 use crossbeam_utils::CachePadded;
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -43,7 +42,7 @@ pub(crate) struct Registration<T>(Arc<ThreadRecord<T>>, std::sync::Arc<Counts>);
 
 impl<T> Registry<T> {
     pub(crate) fn new() -> Self {
-        let [first, cursor] = [(); 2].map(|()| AtomicPtr::new(ptr::null_mut()));
+        let (first, cursor) = Default::default();
         Self { first, cursor, counts: std::sync::Arc::default(), owns: PhantomData }
     }
 
@@ -72,7 +71,7 @@ impl<T> Registry<T> {
 
     fn add(&self, new: impl FnOnce() -> T) -> Arc<ThreadRecord<T>> {
         self.counts.records.fetch_add(1, Relaxed);
-        let (value, next) = (CachePadded::new(new()), AtomicPtr::new(ptr::null_mut()));
+        let (value, next) = (CachePadded::new(new()), AtomicPtr::default());
         let record = Arc::new(ThreadRecord { value, in_use: AtomicBool::new(true), next });
         let address = Arc::into_raw(Arc::clone(&record)).cast_mut();
         // Release: publishes the record. The older ones follow through the release sequence.

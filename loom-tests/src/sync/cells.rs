@@ -78,3 +78,9 @@ impl<L: Location> Drop for Mortal<L> {
         unsafe { ptr::write_volatile(&mut self.alive, false) };
     }
 }
+
+impl<L: Location<Value: Default>> Default for Mortal<L> {
+    fn default() -> Self {
+        Self::new(L::Value::default())
+    }
+}

@@ -1,4 +1,4 @@
-//! What a pool or a driver does to a shard: advance it, and run the tasks that are due.
+//! A turn: the work that a pool or a driver does on a shard, under its lock.
 
 use super::common::Order;
 use super::inbox::{Batch, Gate, Inbox};
@@ -6,12 +6,9 @@ use super::ready::Side;
 use super::segment::Segment;
 use super::shutdown::Evicted;
 use super::timers::SortedTimers;
-use super::{Locked, Shard};
+use super::{Inboxes, Locked, Shard};
 use crate::clock::Moment;
-use crate::entry::{
-    Conclusion, EntryType, Firing, Held, Host, NextAction, Queued, Ran, Reference, RepeatingRun,
-    Requeue, StartOutcome,
-};
+use crate::entry::{EntryType, Firing, Queued, Reference};
 use crate::panics::PanicHandler;
 use crate::sync::{Arc, MutexGuard, lock};
 use crate::wheel::Budget;
@@ -104,15 +101,10 @@ impl Shard {
         let Locked { unsorted, timers, gate, .. } = locked;
         // Oldest first, so that alarms with equal deadlines tend to wake in the order they were set.
         let segments: Vec<_> = self.inboxes.segments.take(*gate).collect();
+        let Inboxes { moved: moves, cancelled: cancels, .. } = &*self.inboxes;
         let found = segments.len()
-            + read_notices(&self.inboxes.moved, *gate, &mut locked.moved, moved, timers)
-            + read_notices(
-                &self.inboxes.cancelled,
-                *gate,
-                &mut locked.cancelled,
-                cancelled,
-                timers,
-            );
+            + read_notices(moves, *gate, &mut locked.moved, moved, timers)
+            + read_notices(cancels, *gate, &mut locked.cancelled, cancelled, timers);
         for segment in segments.into_iter().rev() {
             unsorted.receive(segment);
         }
@@ -124,7 +116,7 @@ impl Shard {
     }
 
     /// Calls `work` under the lock, and then asks for a turn when the shard has work.
-    fn with_locked<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
+    pub(super) fn with_locked<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
         let mut locked = lock(&self.locked);
         let (result, next_work) = (work(&mut locked), locked.next_work());
         let _freed_after_the_unlock = mem::take(&mut locked.timers.aftermath);
@@ -179,99 +171,6 @@ impl Shard {
     pub(crate) fn wake_time_after(&self, now: Moment) -> Moment {
         let (mut locked, budget) = (lock(&self.locked), Budget { due: BATCH, moves: BATCH });
         locked.timers.next_work_after(now, budget).min(locked.next_intake())
-    }
-
-    #[inline]
-    pub(crate) fn ready_tasks(&self) -> usize {
-        self.ready.iter().map(|ready| ready.len()).sum()
-    }
-
-    /// Since when tasks have waited on one side. Never, if none does.
-    #[inline]
-    pub(crate) fn waiting_since(&self, side: Side) -> Moment {
-        self.ready[side as usize].waiting_since()
-    }
-
-    /// Takes a due task, which the caller must [`run`](Self::run) or evict.
-    #[inline]
-    pub(crate) fn pop(&self) -> Option<Held> {
-        self.pop_from(Side::Main).or_else(|| self.pop_from(Side::Stolen))
-    }
-
-    #[inline]
-    pub(crate) fn pop_from(&self, side: Side) -> Option<Held> {
-        self.ready[side as usize].pop()
-    }
-
-    /// Runs a due task of this shard, unless it has been cancelled or postponed meanwhile. Returns
-    /// whether it ran. `now` has passed.
-    #[inline]
-    pub(crate) fn run(&self, task: Held, now: Moment, host: &impl Host) -> bool {
-        let (clock, panics) = (&self.common.clock, host.panics());
-        let lateness = now.micros().saturating_sub(task.deadline_hint().micros());
-        match task.start(now, clock, host) {
-            StartOutcome::Once(run) => {
-                self.count_expired(EntryType::Once);
-                let ending = run.call(clock, host);
-                self.count_run(ending.returned(), lateness);
-                ending.publish(panics);
-                return true;
-            }
-            StartOutcome::Repeating(mut run) => {
-                let result = run.call(clock, host);
-                let has_run = result.ran != Ran::NotYet;
-                if has_run {
-                    self.count_run(result.ran == Ran::Returned, lateness);
-                }
-                self.conclude(run, result.next, host);
-                return has_run;
-            }
-            StartOutcome::Early(requeue) => self.requeue(requeue, host),
-            StartOutcome::Cancelled => {}
-        }
-        false
-    }
-
-    fn conclude(&self, run: RepeatingRun, next: NextAction, host: &impl Host) {
-        let panics = host.panics();
-        if let Some(sequence) = self.common.next_sequence() {
-            run.entry().set_sequence(sequence);
-        }
-        match run.conclude(next, panics) {
-            Conclusion::Again(requeue) => self.requeue(requeue, host),
-            Conclusion::Cancelled(ending) => ending.publish(panics),
-            Conclusion::Ended(ending) => {
-                self.count_expired(EntryType::Repeating);
-                ending.publish(panics);
-            }
-        }
-    }
-
-    fn requeue(&self, Requeue { entry, notice }: Requeue, host: &impl Host) {
-        if let Some(notice) = notice {
-            // Not through the inbox, where it could wait behind a million resets.
-            self.with_locked(|locked| locked.timers.receive(notice));
-        }
-        // A reset may have posted the notice during the run. And in virtual time, a run that is
-        // catching up is due before the wheel's own time.
-        self.request(entry.settled_deadline());
-        if entry.is_estimate() {
-            host.review(&entry);
-        }
-    }
-
-    #[inline]
-    fn count_expired(&self, entry_type: EntryType) {
-        self.with_producer(|producer| producer.count_end(entry_type, |counters| &counters.expired));
-    }
-
-    /// This comes before the outcome, so that `join` implies it. `lateness` is in microseconds.
-    #[inline]
-    fn count_run(&self, returned: bool, lateness: u64) {
-        self.with_producer(|producer| {
-            producer.counters.completed.add(returned.into());
-            producer.counters.task_lateness.record(lateness);
-        });
     }
 }
 
