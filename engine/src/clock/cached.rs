@@ -9,10 +9,14 @@ use crate::cpu;
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-const MARGIN: Duration = Duration::from_micros(9);
-
-/// 8.2 µs on a 1 GHz counter.
+/// For how long a reading is reused. A longer time would save more readings, and make timers later.
 const FRESH_CYCLES: u64 = 8_192;
+
+/// How long the [`FRESH_CYCLES`] take on a counter of 1 GHz, rounded up.
+const MARGIN: Duration = Duration::from_micros(FRESH_CYCLES.div_ceil(1_000));
+
+/// How often the counter is timed. More tries would outlast more interrupts, and delay a slow machine's start.
+const TRIES: usize = 8;
 
 thread_local! {
     /// The cycle count until which the reading is fresh, and the reading with its margin.
@@ -26,7 +30,7 @@ pub(super) fn is_usable() -> bool {
 /// Whether [`FRESH_CYCLES`] pass within [`MARGIN`]. An interrupt can only make the counter seem slower,
 /// so one try that says so is proof. A clock too coarse to move in that time proves nothing.
 fn is_fast_enough(cycles: impl Fn() -> u64, now: impl Fn() -> Instant) -> bool {
-    (0..8).any(|_| {
+    (0..TRIES).any(|_| {
         let (start, first) = (now(), cycles());
         while cycles().wrapping_sub(first) < FRESH_CYCLES {}
         (Duration::from_nanos(1)..MARGIN).contains(&(now() - start))

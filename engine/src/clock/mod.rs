@@ -13,7 +13,8 @@ pub(crate) use wall::{Reading, Skew, WallTime};
 
 use std::time::{Duration, Instant, SystemTime};
 
-/// From this delay on, the margin of the [`cached`] clock is at most 0.2% of it.
+/// From this delay on, timers use the [`cached`] clock, whose margin is then at most 0.2% of the delay. A
+/// lower limit would make short timers cheaper, and less punctual.
 const LONG_DELAY: Duration = Duration::from_millis(5);
 
 pub(crate) enum Clock {

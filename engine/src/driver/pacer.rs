@@ -15,6 +15,18 @@ const MIN_SPIN: Duration = Duration::from_micros(4);
 /// again. So a stream of ever earlier deadlines does not cost a system call each.
 const NAP: Duration = Duration::from_millis(1);
 
+/// Each gap makes up one part in this many of their running mean. More would be fooled by fewer bursts,
+/// and notice a lull later.
+const GAPS_IN_MEAN: u32 = 8;
+
+/// Deadlines share a window that is likely to hold this many. Fewer would save wake-ups at lower rates,
+/// and make sparse timers late.
+const DENSE: u32 = 3;
+
+/// Each sleep moves the estimate of the oversleep by one part in this many. More would give a steadier
+/// estimate, which follows a change more slowly.
+const STEPS_IN_MEDIAN: u32 = 16;
+
 /// Tells whether deadlines are so close together that they should share wake-ups, much as a network
 /// card holds back its interrupts under load.
 pub(crate) struct Density {
@@ -32,13 +44,17 @@ impl Density {
     /// Notes the time from a turn that fired timers to the next deadline that was known before they
     /// ran. So a lone timer that sets itself again, however soon, never counts as dense.
     pub(crate) fn observe(&mut self, gap: Duration) {
-        self.gap = (self.gap * 7 + gap.min(self.window)) / 8;
+        self.gap = (self.gap * (GAPS_IN_MEAN - 1) + gap.min(self.window)) / GAPS_IN_MEAN;
     }
 
-    /// How long to let a deadline wait that is `ahead` from now: the window, if it is likely to hold
-    /// three or more, and otherwise not at all.
+    /// How long to let a deadline wait that is `ahead` from now: the window if deadlines are [`DENSE`],
+    /// and otherwise not at all.
     pub(crate) fn grace(&self, ahead: Duration) -> Duration {
-        if self.gap * 3 < self.window && ahead < self.window { self.window } else { Duration::ZERO }
+        if self.gap * DENSE < self.window && ahead < self.window {
+            self.window
+        } else {
+            Duration::ZERO
+        }
     }
 }
 
@@ -63,9 +79,9 @@ impl Pacer {
         self.spin.max(self.oversleep.min(left / SPIN_SHARE))
     }
 
-    /// Moves the estimate by a sixteenth towards what a sleep has overslept, however far off that is.
+    /// Moves the estimate by one step towards what a sleep has overslept, however far off that is.
     pub(crate) fn observe(&mut self, oversleep: Duration) {
-        let step = (self.oversleep / 16).max(Moment::UNIT);
+        let step = (self.oversleep / STEPS_IN_MEDIAN).max(Moment::UNIT);
         self.oversleep = if oversleep > self.oversleep {
             self.oversleep + step
         } else {
@@ -98,7 +114,7 @@ impl Pacer {
         }
     }
 
-    /// The same with no early wake-up and no spin.
+    /// Like [`sleep_exactly`](Self::sleep_exactly), with no early wake-up and no spin.
     pub(crate) fn sleep(
         &mut self,
         due: Moment,

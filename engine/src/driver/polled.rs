@@ -11,6 +11,10 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+/// A reading of the clock, which only tells how late a run is, costs as much as a tiny task. So it serves
+/// for one more run for every so many that the turn has made. Fewer would be cheaper, and less accurate.
+const RUNS_PER_REUSE: usize = 8;
+
 pub(crate) type OnEarlierTimer = Box<dyn Fn() + Send + Sync>;
 
 pub(crate) struct Polled {
@@ -131,11 +135,9 @@ impl Polled {
             let before = count;
             count += shard.advance(now, &engine.panics).woken;
             while let Some(task) = shard.pop() {
-                // The reading only tells how late a run is. It costs as much as a tiny task, so it
-                // serves for an eighth as many runs as have gone before.
                 if count >= read_at {
                     (started, read_at) =
-                        (engine.clock().recent_moment().max(now), count + count / 8);
+                        (engine.clock().recent_moment().max(now), count + count / RUNS_PER_REUSE);
                 }
                 count += usize::from(shard.run(task, started, engine));
             }

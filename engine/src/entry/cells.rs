@@ -28,7 +28,8 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-/// With the counts of its `Arc`, the array then fits into 1 KiB.
+/// With the counts of its `Arc`, the array fits into 1 KiB. More cells would need fewer pushes, and one
+/// live timer would hold more memory.
 pub(crate) const CELLS: usize = if MODEL { 3 } else { 126 };
 
 const EMPTY: RawLink = ptr::null_mut();

@@ -9,8 +9,16 @@ use crate::clock::Moment;
 use crate::os::{self, ThreadProbe};
 use std::time::Duration;
 
-/// CPU time is compared over this long. Windows counts it in ticks of 15.6 ms.
+/// CPU time is compared over this long. Windows counts it in ticks of 15.6 ms. A longer window would
+/// be surer, and notice a blocked thread later.
 const WINDOW: Duration = Duration::from_millis(if cfg!(windows) { 32 } else { 8 });
+
+/// A thread computes if it uses this share of a core. With more, threads that share a core would pass
+/// for blocked, and with less, a thread that blocks again and again would pass for computing.
+const COMPUTING_THREAD: f64 = 0.125;
+
+/// The process computes if it uses this share of a core for each worker. The trade is the same.
+const COMPUTING_PROCESS: f64 = 0.5;
 
 /// How many cores a thread or the process has used lately.
 #[derive(Default)]
@@ -21,9 +29,10 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    /// Whether the process keeps half of `workers` busy. It is presumed to until that is known.
+    /// Whether the process keeps the cores of its `workers` busy. It is presumed to until that is known.
     pub(super) fn process_fills(&mut self, workers: usize, now: Moment) -> bool {
-        self.sample(os::process_cpu_time(), now).is_none_or(|cores| 2.0 * cores >= workers as f64)
+        let cores = self.sample(os::process_cpu_time(), now);
+        cores.is_none_or(|cores| cores >= COMPUTING_PROCESS * workers as f64)
     }
 
     /// `None` until the samples have come without a pause for a whole window.
@@ -33,10 +42,9 @@ impl Usage {
         let elapsed = now.since(start);
         if elapsed >= WINDOW {
             let cores = cpu_time.saturating_sub(before).div_duration_f64(elapsed);
-            *self = Self {
-                start: Some((now, cpu_time)),
-                cores: (elapsed < 4 * WINDOW).then_some(cores),
-            };
+            let has_skipped_a_window = elapsed > 2 * WINDOW;
+            (self.start, self.cores) =
+                (Some((now, cpu_time)), (!has_skipped_a_window).then_some(cores));
         }
         self.cores
     }
@@ -92,7 +100,8 @@ impl Activity {
         if let Some(is_runnable) = self.blocked.is_runnable(cpu_time, || self.probe.is_runnable()) {
             return is_runnable;
         }
-        self.usage.sample(cpu_time, now).map_or_else(process_fills_cores, |cores| cores >= 0.125)
+        let cores = self.usage.sample(cpu_time, now);
+        cores.map_or_else(process_fills_cores, |cores| cores >= COMPUTING_THREAD)
     }
 }
 

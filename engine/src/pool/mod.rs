@@ -30,5 +30,6 @@ pub(crate) use start::StartError;
 
 use std::time::Duration;
 
-/// How long due work may wait before the watchdog finds another thread for it.
+/// How long due work may wait before the watchdog finds another thread for it. A shorter time
+/// would free timers from a stuck worker sooner, and wake the watchdog and start threads more often.
 const GRACE: Duration = Duration::from_millis(1);

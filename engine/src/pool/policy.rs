@@ -11,7 +11,8 @@ use crate::clock::Moment;
 use crate::entry::Kind;
 use std::time::Duration;
 
-/// About what it costs to wake another thread.
+/// About what it costs to wake another thread. With less, help would come sooner, and cost more CPU time
+/// than it saves.
 pub(super) const WORTH_A_WAKE_UP: Duration = Duration::from_micros(25);
 
 /// How long the pool believes what it has seen: that a group needs its threads, and that a run which
@@ -24,6 +25,18 @@ const GROWTH: usize = 3;
 
 /// Starting a thread takes some 50 µs, and the watchdog must not miss its next look.
 const MOST_STAND_INS_AT_ONCE: usize = 8;
+
+/// Each run makes up one part in this many of a [`Mean`]. More would be fooled by fewer stalls, and take
+/// longer to forgive one.
+const RUNS_IN_MEAN: u64 = 4;
+
+/// How many threads all long computing kinds may occupy together, for each worker. It is more than one
+/// kind may, so that a batch holds up no other kind. Many more would crowd out the rest of the process.
+pub(super) const COMPUTING_THREADS_PER_WORKER: usize = 2;
+
+/// One stand-in in this many is held back from slow tasks. A larger reserve would keep quick timers going beside
+/// more stuck kinds, and run fewer slow tasks at once.
+const STAND_INS_PER_RESERVE: usize = 64;
 
 /// Kinds of task that share one limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +63,7 @@ pub(super) struct Mean {
 impl Mean {
     #[inline]
     pub(super) fn add(&mut self, micros: u64) {
-        self.micros = (3 * self.micros + micros) / 4;
+        self.micros = ((RUNS_IN_MEAN - 1) * self.micros + micros) / RUNS_IN_MEAN;
     }
 
     /// For a run that has not ended.
@@ -116,7 +129,7 @@ pub(super) struct Observation {
     pub(super) idle_workers: usize,
     /// Threads that are awake and not in a slow run, so they will soon look at the shards.
     pub(super) free_threads: usize,
-    /// Those of them that are in a short run from the backlog, and so already count against a limit.
+    /// The free threads that are in a short run from the backlog, and so already count against a limit.
     pub(super) in_short_runs: usize,
     /// Shards whose due work has waited for too long.
     pub(super) overdue_shards: usize,
@@ -149,7 +162,7 @@ pub(super) struct Load {
 pub(super) struct Room {
     /// See [`slow_thread_limit`].
     pub(super) in_all: usize,
-    /// See [`computing_thread_limit`].
+    /// See [`COMPUTING_THREADS_PER_WORKER`].
     pub(super) for_computing: usize,
 }
 
@@ -205,20 +218,14 @@ pub(super) fn startable(loads: impl IntoIterator<Item = Load>, room: Room) -> us
         within_limits += tasks;
         without_a_thread += usize::from(tasks > 0 && load.running == 0);
     }
-    // The threads that are held back are there for those.
+    // A group that has no thread may take one of the threads that are held back.
     within_limits.min(room.in_all).max(without_a_thread)
-}
-
-/// How many threads all long computing kinds may occupy together. It is more than one kind may, so that
-/// a batch holds up no other kind. Many more would crowd out the rest of the process.
-pub(super) fn computing_thread_limit(workers: usize) -> usize {
-    2 * workers
 }
 
 /// How many threads slow tasks may occupy. The rest are held back for quick tasks, and for groups that
 /// have no thread yet. A fixed pool has none to hold back.
 pub(super) fn slow_thread_limit(workers: usize, max_threads: usize) -> usize {
-    max_threads - (max_threads - workers).div_ceil(64)
+    max_threads - (max_threads - workers).div_ceil(STAND_INS_PER_RESERVE)
 }
 
 #[cfg(test)]

@@ -11,7 +11,8 @@ use crate::state::DueTask;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-/// How long a thread runs tasks from one queue before it looks at the others.
+/// How long a thread runs tasks from one queue before it looks at the others. A longer time would save
+/// looks, and keep the other queues waiting.
 const SLICE: Duration = Duration::from_micros(100);
 
 /// How late a task may be while deadlines are dense. With the time to wake up, it is about what
@@ -151,10 +152,10 @@ impl<'a> RunLoop<'a> {
         if pool.backlog.has_startable(Role::Worker) {
             pool.notify_one();
         }
-        // It is clear that this worker will not come, so the watchdog need not wait for it.
+        // This worker is about to be busy for long, so the watchdog need not wait for it.
         let left_alone = self.own_shard().filter(|_| expected == Expected::Long);
         left_alone.inspect(|shard| shard.set_grace(Duration::ZERO));
-        *now = pool.clock().moment(); // Those may have been system calls, which are not the task's time.
+        *now = pool.clock().moment(); // The calls above may have been slow, and are not the task's time.
         let has_run = self.run(task, expected, now);
         self.thread.end();
         if has_run && !is_own {

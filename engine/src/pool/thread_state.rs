@@ -10,6 +10,11 @@ use crate::sync::lock;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::time::Duration;
+
+/// A run of half the [`GRACE`] can have made its shard overdue, since it started a little late itself.
+/// A shorter time would bring help sooner, and start more threads that are not needed.
+const SLOW_RUN: Duration = Duration::from_nanos(GRACE.as_nanos() as u64 / 2);
 
 /// One stretch of work on one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,17 +28,21 @@ pub(super) struct CurrentRun {
 /// What was known of a task's length when it started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Expected {
-    /// It came straight from a shard.
+    /// The task came straight from a shard.
     Nothing,
     Short,
     Long,
 }
 
 impl CurrentRun {
-    /// Whether the thread cannot be counted on to be free soon. A run of half the grace is what has
-    /// made its shard overdue, though it started a little late itself.
+    /// Whether the thread cannot be counted on to be free soon.
     pub(super) fn is_slow(self, now: Moment) -> bool {
-        self.expected == Expected::Long || 2 * now.since(self.started) >= GRACE
+        self.expected == Expected::Long || now.since(self.started) >= SLOW_RUN
+    }
+
+    /// Whether the watchdog, which looks once in a [`GRACE`], has had time to see the run at two looks.
+    pub(super) fn has_outlasted_a_look(self, now: Moment) -> bool {
+        now.since(self.started) >= 2 * GRACE
     }
 
     pub(super) fn origin(self) -> Origin {

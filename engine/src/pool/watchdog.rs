@@ -88,8 +88,8 @@ impl<'a> Watchdog<'a> {
             // at the next look, it cannot be counted on.
             kept_from_core += usize::from(pool.workers[index].idle.is_notified());
             pool.notify_worker(index);
-            // Its next timers need not wait to see whether that run ends.
-            if pool.workers[index].run().is_some_and(|run| now.since(run.started) >= 2 * GRACE) {
+            // The shard's next timers need not wait to see whether the worker's long run ends.
+            if pool.workers[index].run().is_some_and(|run| run.has_outlasted_a_look(now)) {
                 pool.shards[index].set_grace(Duration::ZERO);
             }
         }
@@ -143,7 +143,7 @@ impl<'a> Watchdog<'a> {
         }
 
         let is_newly_stuck = |run: &CurrentRun| {
-            run.origin() == Origin::Shard && run.is_slow(now) && now.since(run.started) < 2 * GRACE
+            run.origin() == Origin::Shard && run.is_slow(now) && !run.has_outlasted_a_look(now)
         };
         let runs = runs.iter().map(|(_, run)| run);
         let newly_stuck: BTreeSet<_> =

@@ -1,22 +1,21 @@
 //! One thread's segments: which one a new timer goes into, and when the shard is told.
 
-use super::Shard;
 use super::inbox::Gate;
 use super::reuse::FullSegments;
 use super::segment::{Push, Segment};
 use super::urgency::Urgency;
+use super::{BATCH, Shard};
 use crate::clock::Moment;
 use crate::entry::{CELLS, Cells, Detached, Found, Unsorted};
 use crate::sync::{Arc, MODEL};
 use std::time::Duration;
 
 /// A thread has one open segment for each doubling of the delay, from 1 ms to 2 s. A segment is sorted
-/// as a whole, so one short timeout would otherwise take many long ones with it.
+/// as a whole, so one short timeout would otherwise take many long ones with it. More classes would
+/// part timers more finely, at a kilobyte each for every thread.
 const CLASSES: usize = if MODEL { 1 } else { 12 };
+/// Delays under `2^n` µs are not told apart, because all of them are sorted soon anyway.
 const SHORTEST_CLASS_BITS: u32 = 10;
-
-/// A thread has its shard read the inbox after this many pushes, so that no turn finds thousands.
-const PUSHES_PER_INTAKE: usize = 64;
 
 /// A thread that fills a segment within this time spreads its new segments over all the shards, so that
 /// every worker fires a share. That is 500,000 timers a second. At a lower rate one worker keeps up,
@@ -213,7 +212,8 @@ impl Appender {
                 Some(_) => self.recent = shard.common.clock.moment(),
             }
             self.pushes += 1;
-            if self.pushes % PUSHES_PER_INTAKE == 0 {
+            // A turn takes in all the segments of the inbox, and so must never find thousands.
+            if self.pushes % BATCH == 0 {
                 needed_at = needed_at.min(self.recent);
             }
         }

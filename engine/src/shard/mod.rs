@@ -43,7 +43,6 @@ pub(crate) use parker::{Parker, Wakeup};
 pub(crate) use producer::Refusal;
 pub(crate) use ready::Side;
 pub(crate) use shutdown::{Evicted, Keep};
-pub(crate) use turn::BATCH;
 
 use crate::clock::Moment;
 use crate::entry::{Home, Queued};
@@ -57,6 +56,10 @@ use std::ptr;
 use timers::SortedTimers;
 use unsorted::UnsortedSegments;
 use wake::WakeState;
+
+/// How many timers each step of a turn deals with, which keeps a turn to some tens of microseconds. More
+/// would take the lock less often, and keep due timers waiting for longer.
+pub(crate) const BATCH: usize = 256;
 
 /// The shards among which producers spread their timers.
 pub(crate) struct Shards {

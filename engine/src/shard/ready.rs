@@ -1,11 +1,13 @@
 //! Due tasks: the holder of the shard's lock fills the queue, and any thread takes one with a CAS.
 
+use super::BATCH;
 use crate::clock::Moment;
 use crate::entry::Held;
 use crate::sync::{AtomicPtr, AtomicU64, MODEL};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-const CAPACITY: usize = if MODEL { 2 } else { 256 };
+/// Room for the tasks of one turn.
+const CAPACITY: usize = if MODEL { 2 } else { BATCH };
 
 /// A shard has two ready queues. A thief that shared the worker's for tiny tasks would spend longer on
 /// their cache line than on the tasks, so it fills the other one for itself. Any thread may take from either.

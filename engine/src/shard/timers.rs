@@ -14,6 +14,7 @@ use std::mem;
 struct Entries;
 
 impl ItemStore<Held> for Entries {
+    /// A wider span would spare more timers a second insertion, and start them further out of order.
     const DISORDER: u64 = 64;
 
     #[inline]

@@ -6,16 +6,13 @@ use super::ready::Side;
 use super::segment::Segment;
 use super::shutdown::Evicted;
 use super::timers::SortedTimers;
-use super::{Inboxes, Locked, Shard};
+use super::{BATCH, Inboxes, Locked, Shard};
 use crate::clock::Moment;
 use crate::entry::{EntryType, Firing, Queued, Reference};
 use crate::panics::PanicHandler;
 use crate::sync::{Arc, MutexGuard, lock};
 use crate::wheel::Budget;
 use std::mem;
-
-/// How many timers each step of a turn deals with. It keeps a turn to some tens of microseconds.
-pub(crate) const BATCH: usize = 256;
 
 /// What came of [`Shard::advance`].
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,8 @@ use crate::entry::CELLS;
 use crate::sync::Arc;
 use std::collections::BTreeMap;
 
-/// A segment with fewer timers than this takes more memory than they do.
+/// A segment with fewer timers than this takes more memory than the timers do, and so is sorted early.
+/// A higher limit would save memory, and sort more timers that are cancelled later.
 const WELL_FILLED: usize = CELLS.div_ceil(8);
 
 /// A time, and then the order of arrival.

@@ -6,28 +6,35 @@
 use crate::clock::Moment;
 use std::time::Duration;
 
-/// How long the memory of a cancelled timer may be kept for the shard's convenience. It is the age of
-/// a full segment at the first look, and how soon a shard reads its notices if nothing else wakes it.
+/// How long the memory of a cancelled timer may be kept for the shard's convenience. A shard first
+/// looks at a full segment of this age, and reads its notices after this time if nothing else wakes it.
+/// A shorter time would free memory sooner, and wake an idle engine more often.
 pub(super) const TIDY_DELAY: Duration = Duration::from_secs(1);
+
+/// A look or a sort may come early by one part in this many of the wait for it. A greater part would
+/// leave more time to sort and share more wake-ups, and would sort more timers that are cancelled later.
+const LEEWAY: u32 = 4;
+
+/// The most by which sort times are rounded. All segments that share a time are dealt with in one turn,
+/// so a coarser step would save wake-ups, and make that turn longer.
+const COARSEST_STEP: Duration = Duration::from_millis(1);
 
 /// What the shard learns of a segment as it takes it from the inbox.
 #[derive(Clone, Copy)]
 pub(super) struct Urgency {
-    /// No unsorted timer in it is due before this.
+    /// No unsorted timer of the segment is due before this.
     pub(super) earliest: Moment,
-    /// When it got its last timer. Never, while it may get more.
+    /// When the segment got its last timer. Never, while it may get more.
     pub(super) closed_at: Moment,
 }
 
 impl Urgency {
-    /// From when it is nearly due. For an open segment, which is small, that is its earliest deadline.
-    /// A full one may be due together with ten thousand others, so it keeps a quarter of the way or
-    /// more in hand.
+    /// From when the segment is nearly due. An open segment is small, and waits until its earliest
+    /// deadline. A full segment may be due together with ten thousand others, and so gets the [`LEEWAY`].
     pub(super) fn sort_time(self) -> Moment {
-        // Rounded only finely, because all that share the moment are dealt with in one turn.
         let way = self.earliest.since(self.closed_at);
-        round_down(self.closed_at.after(way * 3 / 4), (way / 4).min(Duration::from_millis(1)))
-            .min(self.earliest)
+        let leeway = way / LEEWAY;
+        round_down(self.closed_at.after(way - leeway), leeway.min(COARSEST_STEP)).min(self.earliest)
     }
 
     pub(super) fn first_look(self) -> Moment {
@@ -37,7 +44,7 @@ impl Urgency {
     /// The looks come at about doubling ages, so that an idle engine stays quiet.
     pub(super) fn next_look(self, now: Moment) -> Moment {
         let wait = now.since(self.closed_at).max(TIDY_DELAY);
-        round_down(now.after(wait), wait / 4).min(self.sort_time())
+        round_down(now.after(wait), wait / LEEWAY).min(self.sort_time())
     }
 }
 

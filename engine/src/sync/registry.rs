@@ -11,7 +11,8 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// A new thread searches if one record in this many is free.
+/// A new thread searches if one record in this many is free. A greater number would keep the list
+/// shorter, and make the searches longer.
 const SEARCH_SHARE: usize = 8;
 
 pub(crate) struct Registry<T> {

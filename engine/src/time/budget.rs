@@ -8,7 +8,8 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-/// How many timers may be ready without having waited, before one yields.
+/// How many timers may be ready without having waited, before one yields. More would yield less often,
+/// and keep other tasks waiting for longer.
 const FULL: u8 = 128;
 
 thread_local! {

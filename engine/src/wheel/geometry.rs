@@ -7,6 +7,7 @@
 use super::store::Time;
 use std::iter;
 
+/// More bits would move each item down fewer times, and need larger bitmaps and tables.
 const LEVEL_BITS: u32 = 6;
 const SLOTS_PER_LEVEL: usize = 2 << LEVEL_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(LEVEL_BITS) as usize;

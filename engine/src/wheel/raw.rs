@@ -6,7 +6,7 @@ use super::slots::Slots;
 use super::store::{ItemStore, Place, Time};
 
 /// A slot is large once it takes another chunk with this many items in it. Sorting fewer at their
-/// deadline takes a microsecond or two.
+/// deadline takes a microsecond or two, which is less than a wake-up for a cascade costs.
 const LARGE: u32 = 128;
 
 /// How much one call may do.

@@ -8,9 +8,11 @@ use super::geometry::{SLOTS, SlotId};
 use super::store::{ItemStore, Place};
 use std::{array, mem};
 
-/// A chunk of indices takes 256 bytes, and one of pointers 512.
+/// A chunk of indices takes 256 bytes, and one of pointers 512. Larger chunks would be linked less often,
+/// and waste more room in a slot with few items.
 const CELLS: u32 = 64;
-/// Empty chunks kept for reuse. The rest go back to the allocator.
+/// Empty chunks kept for reuse. The rest go back to the allocator. More would save allocations under
+/// the lock, and hold more memory in an idle wheel.
 const SPARE_CHUNKS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

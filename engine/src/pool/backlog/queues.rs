@@ -179,7 +179,7 @@ impl Queues {
     }
 
     fn room(&self) -> Room {
-        let for_computing = policy::computing_thread_limit(self.workers);
+        let for_computing = policy::COMPUTING_THREADS_PER_WORKER * self.workers;
         let all = Room { in_all: self.slow_thread_limit, for_computing };
         self.list.iter().map(KindQueue::load).fold(all, |room, Load { running, computes, .. }| {
             Room {

@@ -5,14 +5,14 @@ use crate::api::{self, Scheduler};
 use crate::clock::{Clock, Moment, saturating_add};
 use crate::entry::{Alarm, AlarmStatus};
 use crate::shard::ShardsHandle;
-use crate::state::Mode;
+use crate::state::{Mode, Precision};
 use crate::time::budget;
 use crate::time::task_budget::TaskBudget;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
-/// How long an unknown executor gets to poll for I/O after a stall, before a sleep ends. A sleep that is
-/// over twice this late counts as stalled. More would save more replies, and make such sleeps later.
+/// How long an unknown executor gets to poll for I/O after a stall, before a sleep ends. A sleep counts as
+/// stalled if it is this much later than its window allows. More would save more replies, and make such sleeps later.
 const CATCH_UP: Duration = Duration::from_millis(1);
 
 pub(super) struct Wait {
@@ -39,18 +39,18 @@ pub(in crate::time) enum PolledAs {
 /// Whose shards a sleep waits in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WaitsOn {
-    /// Those of its scheduler, wherever it is polled.
+    /// The shards of its scheduler, wherever the sleep is polled.
     Engine,
-    /// Those of the global engine's thread. It chooses anew for each alarm.
+    /// The shards of the global engine's thread. The sleep chooses anew for each alarm.
     GlobalThread,
-    /// Those of the runtime that has polled it. It chooses anew for each alarm.
+    /// The shards of the runtime that has polled the sleep, which chooses anew for each alarm.
     Runtime,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WaitStage {
     Waiting,
-    /// It is due, and waits for its executor to poll for I/O.
+    /// The sleep is due, and waits for its executor to poll for I/O.
     CatchingUp,
     Ready,
 }
@@ -270,7 +270,8 @@ impl Wait {
             return true;
         }
         let now = self.clock().moment();
-        now.since(self.target.moment()) > 2 * CATCH_UP && self.arm(now.after(CATCH_UP), waker)
+        now.since(self.target.moment()) > Precision::SHORT + CATCH_UP
+            && self.arm(now.after(CATCH_UP), waker)
     }
 
     #[inline(never)]
