@@ -39,7 +39,7 @@ impl Resolution {
         Moment::from_micros(origin + rounded)
     }
 
-    /// The same for an instant, which the finest step leaves as it is.
+    /// Rounds an instant up, which the finest step leaves as it is.
     pub(crate) fn round_instant(self, deadline: Instant, clock: &Clock) -> Instant {
         match self {
             Self::FINEST => deadline,
@@ -47,7 +47,7 @@ impl Resolution {
         }
     }
 
-    /// The same on the wall clock, so that a deadline stays rounded when it is estimated anew.
+    /// Rounds a time on the wall clock up, so that a deadline stays rounded when it is estimated anew.
     pub(crate) fn round_wall(self, time: WallTime, clock: &Clock) -> WallTime {
         if self == Self::FINEST || clock.read().has_reached(time) {
             return time;

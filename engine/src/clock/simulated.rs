@@ -19,7 +19,7 @@ pub(crate) struct Simulated {
     /// the start on a whole moment, so that a delay of whole microseconds is not rounded.
     offset: Duration,
     start: Moment,
-    /// Those who move the clock, and wait to hear of an earlier deadline.
+    /// The wakers of the threads and tasks that move the clock, and wait to hear of an earlier deadline.
     drivers: Mutex<Vec<Waker>>,
 }
 

@@ -16,7 +16,7 @@ static VTABLE: Vtable = Vtable {
     watched: false,
 };
 
-/// Owns the `HANDLE` bit of an alarm. Cancel the alarm before dropping this, or it stays set.
+/// Owns the `HANDLE` bit of an alarm. Cancel the alarm before dropping this, or the alarm stays set.
 #[must_use]
 pub(crate) struct Alarm(Entry);
 
@@ -28,7 +28,7 @@ impl Alarm {
         (Self(entry.alias()), Unsorted(entry))
     }
 
-    /// How it stands for a task that would be woken by `waker`.
+    /// How the alarm stands for a task that would be woken by `waker`.
     #[inline]
     pub(crate) fn status(&self, waker: &Waker) -> AlarmStatus {
         match self.state().load().phase() {
@@ -46,7 +46,7 @@ impl Alarm {
 pub(crate) enum AlarmStatus {
     Waiting,
     Fired,
-    /// It will not wake this task, because its shard has stopped or because it has another waker.
+    /// The alarm will not wake this task, because its shard has stopped or it holds another waker.
     Void,
 }
 

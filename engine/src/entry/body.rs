@@ -41,7 +41,7 @@ impl From<Moment> for Deadline {
 
 /// The body of a repeating task.
 pub(crate) trait Repeat: Send + 'static {
-    /// Runs once, for `deadline`. After a `reset`, that is not the deadline which the task asked for.
+    /// Runs once, for `deadline`. After a `reset`, `deadline` is not the one which the task asked for.
     /// A panic that escapes counts as [`NextAction::Fail`].
     fn run(&mut self, deadline: Deadline, context: RunContext<'_>) -> RunResult;
 }

@@ -9,14 +9,21 @@
 //! | sorter | the cell, from the entry to `TAKEN` | the state, from `Unsorted` to `Waiting` |
 //! | remover | the state, from `Unsorted` to another phase | the cell, from the entry to `EMPTY` |
 //!
-//! Nearly always one of them wins both, and the other gives up at its first step. But both may win
-//! their first step. Then each is about to touch memory that the other could free: the sorter the
-//! entry, and the remover the cells. Neither may wait, because the remover is a caller's thread and
-//! may be preempted for a long time.
+//! The CAS on the state decides whether the timer is sorted or removed, so it is never both. The CAS on
+//! the cell guards memory: the sorter may read the entry only after `TAKEN`, and the cells may be freed
+//! only once each is `EMPTY` or has been dealt with by the sorter.
 //!
-//! So each, on losing its second step, adds a reference to what it has on behalf of the other, and
-//! swaps `SETTLED` into the cell. The one that finds `SETTLED` there already knows that both are done,
-//! and drops both references.
+//! Nearly always one party wins both of its steps. After a sort, a remover finds `Waiting` and posts a
+//! notice instead. After a removal, the sorter finds `EMPTY` and passes on.
+//!
+//! But both may win their first step, and then both lose their second. Each is now about to touch memory
+//! that the other could free: the sorter the entry, and the remover the cells. Neither may wait, because
+//! the remover is a caller's thread and may be preempted for a long time. So each keeps alive what the
+//! other needs:
+//!
+//! 1. The sorter adds a reference to the cells, and the remover adds one to the entry.
+//! 2. Each swaps `SETTLED` into the cell.
+//! 3. The party that finds `SETTLED` there already knows that both are done, and drops both references.
 
 use super::layout::{Entry, Home};
 use super::owners::{Found, Held, Queued, RawLink, Reference};
@@ -36,7 +43,7 @@ const EMPTY: RawLink = ptr::null_mut();
 const TAKEN: RawLink = ptr::without_provenance_mut(1);
 const SETTLED: RawLink = ptr::without_provenance_mut(2);
 
-/// A cell holds an entry for as long as that is `Unsorted`, and is `EMPTY` or marked afterwards.
+/// A cell holds an entry for as long as the entry is `Unsorted`, and is `EMPTY` or marked afterwards.
 pub(crate) struct Cells([AtomicPtr<()>; CELLS]);
 
 /// Owns the `SHARD` bit of a new entry that is not in a cell yet.
@@ -49,7 +56,8 @@ pub(crate) struct Detached(pub(super) Queued);
 /// Whether a remover met a sorter.
 pub(super) enum Removal {
     Alone,
-    /// The sorter may not have looked at the state yet, so it must never be `Unsorted` again.
+    /// The sorter may not have looked at the state yet, so the entry must never be `Unsorted` again: the
+    /// sorter would take it from its new cell too.
     Raced,
 }
 
@@ -66,7 +74,7 @@ impl Cells {
 
     /// Whether `count` or more entries were in their cells a moment ago.
     pub(crate) fn holds_at_least(&self, count: usize) -> bool {
-        // Relaxed: it only chooses when to sort.
+        // Relaxed: the answer only chooses when to sort.
         let mut filled =
             self.0.iter().rev().filter(|cell| cell.load(Relaxed).addr() > SETTLED.addr());
         filled.nth(count - 1).is_some()
@@ -121,7 +129,7 @@ impl Cells {
     /// Takes the entries in `range`, as the sorter.
     ///
     /// # Safety
-    /// Those cells have been released to this thread, and are never filled again.
+    /// The cells in `range` have been released to this thread, and are never filled again.
     pub(crate) unsafe fn take(cells: &Arc<Self>, range: Range<usize>, mut each: impl FnMut(Found)) {
         let filled = || {
             // Acquire: a remover's last access to an empty cell comes before the cells are freed.
@@ -161,11 +169,11 @@ impl Entry {
     /// The caller's CAS has just ended the phase `Unsorted`.
     #[inline]
     pub(super) unsafe fn leave_cell(&self) -> Removal {
-        // SAFETY: that CAS made the link ours.
+        // SAFETY: the caller's CAS made the link ours.
         let cells = self.header().link.with(|link| unsafe { link.read() }).cast::<Cells>();
         // SAFETY: the cells live until this cell is emptied, or else the sorter keeps them for us.
         let cell = unsafe { &(*cells).0[self.place() as usize] };
-        // Release: this is our last access. It pairs with whoever sees the cell empty.
+        // Release: this is our last access to the cells. Pairs with whoever sees the cell empty.
         if cell.compare_exchange(self.0.as_ptr().cast(), EMPTY, Release, Relaxed).is_ok() {
             return Removal::Alone;
         }
@@ -180,7 +188,7 @@ impl Entry {
 /// The second to come gets the reference to the entry.
 ///
 /// # Safety
-/// The caller has added its reference for the other party, and uses neither that nor the other's again.
+/// The caller has added its reference for the other party, and uses neither of the two references again.
 #[cold]
 unsafe fn settle(
     cells: *const Cells,

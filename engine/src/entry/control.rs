@@ -1,7 +1,7 @@
 //! What any owner may do to an entry: look at it, cancel it, move it, interrupt it.
 //!
-//! A change that the shard must hear of sets `INBOX`. If that flag was clear, the caller gets a
-//! [`Queued`] to push. If it was set, the shard is going to look anyway. An unsorted entry needs no
+//! A change that the shard must hear of sets `INBOX`. If the flag was clear, the caller gets a
+//! [`Queued`] to push. If the flag was set, the shard is going to look anyway. An unsorted entry needs no
 //! shard: the caller takes it out of its cell, as [`cells`](super::cells) describes.
 
 use super::body::Basis;
@@ -16,14 +16,15 @@ use std::task::Waker;
 pub(crate) enum Reset {
     /// The entry has started or is finished.
     Refused,
-    /// The shard need not hear of it: it looks at the deadline again before it fires.
+    /// The shard need not hear of the reset, because it reads the deadline again before it fires.
     Later,
+    /// The shard must hear of the reset. There is no notice to post if one is on its way already.
     Earlier(Option<Queued>),
-    /// It is earlier too, and unsorted. It has left its cell, and needs a new one.
+    /// An unsorted entry was reset to earlier. It has left its cell, and needs a new one.
     Detached(Detached),
 }
 
-/// A cancel that won. Dropping it runs user code: it wakes the waiter and drops the closure.
+/// A cancel that won. Its drop runs user code: the drop wakes the waiter and drops the closure.
 pub(crate) struct Cancellation<'a> {
     entry: &'a Entry,
     before: State,
@@ -55,7 +56,7 @@ impl Entry {
         (state.is_pending() || state.is(Phase::Moved)).then(|| state.deadline())
     }
 
-    /// The deadline. A `reset` that this misses sees everything that this thread did before.
+    /// The deadline. If this call misses a `reset`, the `reset` sees everything that this thread did before.
     pub(crate) fn settled_deadline(&self) -> Moment {
         self.state().rendezvous().deadline()
     }
@@ -86,7 +87,7 @@ impl Entry {
         };
         let before = self.state().update(cancel).ok()?;
         if before.is(Phase::Unsorted) {
-            // SAFETY: our CAS ended that phase. Without `HANDLE` it also cleared the last owner bit,
+            // SAFETY: our CAS ended the phase `Unsorted`. Without `HANDLE` the CAS also cleared the last owner bit,
             // and then the caller has a reference of its own.
             unsafe {
                 self.leave_cell();
@@ -133,7 +134,7 @@ impl Entry {
         self.state().update(|state| is_running(state).then(|| state + INTERRUPT)).is_ok()
     }
 
-    /// The owner that a CAS from `before` made by setting `INBOX`.
+    /// The notice to post after a CAS from `before` that has set `INBOX`. `None` if the flag was set already.
     #[inline]
     pub(super) fn notice(&self, before: State) -> Option<Queued> {
         (!before.has(INBOX)).then(|| Queued(self.alias()))
@@ -204,9 +205,9 @@ impl Cancellation<'_> {
 impl Drop for Cancellation<'_> {
     #[inline]
     fn drop(&mut self) {
-        // In a run, the runner does all this when it ends.
+        // If the task is in a run, the runner wakes the waiter and drops the closure afterwards.
         if self.before.is_pending() {
-            // The waiter goes first, because the closure's destructor may wait for it.
+            // The waiter goes first, because the closure's destructor may wait for the waiter.
             let _drop_even_after_a_panic = DropClosure(self.entry);
             self.wake();
         }
@@ -220,7 +221,7 @@ impl Drop for DropClosure<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(task) = self.0.table().task {
-            // SAFETY: only made by that cancel, so the closure is there and ours.
+            // SAFETY: only made by the cancel that won, so the closure is there and ours.
             unsafe { (task.drop_body)(self.0) };
         }
     }

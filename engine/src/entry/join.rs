@@ -22,7 +22,7 @@ pub(crate) struct Joiner<T>(pub(super) Entry, pub(super) PhantomData<fn(T) -> T>
 
 impl<T> Joiner<T> {
     /// # Panics
-    /// If it has returned the result before.
+    /// If an earlier call has returned the result.
     pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Outcome<T>> {
         // SAFETY: this is the handle, borrowed exclusively.
         ready!(unsafe { self.watch(waker) });

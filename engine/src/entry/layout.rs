@@ -64,7 +64,7 @@ pub(super) struct Vtable {
 }
 
 pub(super) struct TaskVtable {
-    /// Its address tells closure types apart. The linker may merge all else that two have in common.
+    /// This function's address tells closure types apart. The linker may merge all else that two have in common.
     pub(super) type_id: fn() -> TypeId,
     pub(super) has_words: bool,
     pub(super) call: RunFn,
@@ -150,7 +150,7 @@ impl Entry {
         unsafe { &(*self.0.cast::<Block<WORDS, P>>().as_ptr()).payload }
     }
 
-    /// `None` if the entry was allocated without it.
+    /// `None` if the entry was allocated without the extra words.
     #[inline]
     fn word(&self, word: Word) -> Option<&AtomicU64> {
         let has_words = self.table().task.is_some_and(|task| task.has_words);
@@ -223,7 +223,7 @@ impl Entry {
     pub(super) unsafe fn waker_slot(&self) -> &UnsafeCell<MaybeUninit<Waker>> {
         let table = *self.table();
         if table.entry_type == EntryType::Alarm {
-            // SAFETY: that is an alarm's payload.
+            // SAFETY: an alarm's payload is the waker's slot.
             return unsafe { self.payload::<0, _>() };
         }
         if !table.watched {
@@ -240,7 +240,7 @@ impl Entry {
     /// Gives up owner bits.
     ///
     /// # Safety
-    /// The caller owns them, and does not use the entry through them again.
+    /// The caller owns the bits, and does not use the entry through them again.
     #[inline]
     pub(super) unsafe fn release(&self, mine: Flags) {
         // A sole owner need not write: the entry is finished, so no bit is ever set again.
@@ -254,7 +254,7 @@ impl Entry {
     /// can make one.
     #[inline]
     pub(super) fn is_shared(&self) -> bool {
-        // Relaxed: whoever made a reference gave up `HANDLE` afterwards, and we have seen that.
+        // Relaxed: whoever made a reference gave up `HANDLE` afterwards, and we have seen `HANDLE` clear.
         self.header().refs.load(Relaxed) > 1
     }
 
@@ -296,8 +296,8 @@ impl Entry {
         Kind(self.task().type_id as usize)
     }
 
-    /// Always a shard of the same engine. It only changes as the entry goes into a cell, so it stays
-    /// as it is for whoever owns `INBOX`. Relaxed: the state word orders it for that owner.
+    /// The entry's shard, which always belongs to the same engine. The home changes only as the entry goes
+    /// into a cell, so it is fixed for the owner of `INBOX`. Relaxed: the state word orders the write.
     #[inline]
     pub(crate) fn home(&self) -> Home {
         Home(self.header().home.load(Relaxed))

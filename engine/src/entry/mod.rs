@@ -1,5 +1,9 @@
 //! One timer's life, in one allocation.
 //!
+//! An *entry* is a task or an alarm. A new entry waits in a *cell* of its thread's segment, until a shard
+//! *sorts* it into a timing wheel. A *notice* is a sorted entry that has been pushed onto its shard's
+//! inbox, to say that it has changed. Read [`state`] first, and then [`cells`].
+//!
 //! # Who keeps an entry alive
 //!
 //! | Owner | Mark | What it is |
@@ -9,15 +13,15 @@
 //! | [`Unsorted`] or [`Held`] | `SHARD` bit | in a cell, in a wheel, due, or being run |
 //! | [`Reference`] | one of `refs` | a `TimerHandle`, or the engine for a moment |
 //!
-//! The three bits together count as one of `refs`. Whoever lets go last frees the entry. That runs
+//! The three bits together count as one of `refs`. Whoever lets go last frees the entry. Freeing runs
 //! no user code, because the closure, the result and the waker are gone by then.
 //!
 //! # Who may touch what
 //!
-//! - The state word: anybody, atomically. Every race is settled by one CAS on it.
-//! - The link and the place of an unsorted entry: whoever ends that phase. See [`cells`].
-//! - The link of any other: the [`Queued`].
-//! - The place of any other: whoever holds the lock of the entry's shard.
+//! - The state word: anybody, atomically. Every race is settled by one CAS on this word.
+//! - The link and the place of an unsorted entry: whoever ends the phase `Unsorted`. See [`cells`].
+//! - The link of any other entry: the [`Queued`].
+//! - The place of any other entry: whoever holds the lock of the entry's shard.
 //! - The closure: whoever ended the entry's wait, to run it or to drop it.
 //! - The result: the handle, or the runner if the handle is gone when the run ends.
 //! - The waker: see [`waiter`].

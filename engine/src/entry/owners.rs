@@ -5,10 +5,10 @@ use super::state::{INBOX, Phase, SHARD};
 use std::mem;
 use std::ptr::NonNull;
 
-/// Owns the `INBOX` bit, and with it the link.
+/// Owns the `INBOX` bit, and so the entry's link.
 pub(crate) struct Queued(pub(super) Entry);
 
-/// Owns the `SHARD` bit. Dropping it while the entry still waits would lose the timer.
+/// Owns the `SHARD` bit. Dropping this while the entry still waits would lose the timer.
 pub(crate) struct Held(pub(super) Entry);
 
 /// Owns one reference.
@@ -18,7 +18,7 @@ pub(crate) struct Reference(pub(super) Entry);
 pub(crate) enum Found {
     /// A timer to insert.
     Entry(Held),
-    /// What is left of one that is not. Dropping it may free the entry.
+    /// A cancelled or finished entry. Dropping this reference may free the entry.
     Leftover(Reference),
 }
 
@@ -63,10 +63,13 @@ unsafe impl Node for Queued {
 }
 
 impl Queued {
-    /// Leaves the inbox. `sorted` is the same entry, if the shard had it in a wheel.
+    /// Leaves the inbox. `sorted` is the same entry, if the shard has just taken it out of the wheel.
     ///
-    /// The entry is not for the shard to insert if it has been cancelled, or if it is due and has left
-    /// the wheel. The thread that starts it will then see what has changed.
+    /// One CAS clears `INBOX` and reads the phase. So a change either is seen here, or finds the flag
+    /// clear and posts a new notice, and none is lost in between.
+    ///
+    /// The shard gets no entry to insert if the timer has been cancelled. Nor does it if a due task has
+    /// left the wheel, which guards against a second run: the thread that starts the task sees the change.
     #[inline]
     pub(crate) fn arrive(self, sorted: Option<Held>) -> Option<Found> {
         assert!(sorted.as_ref().is_none_or(|held| held.0.0 == self.0.0));

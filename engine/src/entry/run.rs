@@ -25,7 +25,7 @@ pub(crate) trait Host {
 pub(crate) enum StartOutcome {
     Once(OnceRun),
     Repeating(RepeatingRun),
-    /// It was reset to later after it left the wheel, or the host has not confirmed its deadline.
+    /// The task was reset to later after it left the wheel, or the host has not confirmed its deadline.
     Early(Requeue),
     Cancelled,
 }
@@ -48,7 +48,7 @@ pub(crate) struct RepeatingRun(Held, Deadline);
 /// What follows a run of a repeating task.
 pub(crate) enum Conclusion {
     Again(Requeue),
-    /// It ended by itself.
+    /// The task has ended by itself.
     Ended(Ending),
     Cancelled(Ending),
 }
@@ -59,6 +59,9 @@ pub(crate) struct Ending(Held, Phase);
 
 impl Held {
     /// The CAS that decides between firing and a `cancel` or `reset`. `now` has passed.
+    ///
+    /// The CAS reads the deadline and ends the phase `Waiting` at once, which guards against an early run
+    /// after a `reset`, and against a run after a `cancel` that has returned true.
     #[inline]
     pub(crate) fn start(self, now: Moment, clock: &Clock, host: &impl Host) -> StartOutcome {
         let repeats = self.entry_type() == EntryType::Repeating;
@@ -68,7 +71,7 @@ impl Held {
             if !state.is(Phase::Waiting) {
                 return None;
             }
-            // A repeating task can still be cancelled in its run, so it checks an estimate there.
+            // A repeating task can still be cancelled in its run, so it checks an estimate in the run.
             may_start = (state.deadline() <= now || state.deadline() <= clock.moment())
                 && (repeats || !state.has(ESTIMATE) || host.confirms(self.basis()));
             if may_start {
@@ -104,7 +107,7 @@ impl OnceRun {
         };
         let context = RunContext { clock, panics: host.panics() };
         let mut phase = None;
-        // SAFETY: `start` made the closure ours, and this consumes that right.
+        // SAFETY: `start` made the closure ours, and this call consumes the right to it.
         host.enter(&self.0, || phase = Some(unsafe { run(&self.0, context) }));
         Ending(self.0, phase.expect("the host runs the task"))
     }
@@ -151,7 +154,7 @@ impl RepeatingRun {
             return Conclusion::Again(held.requeued(entry, before));
         }
 
-        // SAFETY: the closure is still there, and in `Running` or `Stopping` it is the runner's.
+        // SAFETY: the closure is still there, and belongs to the runner in `Running` or `Stopping`.
         panics.contain(|| unsafe { (held.task().drop_body)(&held) });
         match (update, action) {
             (Ok(_), NextAction::Fail(panic)) => {

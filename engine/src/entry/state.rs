@@ -1,7 +1,7 @@
 //! The state word: `deadline:54 | flags:6 | phase:4`.
 //!
 //! The deadline shares the word with the phase so that `reset` and firing are CASes on the same
-//! word. If it were in a second word, `reset` could return true while the old deadline fires.
+//! word. If the deadline were in a second word, `reset` could return true while the old deadline fires.
 //!
 //! # Which flags go together
 //!
@@ -47,7 +47,8 @@ pub(super) struct Flags(u64);
 
 /// The `Timer` or `Sleep` exists.
 pub(super) const HANDLE: Flags = Flags(1 << 4);
-/// The shard will look at the entry. Whoever sets this pushes it, so it is in the inbox only once.
+/// The shard will look at the entry. Only the thread that sets this flag pushes the entry, which guards
+/// against one link being in an inbox twice.
 pub(super) const INBOX: Flags = Flags(1 << 5);
 /// A cell, a wheel, a queue of due tasks or a running thread has the entry.
 pub(super) const SHARD: Flags = Flags(1 << 6);
@@ -177,7 +178,7 @@ impl Sub<Flags> for State {
     }
 }
 
-/// The word itself.
+/// The state word.
 ///
 /// Each write hands something over (the closure, the result, the waker, the link or the memory) and
 /// each read may be the one that receives it. So writes release and reads acquire, throughout.
@@ -200,13 +201,13 @@ impl AtomicState {
         State(self.0.load(Relaxed))
     }
 
-    /// Reads by writing. So for any other write, either this sees it, or its thread sees all that
-    /// this thread did before. Only the deadline is used, so there is nothing to acquire.
+    /// Reads by writing, which orders this call against every other write: either the call sees that
+    /// write, or the writer sees all that this thread did before. Only the deadline is used, so there is nothing to acquire.
     pub(super) fn rendezvous(&self) -> State {
         State(self.0.fetch_add(0, Release))
     }
 
-    /// Applies `change` atomically. Returns the state that it was applied to, or that it refused.
+    /// Applies `change` atomically. Returns the old state, as an error if `change` has refused it.
     #[inline]
     pub(super) fn update(
         &self,

@@ -11,11 +11,11 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 
-/// The closure, and later what came of it, in the same place. The phase tells which.
+/// The closure, and later its result or its panic, in the same place. The phase tells which.
 union Payload<B, T> {
     body: ManuallyDrop<B>,
     result: ManuallyDrop<T>,
-    /// Boxed, so that it does not make the entry of a one-word closure any bigger.
+    /// Boxed, so that a panic does not make the entry of a one-word closure any bigger.
     panic: ManuallyDrop<Box<Panic>>,
 }
 
@@ -170,12 +170,12 @@ impl<R: Repeat> Unconfirmed<R, ()> {
 
 impl<B, T> Unconfirmed<B, T> {
     /// Cancels the task and returns its body. Returns the handle if a shard was quicker: a task that
-    /// it has sorted may have run by now, and so counts as accepted.
+    /// the shard has sorted may have run by now, and so counts as accepted.
     pub(crate) fn withdraw(self) -> Result<B, Joiner<T>> {
         if self.handle.cancel_unsorted().map(mem::forget).is_none() {
             return Err(self.handle);
         }
-        // SAFETY: the cancel made the body ours, and forgetting it left the body in place.
+        // SAFETY: the cancel made the body ours, and forgetting the cancellation left the body in place.
         Ok(unsafe { (self.take_body)(&self.handle) })
     }
 }

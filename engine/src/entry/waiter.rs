@@ -1,7 +1,7 @@
 //! The waker of whoever waits for an entry.
 //!
-//! While `WAITER` is clear, the slot is empty and the handle may write it. While it is set, the slot
-//! is only read, and the waker belongs to whoever finishes the entry. The handle gets it back by
+//! While `WAITER` is clear, the slot is empty and the handle may write it. While the flag is set, the slot
+//! is only read, and the waker belongs to whoever finishes the entry. The handle gets the waker back by
 //! clearing `WAITER`, which fails once the entry is finished.
 
 use super::layout::Entry;

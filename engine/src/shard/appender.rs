@@ -18,12 +18,12 @@ const CLASSES: usize = if MODEL { 1 } else { 12 };
 const SHORTEST_CLASS_BITS: u32 = 10;
 
 /// A thread that fills a segment within this time spreads its new segments over all the shards, so that
-/// every worker fires a share. That is 500,000 timers a second. At a lower rate one worker keeps up,
+/// every worker fires a share. The rate is then 500,000 timers a second. At a lower rate one worker keeps up,
 /// and several would only wake more often.
 const BUSY: Duration = Duration::from_micros(250);
 
 /// The shard has refused the segment, and will not look at it again. The last timer is still in its
-/// cell. Its caller must try to cancel it before dropping this.
+/// cell, and the caller must try to cancel that timer before dropping this value.
 #[must_use]
 pub(super) struct Refused {
     segment: Arc<Segment>,
@@ -32,7 +32,7 @@ pub(super) struct Refused {
 
 impl Drop for Refused {
     /// Another thread's cancel or reset may have come first, and still be on its way to the cell. So
-    /// we take the sorter's part, which keeps the cells alive for that thread.
+    /// we take the sorter's part, which keeps the cells alive for the other thread.
     fn drop(&mut self) {
         let Self { segment, cell } = self;
         // SAFETY: this thread has filled the cell, and fills no more of this segment.
@@ -55,15 +55,15 @@ struct Open {
     segment: Arc<Segment>,
     /// How many of its cells have been filled.
     len: usize,
-    /// By when we have asked the shard to take it from the inbox, since we last pushed it.
+    /// The earliest turn that this thread has requested since it last pushed the segment.
     requested: Moment,
-    /// No later than when it got its first timer.
+    /// No later than when the segment got its first timer.
     opened_at: Moment,
 }
 
 pub(super) struct Appender {
     open: [Option<Open>; CLASSES],
-    /// The time of the last push or full segment. It is close enough to the present to choose a class.
+    /// The time of the last push or full segment, which is close enough to the present to choose a class.
     recent: Moment,
     full: std::sync::Arc<FullSegments>,
     pub(super) target: Destination,
@@ -98,8 +98,8 @@ impl Appender {
     ) -> Result<(), Refused> {
         let class = self.class_of(deadline);
         let Open { segment, len, .. } = self.open(class, shards);
-        // SAFETY: this cell is empty, and not published yet. The shard sorts the segment before it lets
-        // go of it, and if it never gets it, `Refused` keeps it.
+        // SAFETY: this cell is empty, and not published yet. The shard sorts a segment before it lets go
+        // of the cells. If the shard refuses the segment, `Refused` keeps the cells.
         unsafe { Cells::insert(&segment.cells, *len, entry, shards[segment.shard].home()) };
         self.publish(class, shards, deadline, limit)
     }
@@ -129,7 +129,7 @@ impl Appender {
         for Open { segment, .. } in self.open.iter_mut().filter_map(Option::take) {
             let shard = &shards[segment.shard];
             if segment.close(self.recent) == Push::Needed {
-                // SAFETY: that has given us the right to the link. If the shard is sealed, it has
+                // SAFETY: setting `QUEUED` has given us the right to the link. A sealed shard has
                 // sorted every timer in the segment.
                 unsafe { shard.inboxes.segments.push(segment, Gate::Closed) };
             }
@@ -182,7 +182,9 @@ impl Appender {
         self.announce(class, shards, deadline, limit)
     }
 
-    /// The same for a cell that makes the segment more urgent than the shard thinks it is.
+    /// Publishes a cell that fills the segment or has its earliest deadline, and tells the shard.
+    ///
+    /// The push comes before the request, so that a turn which the request causes finds the segment.
     #[inline(never)]
     fn announce(
         &mut self,
@@ -204,10 +206,10 @@ impl Appender {
             closed_at.map_or(earliest, |closed_at| Urgency { earliest, closed_at }.first_look());
         if segment.publish_earlier(earliest, closed_at) == Push::Needed {
             requested = Moment::NEVER;
-            // SAFETY: that has given us the right to the link.
+            // SAFETY: setting `QUEUED` has given us the right to the link.
             match unsafe { shard.inboxes.segments.push(Arc::clone(&segment), limit) } {
                 None => return Err(Refused { segment, cell: len - 1 }),
-                // A shutdown may not keep the timer, and must not wait for its deadline to see that.
+                // A shutdown may not keep the timer, and must not wait for the deadline to find out.
                 Some(pushed) if pushed.gate == Gate::Closed => needed_at = Moment::ZERO,
                 Some(_) => self.recent = shard.common.clock.moment(),
             }

@@ -1,4 +1,4 @@
-//! What the shards under one supervisor share. Producers only read it, unless a capacity is set.
+//! What the shards under one supervisor share. Producers only read this state, unless a capacity is set.
 
 use super::counters::{Counters, Histogram, Totals};
 use super::parker::Parker;
@@ -28,7 +28,7 @@ pub(crate) struct Common {
     routes: BTreeMap<usize, usize>,
     /// How many threads have been given a shard.
     producers: AtomicUsize,
-    /// Set just before the inboxes close. Relaxed: a thread that must see it has acquired it through
+    /// Set just before the inboxes close. Relaxed: a thread that must see the flag has acquired it through
     /// an inbox or an entry's state.
     closed: AtomicBool,
     /// What [`os::forks`] said in the process that has the engine's threads.
@@ -65,7 +65,7 @@ impl Common {
         Self { counters, ..Self::new(clock, Order::Loose, None, BTreeMap::new()) }
     }
 
-    /// The index of the shard for a thread's next segment: that of the worker that is pinned to its
+    /// The index of the shard for a thread's next segment: the shard of the worker that is pinned to its
     /// core, if there is one. Otherwise the threads take the shards in turn, and each keeps its `own`,
     /// so that its timers wake one worker and not several.
     pub(super) fn choose_shard(&self, own: &mut Option<usize>, shards: usize) -> usize {

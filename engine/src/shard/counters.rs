@@ -1,13 +1,13 @@
 //! Counts of timers. Each thread has its own, so counting takes no read-modify-write.
 //!
-//! They only grow. A reader goes through the threads one by one, and could otherwise see a count
+//! The counts only grow. A reader goes through the threads one by one, and could otherwise see a count
 //! taken back in one record and miss it in another.
 
 use crate::entry::EntryType;
 use crate::sync::{AtomicU64, MODEL, Registry};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// Only the thread that has registered it writes it.
+/// Only the thread that has registered the counter writes to it.
 #[derive(Default)]
 pub(super) struct Counter(AtomicU64);
 

@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::{mem, ptr};
 
-/// What an inbox still takes. It only ever moves down this list.
+/// What an inbox still takes. A gate only ever moves down this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Gate {
     Open,
@@ -86,10 +86,10 @@ impl Inbox<Queued> {
     }
 }
 
-/// What was taken from an inbox, newest first. It leaks what is left in it when it is dropped.
+/// What was taken from an inbox, newest first. Dropping a batch leaks the nodes that are left.
 pub(super) struct Batch<T>(RawLink, PhantomData<T>);
 
-// SAFETY: it stands for a sequence of `T`.
+// SAFETY: a batch stands for a sequence of `T`.
 unsafe impl<T: Send> Send for Batch<T> {}
 
 impl<T> Batch<T> {

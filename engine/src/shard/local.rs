@@ -1,11 +1,11 @@
 //! How a thread finds its [`Producer`] for an engine.
 //!
-//! A thread keeps one for each engine that it uses, and each keeps that engine's shards alive. Those
-//! of an engine that has stopped are empty, and go when the thread ends or meets another engine.
+//! A thread keeps a producer for each engine that it uses, and the producer keeps the engine's shards alive.
+//! The shards of a stopped engine are empty, and go when the thread ends or meets another engine.
 //!
-//! A task's handle has only the address of a shard, and may outlive it. If that address lies among
-//! the shards of one of the thread's producers, all is well. Otherwise the thread pins the epoch
-//! collector. An engine [`retire`]s its shards through that collector, and only after every task has
+//! A task's handle has only the address of a shard, and may outlive the shard. If the address lies among
+//! the shards of one of the thread's producers, the shard is alive. Otherwise the thread pins the epoch
+//! collector. An engine [`retire`]s its shards through the collector, and only after every task has
 //! finished. So a thread that pins, and then sees the task unfinished, may follow the address.
 
 use super::producer::Producer;
@@ -21,7 +21,7 @@ type Current = ManuallyDrop<Box<Producer>>;
 
 thread_local! {
     /// The producer that the thread used last. A thread-local with no destructor is quicker to reach,
-    /// so `OTHERS` drops this one too.
+    /// so the destructor of `OTHERS` drops this producer too.
     static CURRENT: Cell<Option<Current>> = const { Cell::new(None) };
     static OTHERS: Others = const { Others(Cell::new(Vec::new())) };
 }
@@ -47,7 +47,7 @@ impl ShardsHandle {
         Self(Arc::new(OwnLine(shards)))
     }
 
-    /// Drops it, or leaves it for the calling thread's next future.
+    /// Drops the handle, or leaves it for the calling thread's next future.
     #[inline]
     pub(crate) fn recycle(self) {
         with_producer(self[0].home(), || None, |producer| producer.keep_spare(self));
@@ -83,7 +83,7 @@ pub(crate) fn reset(task: &Entry, deadline: impl FnOnce(&Clock) -> Moment) -> bo
 
 /// Gives up an engine's shards. Every task of theirs must have finished.
 pub(crate) fn retire(shards: Arc<Shards>) {
-    // No engine has this address, so it only drops the calling thread's producers for stopped ones.
+    // No engine has this address, so the call only drops the calling thread's producers for stopped ones.
     with_producer(Home(std::ptr::null()), || None, |_| ());
     epoch::retire(shards);
 }
@@ -99,7 +99,7 @@ impl Shard {
 /// `None` if the task has finished.
 #[inline(always)]
 fn with_producer_of<R>(task: &Entry, visit: impl FnOnce(&mut Producer) -> R) -> Option<R> {
-    // The address in a finished task may be that of a newer engine's shard by now.
+    // The address in a finished task may belong to a newer engine's shard by now.
     if task.is_finished() {
         return None;
     }
@@ -130,7 +130,7 @@ fn with_producer<R>(
 
 #[inline(always)]
 fn put_back(producer: Current) {
-    // There is one if the allocator, or the driver of a simulated clock, has set a timer meanwhile.
+    // Another producer is there if the allocator, or the driver of a simulated clock, has set a timer meanwhile.
     if let Some(nested) = CURRENT.with(|place| place.replace(Some(producer))) {
         discard(nested);
     }

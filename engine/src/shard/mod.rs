@@ -7,11 +7,14 @@
 //! cancel or reset of a sorted timer ─▶ inbox ────────────────────┴── a repeating task ◀─┘
 //! ```
 //!
-//! A *producer* is a thread in its role of setting, moving and cancelling timers. It never waits for
-//! another thread, and no thread ever waits for it or counts on it to finish a step.
+//! A *producer* is a thread in its role of setting, moving and cancelling timers. A producer never waits
+//! for another thread, and no thread ever waits for a producer or counts on one to finish a step.
 //!
-//! A shard starts no threads. Its lock is never held while user code runs, and that includes
-//! destructors and wakers.
+//! A *turn* is one bounded round of a shard's work. A pool's workers or a driver take the turns, and
+//! [`wake`] explains how they learn when.
+//!
+//! A shard starts no threads. Its lock is never held while user code runs, not even a destructor or a
+//! waker.
 
 #[allow(unsafe_code, reason = "fills cells and pushes segments")]
 mod appender;
@@ -89,18 +92,18 @@ pub(crate) struct Shard {
     shards: Weak<Shards>,
 }
 
-/// The producer side. There are three, so that no urgent news waits behind a flood of cancels.
+/// The producer side. There are three inboxes, so that no urgent news waits behind a flood of cancels.
 struct Inboxes {
     /// Segments that are to be sorted sooner than the shard thinks.
     segments: Inbox<Arc<Segment>>,
     /// Sorted timers that were reset to earlier.
     moved: Inbox<Queued>,
-    /// Sorted timers that were cancelled. Only their memory depends on this one.
+    /// Sorted timers that were cancelled. Only their memory depends on this inbox.
     cancelled: Inbox<Queued>,
 }
 
 struct Locked {
-    /// What the inboxes are left with each time that they are taken.
+    /// The gate that each inbox gets whenever the shard takes its contents.
     gate: Gate,
     unsorted: UnsortedSegments,
     timers: SortedTimers,

@@ -6,9 +6,9 @@
 //!
 //! # A producer that stops halfway
 //!
-//! No producer takes another's word for it that the sleeper is being woken. It makes the system call
-//! even if another is about to, and only a call that has returned spares the others theirs. That is
-//! why this is not std's `unpark`.
+//! No producer takes another's word for it that the sleeper is being woken. Each makes the system call
+//! even if another is about to, and only a call that has returned spares the others theirs. With std's
+//! `unpark`, one preempted producer would delay the timers of all.
 
 use crate::clock::Moment;
 use crate::sync::{AtomicU64, Futex, fence};
@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-/// The low bits of a parker's word. The others count the sleeps, so that a slow producer cannot take
+/// The low bits of a parker's word. The other bits count the sleeps, so that a slow producer cannot take
 /// one sleep for another.
 const STATE_MASK: u32 = 0b11;
 const AWAKE: u32 = 0;
@@ -38,7 +38,7 @@ pub(crate) struct Parker {
 pub(crate) enum Wakeup {
     /// The timeout has passed, or the system has woken the thread for no reason.
     Timeout,
-    /// It was unparked, or its second look found a reason to stay awake.
+    /// The thread was unparked, or its second look found a reason to stay awake.
     Early,
 }
 
@@ -54,7 +54,7 @@ impl Parker {
     }
 
     /// Sleeps for `timeout`, which ends by `until`, unless `second_look` finds a reason not to.
-    /// Whoever changes what that looks at must unpark afterwards.
+    /// Whoever changes what `second_look` reads must unpark afterwards.
     pub(crate) fn park(
         &self,
         until: Moment,

@@ -30,7 +30,7 @@ pub(super) struct Producer {
     addresses: Range<usize>,
     pub(super) common: Arc<Common>,
     shards: ShardsHandle,
-    /// The handle of a future that has been dropped, which saves the next one two atomic operations.
+    /// The handle of a future that has been dropped, which saves the next future two atomic operations.
     spare: Option<ShardsHandle>,
 }
 
@@ -71,7 +71,7 @@ impl Shards {
         allocate: impl FnOnce(B, Timing) -> (Unconfirmed<B, T>, Unsorted),
     ) -> Result<Joiner<T>, (Refusal, B)> {
         // The inbox decides the race with a shutdown. But an alarm or a reset may push this thread's
-        // segment onto a closed inbox, and a task behind them needs no push. This check refuses that
+        // segment onto a closed inbox, and a task behind them needs no push. This check refuses such a
         // task, because the earlier push has acquired the flag.
         if self.common.is_closed() || self.common.is_inherited() {
             return Err((Refusal::Closed, body));
@@ -144,7 +144,7 @@ impl Shards {
         Some(alarm)
     }
 
-    /// Cancels an alarm, and returns its waker unless that has been called.
+    /// Cancels an alarm, and returns its waker unless the waker has been called.
     #[inline]
     pub(crate) fn disarm(&self, alarm: Alarm) -> Option<Waker> {
         if alarm.is_finished() {
@@ -208,7 +208,7 @@ impl Producer {
         let (cancellation, notice) = entry.cancel()?;
         if let Some(notice) = notice {
             let shard = &self.shards[self.index_of(&notice)];
-            // A sealed shard has let go of the entry already, and needs no news of it.
+            // A sealed shard has let go of the entry already, and needs no notice.
             shard.post(&shard.inboxes.cancelled, notice);
         }
         self.count_end(entry.entry_type(), |counters| &counters.cancelled);
@@ -231,16 +231,16 @@ impl Producer {
             common.unreserve();
         }
         how(&self.counters)[entry_type as usize].add(1);
-        // Without a fence this can miss a shutdown that begins just now. The watchdog allows for that.
+        // Without a fence this can miss a shutdown that begins just now, so the watchdog keeps looking.
         if is_task && common.is_closed() {
             common.supervisor.unpark();
         }
     }
 
-    /// Tells the shard of a reset, if it must know.
+    /// Tells the shard of a reset, if the shard must know.
     ///
     /// An alarm that a sealed shard turns away is cancelled, so that its task moves it elsewhere.
-    /// Dropping that cancellation runs user code.
+    /// Dropping the cancellation runs user code.
     #[inline(always)]
     pub(super) fn follow_up<'a>(
         &mut self,
@@ -278,7 +278,7 @@ impl Shard {
         match notice.map(|notice| self.post(&self.inboxes.moved, notice)) {
             Some(None) => return false,
             Some(Some(Pushed { gate: Gate::Closed, .. })) => self.request(Moment::ZERO),
-            // A second reset may have come between our CAS and our push. It left the push to us, and
+            // A second reset may have come between our CAS and our push. The second left the push to us, and
             // its request may have been used up on an empty inbox. So ask for the deadline as it is now.
             _ => self.request(entry.settled_deadline()),
         }

@@ -10,11 +10,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const CAPACITY: usize = if MODEL { 2 } else { BATCH };
 
 /// A shard has two ready queues. A thief that shared the worker's for tiny tasks would spend longer on
-/// their cache line than on the tasks, so it fills the other one for itself. Any thread may take from either.
+/// their cache line than on the tasks, so the thief fills a second queue for itself. Any thread may take from either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
     Main,
-    /// It is filled only when it is empty, so no task waits there behind later ones.
+    /// This queue is filled only when it is empty, so no task waits there behind later ones.
     Stolen,
 }
 
@@ -22,13 +22,13 @@ pub(crate) enum Side {
 pub(super) struct ReadyQueue {
     taken: AtomicU64,
     filled: AtomicU64,
-    /// When it was last filled from empty. Relaxed: it only tells the watchdog how long to wait.
+    /// When the queue was last filled from empty. Relaxed: the time only tells the watchdog how long to wait.
     since: AtomicU64,
-    /// Relaxed: the counters order these. A taker may read a stale cell, but then its CAS fails.
+    /// Relaxed: the counters order the cells. A taker may read a stale cell, but then its CAS fails.
     cells: [AtomicPtr<()>; CAPACITY],
 }
 
-/// The right to fill a queue. There is one for each, kept under the shard's lock.
+/// The right to fill a queue. Each queue has one, kept under the shard's lock.
 pub(super) struct Filler {
     filled: u64,
     /// Cells before this one are known to be free.
@@ -81,7 +81,7 @@ impl ReadyQueue {
         None
     }
 
-    /// Relaxed: nothing is read on the strength of it.
+    /// Relaxed: nothing is read on the strength of the length.
     #[inline]
     pub(super) fn len(&self) -> usize {
         let taken = self.taken.load(Relaxed);
@@ -92,7 +92,7 @@ impl ReadyQueue {
         self.len() == 0
     }
 
-    /// Never, if it is empty.
+    /// Since when tasks have waited in the queue. Never, if it is empty.
     pub(super) fn waiting_since(&self) -> Moment {
         if self.is_empty() { Moment::NEVER } else { Moment::from_micros(self.since.load(Relaxed)) }
     }

@@ -19,7 +19,7 @@ pub(super) struct FullSegments(Mutex<List>);
 struct List {
     /// Oldest first, each with the time by which its shard was asked to look at it.
     segments: VecDeque<(Weak<Segment>, Moment)>,
-    /// How many segments have been freed since the list was last cleared of such.
+    /// How many segments have been freed since the list last dropped its dead references.
     freed: usize,
 }
 
@@ -47,8 +47,8 @@ impl FullSegments {
         None
     }
 
-    /// A weak reference keeps its segment's allocation, and with that a page of the heap. The thread may
-    /// never set a timer again, so whoever frees the segments lets go of those references.
+    /// A weak reference keeps its segment's allocation, and so a page of the heap. The thread may
+    /// never set a timer again, so whoever frees the segments lets go of the weak references.
     pub(super) fn note_a_free(&self) {
         let Ok(mut list) = self.0.try_lock() else { return };
         let List { segments, freed } = &mut *list;

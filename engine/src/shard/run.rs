@@ -76,7 +76,7 @@ impl Shard {
 
     fn requeue(&self, Requeue { entry, notice }: Requeue, host: &impl Host) {
         if let Some(notice) = notice {
-            // Not through the inbox, where it could wait behind a million resets.
+            // Not through the inbox, where the task could wait behind a million resets.
             self.with_locked(|locked| locked.timers.receive(notice));
         }
         // A reset may have posted the notice during the run. And in virtual time, a run that is
@@ -92,7 +92,7 @@ impl Shard {
         self.with_producer(|producer| producer.count_end(entry_type, |counters| &counters.expired));
     }
 
-    /// This comes before the outcome, so that `join` implies it. `lateness` is in microseconds.
+    /// The count comes before the outcome, so that `stats` shows a run that `join` has seen. `lateness` is in microseconds.
     #[inline]
     fn count_run(&self, returned: bool, lateness: u64) {
         self.with_producer(|producer| {

@@ -1,13 +1,16 @@
 //! A segment: the cells that one thread appends its new timers to.
 //!
-//! Most timeouts are cancelled soon after they are set. Those never leave their segment, and cost the
+//! Most timeouts are cancelled soon after they are set. Such timers never leave their segment, and cost the
 //! shard nothing. The shard sorts a segment into its wheels only when it must: see
 //! [`urgency`](super::urgency).
 //!
 //! The [`Appender`](super::appender::Appender) and the shard meet in one word, `earliest:54 | flags:3 | len:7`. The appender
 //! raises `len` and lowers `earliest`. The shard sorts the first `len` cells and sets `earliest` back
-//! to never. So the first append after a sort lowers `earliest` again. An append that does so pushes
-//! the segment onto the shard's inbox, unless it is there already. Hence this invariant:
+//! to never. So the first append after a sort lowers `earliest` again. An append that lowers `earliest`
+//! pushes the segment onto the shard's inbox, unless the segment is there already. An append that leaves
+//! `earliest` alone needs no push, because the shard will sort the segment by then, with the new cell.
+//! Both fields are in one word so that no sort can come between the append and its look at `earliest`.
+//! Hence this invariant:
 //!
 //! **Once an append has returned, its segment is known to the shard, or its push has been refused.**
 //!
@@ -22,9 +25,9 @@ use crate::sync::{Arc, AtomicU64, UnsafeCell};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-/// The segment is in the inbox, or on its way there. Whoever sets this has the right to the link.
+/// The segment is in the inbox, or on its way there. Whoever sets this flag has the right to the link.
 const QUEUED: u64 = 1 << 7;
-/// The shard has begun to sort it, so its cells are never filled again.
+/// The shard has begun to sort the segment, so its cells are never filled again.
 const SORTED: u64 = 1 << 8;
 const LEN_MASK: u64 = QUEUED - 1;
 const EARLIEST_SHIFT: u32 = u64::BITS - Moment::BITS;
@@ -51,14 +54,15 @@ impl Control {
 
 pub(super) struct Segment {
     control: AtomicU64,
-    /// When it got its last timer, or never while it may get more. Relaxed: the CAS on `control` that follows publishes it.
+    /// When the segment got its last timer, or never while it may get more. Relaxed: the CAS on `control`
+    /// that follows publishes the time.
     closed_at: AtomicU64,
     link: UnsafeCell<RawLink>,
-    /// Apart from the rest, so that a thread's list of old segments does not keep them.
+    /// A separate allocation, so that a weak reference to an old segment does not keep its cells.
     pub(super) cells: Arc<Cells>,
     /// The index of its shard.
     pub(super) shard: usize,
-    /// Where its thread keeps it once it is full.
+    /// The list in which its thread keeps the segment once it is full.
     list: std::sync::Arc<FullSegments>,
 }
 
@@ -115,8 +119,8 @@ impl Segment {
         })
     }
 
-    /// Shows the next cell to the shard, unless its `deadline` is the segment's earliest. In that case
-    /// the caller must use [`publish_earlier`](Self::publish_earlier).
+    /// Shows the next cell to the shard, unless its `deadline` would be the segment's earliest. Then
+    /// this returns false, and the caller must use [`publish_earlier`](Self::publish_earlier).
     #[inline]
     pub(super) fn try_publish(&self, deadline: Moment) -> bool {
         let append = |control| (Control(control).earliest() <= deadline).then_some(control + 1);
@@ -124,14 +128,14 @@ impl Segment {
         self.control.fetch_update(Release, Relaxed, append).is_ok()
     }
 
-    /// No unsorted timer is due before this. Only the appender lowers it.
+    /// No unsorted timer is due before this. Only the appender lowers the time.
     #[inline]
     pub(super) fn earliest(&self) -> Moment {
         Control(self.control.load(Relaxed)).earliest()
     }
 
     /// Shows the next cell to the shard, along with a new earliest deadline, and with the present if
-    /// that cell is the last.
+    /// the cell is the last.
     pub(super) fn publish_earlier(&self, earliest: Moment, closed_at: Option<Moment>) -> Push {
         if let Some(closed_at) = closed_at {
             self.closed_at.store(closed_at.micros(), Relaxed);
@@ -156,11 +160,11 @@ impl Segment {
         Urgency { earliest, closed_at: Moment::from_micros(self.closed_at.load(Relaxed)) }
     }
 
-    /// Takes the timers that are in it now.
+    /// Takes the timers that are in the segment now.
     pub(super) fn take(&self, each: impl FnMut(Found)) {
         // Acquire: the cells and their entries. Setting every bit of `earliest` makes it never.
         let before = self.control.fetch_or(Control::EMPTY.0 | SORTED, Acquire);
-        // SAFETY: `len` has released those cells, and `SORTED` keeps them from being filled again.
+        // SAFETY: `len` has released the cells below it, and `SORTED` keeps them from being filled again.
         unsafe { Cells::take(&self.cells, 0..(before & LEN_MASK) as usize, each) };
     }
 

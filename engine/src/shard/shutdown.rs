@@ -14,8 +14,8 @@ impl Shard {
         self.inspect(Gate::Closed, |_| ());
     }
 
-    /// Evicts the timers of a closed shard that `keep` does not allow, now and from now on. That
-    /// includes the `due` ones, which were taken from this shard but have not started.
+    /// Evicts the timers of a closed shard that `keep` does not allow, now and from now on. The limit also
+    /// applies to the `due` tasks, which were taken from this shard but have not started.
     pub(crate) fn restrict(&self, keep: Keep, due: impl IntoIterator<Item = Held>) -> Evicted<'_> {
         self.inspect(Gate::Closed, |locked| {
             let ready = std::iter::from_fn(|| self.pop());
@@ -78,7 +78,7 @@ impl Keep {
     }
 }
 
-/// The entries still wait, until one of the methods here is called.
+/// Entries that a shard has turned away. They still wait, until one of the methods here is called.
 #[must_use]
 pub(crate) struct Evicted<'a>(Vec<(&'a Shard, Held)>);
 
@@ -98,7 +98,7 @@ impl<'a> Evicted<'a> {
         salvaged
     }
 
-    /// All have their outcome before the first closure goes, whose destructor may wait for another.
+    /// All entries have their outcome before the first closure goes, whose destructor may wait for another.
     fn end(mut self, panics: &PanicHandler, mut dispose: impl FnMut(Cancellation<'_>)) {
         self.0.sort_by_cached_key(|(_, entry)| (entry.deadline_hint(), entry.sequence()));
         let cancel =

@@ -42,8 +42,8 @@ fn removed(entry: Held) -> Held {
 
 /// What a turn takes out from under the lock, to deal with afterwards.
 ///
-/// That includes whatever may be freed, because an allocator can wait for a preempted producer. Under
-/// the lock that would keep every other thread from taking the shard over.
+/// Whatever may be freed goes here too, because an allocator can wait for a preempted producer. Under
+/// the lock, such a wait would keep every other thread from taking the shard over.
 #[derive(Default)]
 pub(super) struct Aftermath {
     /// Alarms that have left the wheel for good, each with what came of it.
@@ -60,9 +60,10 @@ pub(super) struct SortedTimers {
     in_order: BTreeMap<(Moment, Sequence), Held>,
     keep: Option<Keep>,
     pub(super) aftermath: Aftermath,
-    /// Turned away by `keep`. They are cancelled outside the lock, because that runs user code.
+    /// The entries that `keep` has turned away. They are cancelled outside the lock, because a cancel runs
+    /// user code.
     pub(super) evicted: Vec<Held>,
-    /// The same, for the one-shots that `shutdown_now` will come for.
+    /// The evicted one-shots that `shutdown_now` will come for.
     pub(super) unstarted: Vec<Held>,
 }
 
@@ -161,7 +162,8 @@ impl SortedTimers {
         self.wheel.next_work().min(in_order)
     }
 
-    /// The same once the timers that are due at `now` are gone. It gives up after `budget`.
+    /// What [`next_work`](Self::next_work) will be once the timers that are due at `now` are gone. If
+    /// they exceed `budget`, the answer is too early.
     pub(super) fn next_work_after(&mut self, now: Moment, budget: Budget) -> Moment {
         let mut due = Vec::new();
         self.wheel.expire(now, budget, |entry| due.push(entry));

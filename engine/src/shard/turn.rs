@@ -30,7 +30,7 @@ impl Shard {
         self.turn(lock(&self.locked), Side::Main, now, panics)
     }
 
-    /// The same for either ready queue, unless another thread is at it.
+    /// Takes a turn that fills the ready queue of `side`, unless another thread is taking one.
     pub(crate) fn try_advance(
         &self,
         side: Side,
@@ -66,8 +66,10 @@ impl Shard {
 
         let mut next_work = locked.next_work();
         let is_done = next_work > now;
-        // Raising it to now tells the watchdog that the shard is attended to.
+        // Raising the wake time to now tells the watchdog that the shard is attended to.
         self.raise_wake_time(next_work.max(now));
+        // The raise may have overwritten a producer's request, whose push this second read finds. If work
+        // is left, the wake time is not in the future, and the next turn finds the push.
         if is_done && self.read_inboxes(locked, BATCH, BATCH) {
             next_work = locked.next_work();
         }
@@ -84,7 +86,7 @@ impl Shard {
             self.with_producer(|producer| producer.counters.expired[alarms].add(woken as u64));
         }
         for (alarm, firing) in aftermath.alarms.drain(..) {
-            drop(alarm); // First, so that the thread that has allocated it also frees it.
+            drop(alarm); // First, so that the woken task, which has allocated the alarm, also frees it.
             if let Firing::Fired(waker) = firing {
                 panics.contain(|| waker.wake());
             }
@@ -106,7 +108,7 @@ impl Shard {
             unsorted.receive(segment);
         }
         if *gate != Gate::Open {
-            // Or a shutdown would wait for the sort times, to see which timers it keeps.
+            // Otherwise a shutdown would wait for the sort times, to see which timers it keeps.
             locked.sort(Moment::NEVER, Moment::NEVER, usize::MAX);
         }
         found > 0
@@ -122,7 +124,7 @@ impl Shard {
         result
     }
 
-    /// The same, after every timer that has reached the shard has been sorted.
+    /// Like [`with_locked`](Self::with_locked), after every timer that has reached the shard has been sorted.
     pub(super) fn inspect<R>(&self, gate: Gate, work: impl FnOnce(&mut Locked) -> R) -> R {
         self.with_locked(|locked| {
             self.sort_all(locked, gate);
@@ -172,7 +174,7 @@ impl Shard {
 }
 
 /// Finishes the batch that an earlier turn has left, and then takes the inbox once. Returns how many
-/// notices it has dealt with. If that is below `limit`, nothing that was pushed before is left.
+/// notices it has dealt with. If the count is below `limit`, nothing that was pushed before is left.
 fn read_notices(
     inbox: &Inbox<Queued>,
     gate: Gate,

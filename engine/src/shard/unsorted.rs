@@ -18,13 +18,13 @@ type Position = (Moment, u64);
 #[derive(Clone, Copy)]
 enum Action {
     Sort,
-    /// See whether it is nearly empty. That is never urgent, so no sort waits behind it.
+    /// See whether the segment is nearly empty. A look is never urgent, so no sort waits behind one.
     Look,
 }
 
 #[derive(Default)]
 pub(super) struct UnsortedSegments {
-    /// For each [`Action`], by the time for it.
+    /// For each [`Action`], the segments by the time of that action.
     waiting: [BTreeMap<Position, (Arc<Segment>, Urgency)>; 2],
     /// Where the segment at each address is in `waiting`.
     places: BTreeMap<usize, (Action, Position)>,
@@ -42,7 +42,7 @@ impl UnsortedSegments {
         self.wait((urgency.first_look(), self.arrivals), segment, urgency);
     }
 
-    /// Finds the segments that are to be sorted at `now`. It looks at up to `looks` that are not due.
+    /// Finds the segments that are to be sorted at `now`, and looks at up to `looks` others.
     pub(super) fn review(&mut self, now: Moment, looks: usize) {
         for (next, budget) in [(Action::Sort, usize::MAX), (Action::Look, looks)] {
             for _ in 0..budget {
@@ -60,13 +60,13 @@ impl UnsortedSegments {
         }
     }
 
-    /// Of the segments that are to be sorted now, the one with the earliest deadline, unless that is
+    /// Of the segments that are to be sorted now, the one with the earliest deadline, unless the deadline is
     /// after `limit`.
     pub(super) fn pop(&mut self, limit: Moment) -> Option<Arc<Segment>> {
         self.due.first_entry().filter(|first| first.key().0 <= limit).map(|first| first.remove())
     }
 
-    /// The segment whose time is next, if that is before `limit` and it is nearly empty. The shard
+    /// The segment whose time is next, if the time is before `limit` and the segment is nearly empty. The shard
     /// would otherwise wake for its earliest timer, which has probably been cancelled.
     pub(super) fn pop_nearly_empty(&mut self, limit: Moment) -> Option<Arc<Segment>> {
         let next =
@@ -76,7 +76,7 @@ impl UnsortedSegments {
         self.take_first(next, is_cheap).map(|(_, segment, _)| segment)
     }
 
-    /// When there is next a segment to look at or to sort. No unsorted timer is due before that.
+    /// When there is next a segment to look at or to sort. No unsorted timer is due earlier.
     pub(super) fn next_work(&self) -> Moment {
         let waiting = self.first_time(Action::Sort).min(self.first_time(Action::Look));
         if self.due.is_empty() { waiting } else { Moment::ZERO }
@@ -94,7 +94,7 @@ impl UnsortedSegments {
         self.waiting[next as usize].insert(key, (segment, urgency));
     }
 
-    /// Returns it with its order of arrival.
+    /// Takes the first segment that waits for `next`, if it is wanted, with its order of arrival.
     fn take_first(
         &mut self,
         next: Action,

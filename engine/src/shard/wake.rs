@@ -2,9 +2,9 @@
 //!
 //! # The wake time
 //!
-//! Each shard publishes a *wake time*, by which somebody must advance it. Anybody may lower it. Only a
-//! thread that advances the shard raises it, and that thread then takes the inboxes once more, and
-//! lowers it again for what it finds.
+//! Each shard publishes a *wake time*, by which somebody must take its next turn. Anybody may lower the
+//! wake time. Only a turn raises it, and a raise can overwrite a request that the turn has not seen. So
+//! the turn then takes the inboxes once more, and lowers the wake time again for what it finds.
 //!
 //! A producer pushes first and lowers the wake time second. Push and take are both read-modify-writes
 //! of the inbox's head, so one of them comes first. If the push does, the take finds what was pushed.
@@ -13,7 +13,7 @@
 //! # Who is woken
 //!
 //! A shard may have a worker, which sleeps until the wake time. Every shard has a *supervisor*, which
-//! sleeps until the wake time plus the shard's *grace*. In a pool that is the watchdog, which steps in
+//! sleeps until the wake time plus the shard's *grace*. In a pool the supervisor is the watchdog, which steps in
 //! if the worker has not come. Elsewhere there is no worker, and the supervisor is the driver.
 //!
 //! A producer checks both [`Parker`]s even if the wake time was low enough already, because whoever
@@ -30,7 +30,7 @@ pub(super) struct WakeState {
     time: AtomicU64,
     /// Where the shard's worker sleeps.
     parker: Parker,
-    /// In microseconds. Relaxed: the fences of the supervisor's parker order it.
+    /// In microseconds. Relaxed: the fences of the supervisor's parker order the accesses.
     grace: AtomicU64,
 }
 
@@ -58,7 +58,7 @@ impl Shard {
         self.needed_at().after(self.grace())
     }
 
-    /// Says for how long due work may wait before the supervisor steps in. It is zero at first.
+    /// Says for how long due work may wait before the supervisor steps in. The grace is zero at first.
     #[inline]
     pub(crate) fn set_grace(&self, grace: Duration) {
         let before = self.grace();
@@ -79,7 +79,7 @@ impl Shard {
 
     /// Makes sure that the shard is advanced by `time`.
     pub(super) fn request(&self, time: Moment) {
-        // Relaxed: an inbox or the lock orders these after a raise, and the fence before the parkers.
+        // Relaxed: an inbox or the lock orders these accesses after a raise, and the fence before the parkers.
         if time.micros() < self.wake.time.load(Relaxed) {
             self.wake.time.fetch_min(time.micros(), Relaxed);
             self.common.clock.notify_earlier();
@@ -92,7 +92,7 @@ impl Shard {
     /// Only under the lock, and the caller must take the inboxes afterwards.
     pub(super) fn raise_wake_time(&self, time: Moment) {
         // Release: pairs with `wake_time`. A plain store could lower the time, and then no `request`
-        // would tell those who move a simulated clock.
+        // would tell whoever moves a simulated clock.
         self.wake.time.fetch_max(time.micros(), Release);
     }
 }

@@ -32,7 +32,7 @@ use std::sync::{Arc, OnceLock, Weak};
 pub(crate) enum Mode {
     /// A pool for its tasks and a thread for its futures, which start with it.
     Threads,
-    /// The same, but each starts when it is first needed, and a tokio runtime may fire its own futures.
+    /// The engine has threads, but each starts when it is first needed, and a tokio runtime may fire its own futures.
     Global,
     /// Whoever takes its turns, in real or in virtual time. Tasks and futures share one shard.
     Turns,

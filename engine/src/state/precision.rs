@@ -6,11 +6,11 @@ use std::time::Duration;
 /// How late a timer may be, so that it shares a wake-up with its neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Precision {
-    /// It never waits for its neighbours.
+    /// The timer never waits for its neighbours.
     Exact,
-    /// It is exact while deadlines are sparse.
+    /// The timer is exact while deadlines are sparse.
     Adaptive,
-    /// It waits until its runtime has polled for I/O after the deadline. A driver that cannot tell
+    /// The timer waits until its runtime has polled for I/O after the deadline. A driver that cannot tell
     /// when that is, or that always waits for it, has no shard for this one.
     Polled,
 }

@@ -23,7 +23,7 @@ pub(crate) struct Settings {
     pub(crate) max_threads: usize,
     pub(crate) keep_alive: Duration,
     pub(crate) spin: Duration,
-    /// That of the engine's own scheduler.
+    /// The resolution of the engine's own scheduler.
     pub(crate) resolution: Resolution,
     pub(crate) precision: Precision,
     /// `None` leaves it to whether system calls are filtered when a thread starts.

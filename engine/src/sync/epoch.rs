@@ -12,7 +12,7 @@ thread_local! {
     static HANDLE: LocalHandle = COLLECTOR.register();
 }
 
-/// Builds the collector now, so that no later `pin` waits for another thread to do it.
+/// Builds the collector now, so that no later `pin` waits for another thread to build it.
 pub(crate) fn prepare() {
     LazyLock::force(&COLLECTOR);
 }
@@ -27,7 +27,7 @@ pub(crate) fn pin() -> Guard {
 /// Drops `garbage` once no thread holds a guard from before this call.
 pub(crate) fn retire<T: Send + 'static>(garbage: T) {
     pin().defer(move || drop(garbage));
-    // Each flush moves the epoch by one and garbage waits for two, so this frees it right away
+    // Each flush moves the epoch by one and garbage waits for two, so this frees `garbage` right away
     // unless some thread is pinned. Otherwise a later pin does.
     for _ in 0..3 {
         pin().flush();

@@ -24,7 +24,7 @@ pub(crate) struct Registry<T> {
     owns: PhantomData<Arc<T>>,
 }
 
-/// Relaxed: they only say whether to search.
+/// Relaxed: the counts only say whether to search.
 #[derive(Default)]
 struct Counts {
     records: AtomicUsize,
@@ -34,7 +34,7 @@ struct Counts {
 struct ThreadRecord<T> {
     value: CachePadded<T>,
     in_use: AtomicBool,
-    /// Relaxed: it is only written before the record is published.
+    /// Relaxed: the link is only written before the record is published.
     next: AtomicPtr<ThreadRecord<T>>,
 }
 
@@ -83,7 +83,7 @@ impl<T> Registry<T> {
         record
     }
 
-    /// Every record, those that are free included, always in the same order.
+    /// Every record, free or not, always in the same order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         // SAFETY: records live as long as the list.
         self.records().map(|record| unsafe { &*(*record).value })

@@ -1,7 +1,7 @@
 //! Which slot a deadline belongs to.
 //!
 //! A slot of level `n` is `64^n` units wide. Each level has 128 slots, which span the current slot
-//! of the level above *and the next one*. That second half is what lets a slot cascade a whole
+//! of the level above *and the next one*. The second half is what lets a slot cascade a whole
 //! slot's width before its time.
 
 use super::store::Time;

@@ -5,7 +5,7 @@
 //! until then. A large one *cascades*: its items move to the levels below ahead of time and on a
 //! budget, between the items that fall due meanwhile.
 //!
-//! [`RawWheel`] does all of that in any unit of time, and asks a [`ItemStore`] about its items. [`Wheel`]
+//! [`RawWheel`] works in any unit of time, and asks an [`ItemStore`] about its items. [`Wheel`]
 //! is the same wheel in [`Moment`]s, together with its store.
 
 mod geometry;

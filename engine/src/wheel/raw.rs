@@ -31,7 +31,7 @@ impl Budget {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cascade {
     slot: SlotId,
-    /// When it can begin.
+    /// When the cascade can begin.
     pub(crate) from: Time,
     /// When the slot's first item may be due.
     pub(crate) until: Time,
@@ -162,7 +162,7 @@ impl<T> RawWheel<T> {
         }
     }
 
-    /// No deadline is before this. It is exact until an item is removed or postponed.
+    /// No deadline is before this bound, which is exact until an item is removed or postponed.
     #[inline]
     pub(crate) fn earliest(&self) -> Option<Time> {
         self.first().map(|(earliest, _)| earliest)

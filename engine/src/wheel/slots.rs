@@ -67,7 +67,7 @@ pub(super) struct Slots<T> {
     chunks: Vec<Chunk<T>>,
     /// Unused chunks that still have their cells.
     spare: Vec<ChunkId>,
-    /// Unused chunks that do not.
+    /// Unused chunks whose cells have been freed.
     vacant: Vec<ChunkId>,
 }
 
@@ -86,7 +86,7 @@ impl<T> Slots<T> {
         self.queues[slot.index()].len
     }
 
-    /// Appends `item`, after `record` has been told its place. Returns that place.
+    /// Appends `item`, after `record` has been told its place. Returns the place.
     #[inline(always)] // A call would pass the item through memory, and reading it back stalls.
     pub(super) fn push(&mut self, slot: SlotId, item: T, record: impl FnOnce(&T, Place)) -> Place {
         let SlotQueue { last, len, .. } = self.queues[slot.index()];
@@ -97,7 +97,7 @@ impl<T> Slots<T> {
         record(&item, place);
         let before = self.cell(place).replace(item);
         debug_assert!(before.is_none());
-        // Dropping it would load the cell, only to find it empty.
+        // Dropping `before` would load the cell, only to find it empty.
         mem::forget(before);
         place
     }
@@ -121,7 +121,7 @@ impl<T> Slots<T> {
 
     /// Takes the item at `place`, and tells which slot it was in.
     ///
-    /// Nothing here depends on that item, so a caller that knows it already saves a cache miss.
+    /// Nothing here reads the item, so a caller that knows the item already saves a cache miss.
     #[inline(always)]
     pub(super) fn remove(
         &mut self,
@@ -131,7 +131,7 @@ impl<T> Slots<T> {
         let slot = self.chunk(place.chunk()).slot;
         let SlotQueue { first, len, .. } = self.queues[slot.index()];
         // Timeouts often leave in the order they came, and then nothing needs to move. In a short
-        // queue that would be a branch that is hard to predict, for little gain.
+        // queue the test for that case would be hard to predict, for little gain.
         if len == 1 || (len > CELLS && place == first) {
             return (self.take_first(slot), slot);
         }

@@ -13,7 +13,7 @@ impl Time {
 pub(crate) struct Place(pub(crate) u32);
 
 impl Place {
-    /// The wheel gives out no place from here up, so an item's owner may use those as marks.
+    /// The wheel gives out no place from here up, so an item's owner may use these numbers as marks.
     pub(crate) const LIMIT: u32 = u32::MAX - 63;
 }
 
@@ -22,7 +22,7 @@ pub(crate) trait ItemStore<T> {
     /// Due items this many units apart may come out in either order, which saves sorting them.
     const DISORDER: u64;
 
-    /// May change at any time, so the wheel reads it once for each decision.
+    /// A deadline may change at any time, so the wheel reads it once for each decision.
     ///
     /// A later deadline needs no notice: the wheel looks again before it hands the item out. An
     /// earlier one is only sure to be met once the item has been removed and inserted again.

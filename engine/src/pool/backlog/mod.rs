@@ -40,7 +40,7 @@ pub(super) struct Sighting {
     pub(super) kind: Kind,
     pub(super) so_far: Duration,
     pub(super) origin: Origin,
-    /// It is blocked, or has computed for so long that it may never end.
+    /// The run is blocked, or has computed for so long that it may never end.
     pub(super) is_stuck: bool,
 }
 

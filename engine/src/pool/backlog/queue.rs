@@ -18,14 +18,14 @@ pub(super) struct KindQueue {
     purge_at: usize,
     /// The runs that came from here.
     pub(super) running: usize,
-    /// Those that came straight from a shard, as the watchdog last saw them.
+    /// The runs that came straight from a shard, as the watchdog last saw them.
     pub(super) running_elsewhere: usize,
     /// How many of its runs were stuck, when the watchdog last saw any.
     pub(super) stuck: usize,
     pub(super) length: Mean,
     /// Up to where it has been served, on the clock of fair queueing.
     pub(super) served: Duration,
-    /// It counts only while the kind is a group of its own.
+    /// This limit applies only while the kind is a group of its own.
     pub(super) limit: ThreadLimit,
 }
 

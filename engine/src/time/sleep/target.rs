@@ -13,7 +13,7 @@ const SHORT_TIMEOUT: Duration = Duration::from_micros(900);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Sleep,
-    /// It is worse for it to beat a reply that came in time than to be a millisecond late.
+    /// A timeout had better be a millisecond late than beat a reply that came in time.
     Timeout,
 }
 
