@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 /// A scheduled task: cancel it, move it, or wait for its result with [`join`](Self::join) or `.await`.
 ///
-/// It is one word, and may outlive the engine. Dropping it leaves the task scheduled; use
+/// It is one pointer, and may outlive the engine. Dropping it leaves the task scheduled; use
 /// [`cancel_on_drop`](Self::cancel_on_drop) for the opposite.
 ///
 /// ```
@@ -28,9 +28,11 @@ use std::time::{Duration, Instant};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "the task stays scheduled: join it, keep this to cancel it, or call `detach`"]
+#[repr(transparent)]
 pub struct Timer<T>(pub(crate) Joiner<T>);
 
-/// Cancels and resets a task, like its [`Timer`], but can be cloned and has no result.
+/// Cancels and resets a task, like its [`Timer`], but can be cloned and has no result. Two handles are
+/// equal if they are for the same task.
 ///
 /// ```
 /// use std::time::Duration;
@@ -108,8 +110,31 @@ macro_rules! controls {
 }
 
 impl TimerHandle {
+    /// The task that is running on this thread, if one is.
+    ///
+    /// ```
+    /// use shardwheel::TimerHandle;
+    ///
+    /// let timer = shardwheel::global().submit(TimerHandle::current)?;
+    /// let handle = timer.handle();
+    /// assert_eq!(timer.join()?, Some(handle));
+    /// assert_eq!(TimerHandle::current(), None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn current() -> Option<Self> {
+        state::running_task().map(Self)
+    }
+
     controls!();
 }
+
+impl PartialEq for TimerHandle {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.address() == other.0.address()
+    }
+}
+
+impl Eq for TimerHandle {}
 
 impl<T> Timer<T> {
     controls!();

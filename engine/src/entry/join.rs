@@ -18,6 +18,7 @@ pub(crate) enum Outcome<T> {
 /// Owns the `HANDLE` bit of a task whose result is a `T`.
 ///
 /// Only `Send` results get in, and `&self` never reaches one, so this is `Send` and `Sync`.
+#[repr(transparent)]
 pub(crate) struct Joiner<T>(pub(super) Entry, pub(super) PhantomData<fn(T) -> T>);
 
 impl<T> Joiner<T> {

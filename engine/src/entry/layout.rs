@@ -93,6 +93,7 @@ struct Watched {
 }
 
 /// A pointer to an entry. Only found inside an owner, so a `&Entry` proves that the entry is alive.
+#[repr(transparent)]
 pub(crate) struct Entry(pub(super) NonNull<Header>);
 
 // SAFETY: payloads are `Send`, and the state word gives each to one thread at a time.

@@ -13,7 +13,7 @@ pub(crate) use interrupt::{interrupt, park_task_until};
 pub(crate) use precision::Precision;
 pub(crate) use settings::{Hooks, Settings};
 pub(crate) use shutdown::{shutdown, shutdown_now, stop};
-pub(crate) use task::with_task_engine;
+pub(crate) use task::{running_task, with_task_engine};
 pub(crate) use wall_watch::{Estimated, WallStep, WallWatch, wall_deadline};
 
 use crate::clock::Clock;

@@ -3,7 +3,7 @@
 use super::Shared;
 use super::settings::AroundTask;
 use crate::clock::WallTime;
-use crate::entry::{Basis, Entry, Host};
+use crate::entry::{Basis, Entry, Host, Reference};
 use crate::panics::PanicHandler;
 use scoped_tls::scoped_thread_local;
 use std::ptr;
@@ -21,6 +21,11 @@ scoped_thread_local!(
 #[inline]
 pub(crate) fn with_task_engine<R>(borrower: impl FnOnce(&Shared) -> R) -> Option<R> {
     TASK_ENGINE.is_set().then(|| TASK_ENGINE.with(borrower))
+}
+
+/// The task that is running on this thread, if one is.
+pub(crate) fn running_task() -> Option<Reference> {
+    TASK.is_set().then(|| TASK.with(Entry::share))
 }
 
 impl Shared {
