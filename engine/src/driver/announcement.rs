@@ -21,7 +21,8 @@ pub(crate) fn announce(
     parker.announce(until);
     let second_look = due();
     if second_look < until {
-        // For now, and not for that time: it may replace a producer's setting.
+        // This setting may replace that of a producer, whose deadline may be earlier still. So it is for
+        // the present, and not for the time that the second look has found.
         set_alarm_clock(Moment::ZERO);
     }
     until.min(second_look)

@@ -140,7 +140,8 @@ impl Cells {
             filled().for_each(|(_, link)| Entry::prefetch_at(link));
         }
         for (cell, link) in filled() {
-            // Acquire on failure: as for the load. The entry was acquired along with the cell.
+            // Acquire on failure: as for the load. The caller has acquired the entry itself, through the
+            // segment's control word.
             if cell.compare_exchange(link, TAKEN, Relaxed, Acquire).is_err() {
                 continue;
             }

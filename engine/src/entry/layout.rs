@@ -244,7 +244,8 @@ impl Entry {
     /// The caller owns the bits, and does not use the entry through them again.
     #[inline]
     pub(super) unsafe fn release(&self, mine: Flags) {
-        // A sole owner need not write: the entry is finished, so no bit is ever set again.
+        // A sole owner need not write: either the entry is finished, so no bit is ever set again, or
+        // nobody else can reach it.
         if self.state().load().owners() == mine || self.state().clear(mine).owners() == mine {
             // SAFETY: the last of the bits gives up their common reference.
             unsafe { self.remove_ref() };

@@ -21,7 +21,8 @@
 //! - The state word: anybody, atomically. Every race is settled by one CAS on this word.
 //! - The link and the place of an unsorted entry: whoever ends the phase `Unsorted`. See [`cells`].
 //! - The link of any other entry: the [`Queued`].
-//! - The place of any other entry: whoever holds the lock of the entry's shard.
+//! - The place of any other entry: whoever holds the lock of the entry's shard. A [`Detached`] entry is in
+//!   no shard, and its place is its owner's.
 //! - The closure: whoever ended the entry's wait, to run it or to drop it.
 //! - The result: the handle, or the runner if the handle is gone when the run ends.
 //! - The waker: see [`waiter`].

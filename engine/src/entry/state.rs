@@ -6,12 +6,13 @@
 //! # Which flags go together
 //!
 //! - An `Unsorted` entry has `SHARD`, which stands for its cell, and never `INBOX`.
-//! - A `Waiting` entry has `SHARD`, `INBOX` or both. With neither, nobody would ever run it.
+//! - A `Waiting` entry has `SHARD`, `INBOX` or both. With neither, nobody would ever run it. So a
+//!   thread whose notice a sealed shard refuses goes on to cancel the entry.
 //! - An entry in a run has `SHARD`, which stands for the thread that runs it.
 //! - `INTERRUPT` is only set once a run has started.
 //! - `HANDLE`, `WAITER` and `ESTIMATE` are independent of the phase.
 //!
-//! [`State::is_valid`] checks these on every write in a debug build.
+//! [`State::is_valid`] checks these on every CAS in a debug build.
 
 use crate::clock::Moment;
 use crate::sync::AtomicU64;

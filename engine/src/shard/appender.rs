@@ -219,6 +219,8 @@ impl Appender {
                 needed_at = needed_at.min(self.recent);
             }
         }
+        // No push was needed if `requested` is set, so the segment is still in the inbox, even after a reuse.
+        // A turn is coming for it by then, and will read the new deadline.
         if needed_at < requested {
             shard.request(needed_at);
             requested = needed_at;

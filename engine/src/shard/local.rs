@@ -89,7 +89,7 @@ pub(crate) fn retire(shards: Arc<Shards>) {
 }
 
 impl Shard {
-    /// `visit` must not run user code.
+    /// `visit` must run no user code that may set timers, such as a destructor or a waker.
     #[inline(always)]
     pub(super) fn with_producer<R>(&self, visit: impl FnOnce(&mut Producer) -> R) -> R {
         with_producer(self.home(), || self.shards.upgrade(), visit).expect("we have one of them")
@@ -130,7 +130,8 @@ fn with_producer<R>(
 
 #[inline(always)]
 fn put_back(producer: Current) {
-    // Another producer is there if the allocator, or the driver of a simulated clock, has set a timer meanwhile.
+    // Another producer is there if the allocator, a driver's hook or the driver of a simulated clock has
+    // set a timer meanwhile.
     if let Some(nested) = CURRENT.with(|place| place.replace(Some(producer))) {
         discard(nested);
     }

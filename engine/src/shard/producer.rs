@@ -72,7 +72,7 @@ impl Shards {
     ) -> Result<Joiner<T>, (Refusal, B)> {
         // The inbox decides the race with a shutdown. But an alarm or a reset may push this thread's
         // segment onto a closed inbox, and a task behind them needs no push. This check refuses such a
-        // task, because the earlier push has acquired the flag.
+        // task, because the earlier push has acquired `Common::closed`.
         if self.common.is_closed() || self.common.is_inherited() {
             return Err((Refusal::Closed, body));
         }

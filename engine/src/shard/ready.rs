@@ -9,8 +9,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 /// Room for the tasks of one turn.
 const CAPACITY: usize = if MODEL { 2 } else { BATCH };
 
-/// A shard has two ready queues. A thief that shared the worker's for tiny tasks would spend longer on
-/// their cache line than on the tasks, so the thief fills a second queue for itself. Any thread may take from either.
+/// A shard has two ready queues. If tasks take under a microsecond, two threads on one queue spend longer
+/// on its cache line than on the tasks. So a thread that helps the shard's worker with such tasks fills a
+/// second queue for itself. Any thread may take from either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
     Main,

@@ -79,7 +79,8 @@ impl Shard {
             // Not through the inbox, where the task could wait behind a million resets.
             self.with_locked(|locked| locked.timers.receive(notice));
         }
-        // A reset may have posted the notice during the run. And in virtual time, a run that is
+        // Without a notice, a reset from before the run has set `INBOX`, and may have asked for a turn too
+        // early to find the task back. And in virtual time, a run that is
         // catching up is due before the wheel's own time.
         self.request(entry.settled_deadline());
         if entry.is_estimate() {

@@ -27,7 +27,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// The segment is in the inbox, or on its way there. Whoever sets this flag has the right to the link.
 const QUEUED: u64 = 1 << 7;
-/// The shard has begun to sort the segment, so its cells are never filled again.
+/// The shard has begun to sort the segment, so it is never reopened, and no cell is filled twice.
 const SORTED: u64 = 1 << 8;
 const LEN_MASK: u64 = QUEUED - 1;
 const EARLIEST_SHIFT: u32 = u64::BITS - Moment::BITS;

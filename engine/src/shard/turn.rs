@@ -24,8 +24,8 @@ pub(crate) struct Turn {
 
 impl Shard {
     /// Takes one turn: reads the inboxes, sorts the segments whose time has come, makes due tasks
-    /// ready and wakes due alarms, each within a budget. The wake time stays in the past while there
-    /// is more to do.
+    /// ready and wakes due alarms, each within a budget. While there is more to do, the wake time is
+    /// not raised past `now`.
     pub(crate) fn advance(&self, now: Moment, panics: &PanicHandler) -> Turn {
         self.turn(lock(&self.locked), Side::Main, now, panics)
     }
@@ -69,7 +69,7 @@ impl Shard {
         // Raising the wake time to now tells the watchdog that the shard is attended to.
         self.raise_wake_time(next_work.max(now));
         // The raise may have overwritten a producer's request, whose push this second read finds. If work
-        // is left, the wake time is not in the future, and the next turn finds the push.
+        // is left, the raise goes no further than now, and so has overwritten no request for a later turn.
         if is_done && self.read_inboxes(locked, BATCH, BATCH) {
             next_work = locked.next_work();
         }

@@ -10,6 +10,10 @@
 //! of the inbox's head, so one of them comes first. If the push does, the take finds what was pushed.
 //! If the take does, the push acquires the raise, so the producer sees the raised time and lowers it.
 //!
+//! A producer that finds `QUEUED` or `INBOX` set does not push, and the same argument holds for the word with
+//! that flag. The shard clears the flag and reads the deadline in one read-modify-write, which either sees
+//! the producer's change, or comes first and leaves the push to the producer.
+//!
 //! # Who is woken
 //!
 //! A shard may have a worker, which sleeps until the wake time. Every shard has a *supervisor*, which
@@ -79,7 +83,8 @@ impl Shard {
 
     /// Makes sure that the shard is advanced by `time`.
     pub(super) fn request(&self, time: Moment) {
-        // Relaxed: an inbox or the lock orders these accesses after a raise, and the fence before the parkers.
+        // Relaxed: an inbox, a flag or the lock orders these accesses after a raise, as the top of this file
+        // explains. The fence orders them before the look at the parkers.
         if time.micros() < self.wake.time.load(Relaxed) {
             self.wake.time.fetch_min(time.micros(), Relaxed);
             self.common.clock.notify_earlier();
