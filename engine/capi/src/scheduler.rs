@@ -1,0 +1,166 @@
+//! Setting timers.
+
+use crate::callback::{Callback, Function};
+use crate::clock;
+use crate::error::{Result, guard, is_null, non_null, shardwheel_error, status};
+use crate::timer::shardwheel_timer;
+use shardwheel::{ScheduleError, Scheduler, Timer};
+use std::ffi::{c_int, c_void};
+use std::time::Duration;
+use std::{mem, ptr};
+
+/// Where timers are set. It belongs to its engine or driver, and is never freed by itself.
+#[derive(Debug)]
+pub struct shardwheel_scheduler(());
+
+/// A function of yours, which gets the `data` that you have given with it.
+pub type shardwheel_callback = Option<unsafe extern "C" fn(data: *mut c_void)>;
+
+impl shardwheel_scheduler {
+    pub(crate) fn of(scheduler: &Scheduler) -> *const Self {
+        ptr::from_ref(scheduler).cast()
+    }
+
+    /// # Safety
+    /// `pointer` is null, or came from [`of`](Self::of) and its scheduler outlives `'a`.
+    #[inline]
+    pub(crate) unsafe fn get<'a>(pointer: *const Self) -> Result<&'a Scheduler> {
+        // SAFETY: the caller's contract.
+        Ok(unsafe { non_null(pointer, "scheduler")?.cast().as_ref() })
+    }
+}
+
+/// The process's shared scheduler. Its pool starts with the first task, and is never stopped.
+///
+/// The pointer stays valid, but a child of `fork` must ask again. Any thread may call this.
+#[unsafe(no_mangle)]
+pub extern "C" fn shardwheel_global() -> *const shardwheel_scheduler {
+    clock::prepare();
+    guard(|| Ok(shardwheel::global())).map_or(ptr::null(), shardwheel_scheduler::of)
+}
+
+/// Calls `run(data)` once, `delay_ns` from now and never earlier. A pool calls it on one of its threads,
+/// and a driver in a turn.
+///
+/// If this call succeeds, the timer owns `data`. It calls `release(data)` exactly once: after the last
+/// run, or on the thread that cancels it or shuts its engine down. After an error, `data` is still yours,
+/// and neither function is called. `release` and `data` may be NULL.
+///
+/// `*out` gets a handle that you own and must free, or NULL after an error. `out` may be NULL if you need
+/// no handle. Another thread may run the timer before this call has written `*out`. So if the callbacks read
+/// or free that place, hold a lock of yours around this call, and take it in them.
+///
+/// Any thread may call this. It takes no lock, and calls no callback of a timer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_schedule(
+    scheduler: *const shardwheel_scheduler,
+    delay_ns: u64,
+    run: shardwheel_callback,
+    release: shardwheel_callback,
+    data: *mut c_void,
+    out: *mut *mut shardwheel_timer,
+) -> c_int {
+    let set = |on: &Scheduler, mut callback: Callback| {
+        on.schedule(Duration::from_nanos(delay_ns), move || callback.run())
+    };
+    // SAFETY: the caller's contract.
+    unsafe { schedule(scheduler, run, release, data, out, set) }
+}
+
+/// Like `shardwheel_schedule`, at `deadline_ns`. A deadline that has passed means now.
+///
+/// The rules for `data`, for `out` and for threads are the same.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_schedule_at(
+    scheduler: *const shardwheel_scheduler,
+    deadline_ns: u64,
+    run: shardwheel_callback,
+    release: shardwheel_callback,
+    data: *mut c_void,
+    out: *mut *mut shardwheel_timer,
+) -> c_int {
+    let set = |on: &Scheduler, mut callback: Callback| {
+        on.schedule_at(clock::not_before(deadline_ns), move || callback.run())
+    };
+    // SAFETY: the caller's contract.
+    unsafe { schedule(scheduler, run, release, data, out, set) }
+}
+
+/// Calls `run(data)` after `first_ns` and then every `period_ns`, which must not be zero, until the timer is
+/// cancelled. Runs never overlap and do not drift, and late ones are made up for.
+///
+/// The rules for `data`, for `out` and for threads are those of `shardwheel_schedule`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_schedule_at_fixed_rate(
+    scheduler: *const shardwheel_scheduler,
+    first_ns: u64,
+    period_ns: u64,
+    run: shardwheel_callback,
+    release: shardwheel_callback,
+    data: *mut c_void,
+    out: *mut *mut shardwheel_timer,
+) -> c_int {
+    let [first, period] = [first_ns, period_ns].map(Duration::from_nanos);
+    let set = |on: &Scheduler, mut callback: Callback| {
+        on.schedule_at_fixed_rate(first, period, move |_| callback.run())
+    };
+    // SAFETY: the caller's contract.
+    unsafe { schedule(scheduler, run, release, data, out, set) }
+}
+
+/// Calls `run(data)` after `first_ns`, and then `delay_ns` after the end of each run, until the timer is
+/// cancelled. `delay_ns` must not be zero.
+///
+/// The rules for `data`, for `out` and for threads are those of `shardwheel_schedule`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_schedule_with_fixed_delay(
+    scheduler: *const shardwheel_scheduler,
+    first_ns: u64,
+    delay_ns: u64,
+    run: shardwheel_callback,
+    release: shardwheel_callback,
+    data: *mut c_void,
+    out: *mut *mut shardwheel_timer,
+) -> c_int {
+    let [first, delay] = [first_ns, delay_ns].map(Duration::from_nanos);
+    let set = |on: &Scheduler, mut callback: Callback| {
+        on.schedule_with_fixed_delay(first, delay, move |_| callback.run())
+    };
+    // SAFETY: the caller's contract.
+    unsafe { schedule(scheduler, run, release, data, out, set) }
+}
+
+/// # Safety
+/// The arguments are as [`shardwheel_schedule`] asks.
+#[inline(always)]
+unsafe fn schedule<F>(
+    scheduler: *const shardwheel_scheduler,
+    run: Option<Function>,
+    release: Option<Function>,
+    data: *mut c_void,
+    out: *mut *mut shardwheel_timer,
+    set: impl FnOnce(&Scheduler, Callback) -> std::result::Result<Timer<()>, ScheduleError<F>>,
+) -> c_int {
+    let mut timer = None;
+    let code = status(|| {
+        // SAFETY: the caller's contract.
+        let scheduler = unsafe { shardwheel_scheduler::get(scheduler)? };
+        // SAFETY: the caller's contract.
+        let callback = unsafe { Callback::new(run.ok_or_else(|| is_null("run"))?, release, data) };
+        timer = Some(set(scheduler, callback).map_err(refuse)?);
+        Ok(())
+    });
+    if !out.is_null() {
+        // SAFETY: the caller's contract.
+        unsafe { out.write(timer.map_or(ptr::null_mut(), shardwheel_timer::into_raw)) };
+    }
+    code
+}
+
+#[cold]
+fn refuse<F>(refused: ScheduleError<F>) -> shardwheel_error {
+    let kind = refused.kind();
+    // The data is still the caller's, so it must not be released.
+    mem::forget(refused.into_task());
+    shardwheel_error::of_refusal(kind)
+}

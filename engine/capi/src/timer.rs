@@ -1,0 +1,137 @@
+//! The handle of a timer.
+
+use crate::error::{guard, non_null};
+use crate::{callback, clock};
+use shardwheel::{Timer, TimerHandle};
+use std::mem::{self, ManuallyDrop};
+use std::ptr::NonNull;
+use std::thread;
+use std::time::Duration;
+
+/// The handle of a timer. It stays valid until you free it, even after the timer has ended and its engine is
+/// gone. Several threads may use one handle at once, as long as none frees it meanwhile.
+#[derive(Debug)]
+pub struct shardwheel_timer(());
+
+/// A wait for a run looks again after doubling pauses, from the first of these to the second. It holds no
+/// waker in the handle, because the run may free the handle.
+const PAUSES: [Duration; 2] = [Duration::from_micros(10), Duration::from_millis(1)];
+
+impl shardwheel_timer {
+    /// The handle is the `Timer` itself, because a box around it would double the allocations.
+    #[inline]
+    pub(crate) fn into_raw(timer: Timer<()>) -> *mut Self {
+        // SAFETY: a `Timer` is one pointer, with a transparent representation.
+        unsafe { mem::transmute::<Timer<()>, *mut Self>(timer) }
+    }
+
+    /// # Safety
+    /// `pointer` came from [`into_raw`](Self::into_raw), and has not been freed.
+    #[inline]
+    unsafe fn from_raw(pointer: NonNull<Self>) -> Timer<()> {
+        // SAFETY: the caller's contract.
+        unsafe { mem::transmute::<NonNull<Self>, Timer<()>>(pointer) }
+    }
+
+    /// False after a failure.
+    ///
+    /// # Safety
+    /// `pointer` is null, or as for [`from_raw`](Self::from_raw).
+    #[inline(always)]
+    unsafe fn with(pointer: *const Self, call: impl FnOnce(&Timer<()>) -> bool) -> bool {
+        // SAFETY: the caller's contract. The copy is not dropped.
+        let borrow = |pointer| ManuallyDrop::new(unsafe { Self::from_raw(pointer) });
+        guard(|| Ok(call(&borrow(non_null(pointer, "timer")?)))).unwrap_or(false)
+    }
+}
+
+/// Stops the timer, and returns true for the one call that does so.
+///
+/// A one-shot can be stopped until it starts. A repeating timer starts no further run, and a run in progress
+/// goes on. If no run is in progress, this call releases the data before it returns. The handle stays yours,
+/// and `release` may free it.
+///
+/// Any thread may call this. It takes no lock, and does not wait.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_timer_cancel(timer: *mut shardwheel_timer) -> bool {
+    // SAFETY: the caller's contract. A cancel drops the closure as its last use of the timer.
+    unsafe { shardwheel_timer::with(timer, Timer::cancel) }
+}
+
+/// Like `shardwheel_timer_cancel`, and then waits for a run in progress to end and release the data.
+/// Afterwards `run` is not running and never starts again, so you can free what it uses.
+///
+/// Any thread may call this. Inside the timer's own `run` or `release`, it does not wait. Do not hold a lock
+/// that those take, and do not have two timers wait for each other. The handle stays yours.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_timer_cancel_and_wait(timer: *mut shardwheel_timer) -> bool {
+    let cancel_and_wait = |timer: &Timer<()>| {
+        let (task, [mut pause, longest]) = (timer.handle(), PAUSES);
+        let has_stopped_it = task.cancel();
+        while !task.is_finished() && !callback::is_inside(&task) {
+            thread::sleep(pause);
+            pause = longest.min(2 * pause);
+        }
+        has_stopped_it
+    };
+    // SAFETY: the caller's contract.
+    unsafe { shardwheel_timer::with(timer, cancel_and_wait) }
+}
+
+/// Moves the timer's next run to `delay_ns` from now, earlier or later. Returns false if the timer has been
+/// cancelled, or is a one-shot that has started.
+///
+/// The handle stays yours. Any thread may call this. It takes no lock, and does not wait.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_timer_reset(
+    timer: *mut shardwheel_timer,
+    delay_ns: u64,
+) -> bool {
+    // SAFETY: the caller's contract.
+    unsafe { shardwheel_timer::with(timer, |timer| timer.reset(Duration::from_nanos(delay_ns))) }
+}
+
+/// Like `shardwheel_timer_reset`, to `deadline_ns`. The handle stays yours, and any thread may call this.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_timer_reset_at(
+    timer: *mut shardwheel_timer,
+    deadline_ns: u64,
+) -> bool {
+    // SAFETY: the caller's contract.
+    unsafe { shardwheel_timer::with(timer, |timer| timer.reset_at(clock::not_before(deadline_ns))) }
+}
+
+/// Whether the timer has run for the last time, or has been cancelled and has no run in progress.
+///
+/// The handle stays yours. Any thread may call this.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_timer_is_finished(timer: *const shardwheel_timer) -> bool {
+    // SAFETY: the caller's contract.
+    unsafe { shardwheel_timer::with(timer, Timer::is_finished) }
+}
+
+/// Frees the handle, which may be NULL. The timer stays set, and still owns its data.
+///
+/// Any thread may call this, once, when no other thread uses the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn shardwheel_timer_free(timer: *mut shardwheel_timer) {
+    // SAFETY: the caller's contract.
+    let timer = NonNull::new(timer).map(|timer| unsafe { shardwheel_timer::from_raw(timer) });
+    _ = guard(|| Ok(timer.map(drop)));
+}
+
+/// Cancels the timer whose `run` the calling thread is in, so that a repeating one can end itself without a
+/// handle. Returns what `shardwheel_timer_cancel` would, and false outside a run.
+///
+/// The data is released after the run. Any thread may call this.
+#[unsafe(no_mangle)]
+pub extern "C" fn shardwheel_cancel_current() -> bool {
+    guard(|| Ok(TimerHandle::current().is_some_and(|task| task.cancel()))).unwrap_or(false)
+}
+
+/// Whether the run that the calling thread is in should end soon, because its engine is being freed or has
+/// had `shardwheel_engine_shutdown_now`. It is false outside a run. Any thread may call this.
+#[unsafe(no_mangle)]
+pub extern "C" fn shardwheel_interrupted() -> bool {
+    shardwheel::interrupted()
+}
