@@ -1,0 +1,237 @@
+// shardwheel for C++17: handles that free themselves, std::chrono and lambdas.
+//
+// The rules for threads are those of shardwheel.h. A call that fails throws `shardwheel::error`.
+
+#ifndef SHARDWHEEL_HPP
+#define SHARDWHEEL_HPP
+
+#include "shardwheel.h"
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+namespace shardwheel {
+
+// On Linux, this is `CLOCK_MONOTONIC`.
+using clock = std::chrono::steady_clock;
+
+// A `shardwheel_error`, whose `what` names the cause.
+class error : public std::runtime_error {
+public:
+    error(int code, const char *cause) : std::runtime_error(cause), code_(code) {}
+    int code() const noexcept { return code_; }
+
+private:
+    int code_;
+};
+
+// Hears of an exception that has left a lambda, on the thread that has run the lambda.
+using exception_handler = void (*)(std::exception_ptr) noexcept;
+
+namespace detail {
+
+inline void print_exception(std::exception_ptr thrown) noexcept {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const std::exception &exception) {
+        std::fprintf(stderr, "shardwheel: a task has thrown: %s\n", exception.what());
+    } catch (...) {
+        std::fputs("shardwheel: a task has thrown\n", stderr);
+    }
+}
+
+inline std::atomic<exception_handler> handler{print_exception};
+
+inline int check(int result) {
+    if (result < 0) throw error(result, shardwheel_last_error_message());
+    return result;
+}
+
+// Rounds up, so that no timer is early. What is negative becomes zero, and what is too long never ends.
+template <class Rep, class Period>
+std::uint64_t nanoseconds(std::chrono::duration<Rep, Period> duration) {
+    double count = std::chrono::duration<double, std::nano>(duration).count();
+    if (count <= 0) return 0;
+    if (!(count < 9e18)) return SHARDWHEEL_NEVER;
+    return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::nanoseconds>(duration).count());
+}
+
+template <class Task> void run(void *task) noexcept {
+    try {
+        (*static_cast<Task *>(task))();
+    } catch (...) {
+        handler.load()(std::current_exception());
+    }
+}
+
+template <class Task> void release(void *task) noexcept { delete static_cast<Task *>(task); }
+
+// Not a `unique_ptr`: the callbacks that `Free` runs may use the handle, which must then still be there.
+template <class Raw, void Free(Raw *)> class handle {
+public:
+    explicit handle(Raw *raw = nullptr) noexcept : raw_(raw) {}
+    handle(handle &&other) noexcept : raw_(std::exchange(other.raw_, nullptr)) {}
+    handle &operator=(handle other) noexcept {
+        std::swap(raw_, other.raw_);
+        return *this;
+    }
+    ~handle() { Free(raw_); }
+
+    // For the functions of shardwheel.h. It still belongs to this object.
+    Raw *native_handle() const noexcept { return raw_; }
+    explicit operator bool() const noexcept { return raw_ != nullptr; }
+
+protected:
+    Raw *raw_;
+};
+
+} // namespace detail
+
+// Sets who hears of exceptions, and returns the handler before. The default, or null, prints one line to
+// standard error. After an exception, a repeating task goes on.
+inline exception_handler set_exception_handler(exception_handler handler) noexcept {
+    return detail::handler.exchange(handler ? handler : detail::print_exception);
+}
+
+// The handle of a timer. Destroying it leaves the timer set. If it is empty, its methods return false.
+class timer : public detail::handle<shardwheel_timer, shardwheel_timer_free> {
+public:
+    using handle::handle;
+
+    bool cancel() const noexcept { return raw_ && shardwheel_timer_cancel(raw_); }
+    bool cancel_and_wait() const noexcept { return raw_ && shardwheel_timer_cancel_and_wait(raw_); }
+    bool is_finished() const noexcept { return raw_ && shardwheel_timer_is_finished(raw_); }
+
+    template <class Rep, class Period> bool reset(std::chrono::duration<Rep, Period> delay) const noexcept {
+        return raw_ && shardwheel_timer_reset(raw_, detail::nanoseconds(delay));
+    }
+
+    template <class Duration> bool reset(std::chrono::time_point<clock, Duration> deadline) const noexcept {
+        return raw_ && shardwheel_timer_reset_at(raw_, detail::nanoseconds(deadline.time_since_epoch()));
+    }
+};
+
+// A timer that is cancelled, and waited for, when this is destroyed or assigned to. Make it the last member
+// of an object whose `this` the lambda holds.
+class scoped_timer {
+public:
+    scoped_timer() = default;
+    scoped_timer(timer owned) noexcept : timer_(std::move(owned)) {}
+    scoped_timer(scoped_timer &&) = default;
+    scoped_timer &operator=(scoped_timer other) noexcept {
+        timer_.cancel_and_wait();
+        timer_ = std::move(other.timer_);
+        return *this;
+    }
+    ~scoped_timer() { timer_.cancel_and_wait(); }
+
+    const timer *operator->() const noexcept { return &timer_; }
+
+private:
+    timer timer_;
+};
+
+// Sets timers, from any thread. It is a pointer, and must not outlive its engine or driver.
+//
+// Each timer owns a copy of its task, which may be move-only, and destroys it when the timer ends.
+class scheduler {
+public:
+    explicit scheduler(const shardwheel_scheduler *raw) noexcept : raw_(raw) {}
+
+    template <class Rep, class Period, class Task>
+    timer schedule(std::chrono::duration<Rep, Period> delay, Task &&task) const {
+        return set(shardwheel_schedule, std::forward<Task>(task), delay);
+    }
+
+    template <class Duration, class Task>
+    timer schedule_at(std::chrono::time_point<clock, Duration> deadline, Task &&task) const {
+        return set(shardwheel_schedule_at, std::forward<Task>(task), deadline.time_since_epoch());
+    }
+
+    template <class First, class Period, class Task>
+    timer schedule_at_fixed_rate(First first, Period period, Task &&task) const {
+        return set(shardwheel_schedule_at_fixed_rate, std::forward<Task>(task), first, period);
+    }
+
+    template <class First, class Delay, class Task>
+    timer schedule_with_fixed_delay(First first, Delay delay, Task &&task) const {
+        return set(shardwheel_schedule_with_fixed_delay, std::forward<Task>(task), first, delay);
+    }
+
+    shardwheel_stats stats() const {
+        shardwheel_stats stats;
+        detail::check(shardwheel_scheduler_stats(raw_, &stats, sizeof stats));
+        return stats;
+    }
+
+    const shardwheel_scheduler *native_handle() const noexcept { return raw_; }
+
+private:
+    template <class Function, class Task, class... Times>
+    timer set(Function function, Task &&task, Times... times) const {
+        using Owned = std::decay_t<Task>;
+        auto owned = std::make_unique<Owned>(std::forward<Task>(task));
+        shardwheel_timer *raw;
+        detail::check(function(raw_, detail::nanoseconds(times)..., detail::run<Owned>,
+                               detail::release<Owned>, owned.get(), &raw));
+        owned.release();
+        return timer(raw);
+    }
+
+    const shardwheel_scheduler *raw_;
+};
+
+// The process's shared scheduler.
+inline scheduler global() noexcept { return scheduler(shardwheel_global()); }
+
+// An engine with a pool of threads. Its destructor is `shardwheel_engine_free`.
+class engine : public detail::handle<shardwheel_engine, shardwheel_engine_free> {
+public:
+    explicit engine(const shardwheel_settings &settings = {}) {
+        detail::check(shardwheel_engine_new_with(&settings, sizeof settings, &raw_));
+    }
+
+    scheduler get_scheduler() const noexcept { return scheduler(shardwheel_engine_scheduler(raw_)); }
+    void shutdown() const { detail::check(shardwheel_engine_shutdown(raw_)); }
+    void shutdown_now() const { detail::check(shardwheel_engine_shutdown_now(raw_)); }
+
+    template <class Rep, class Period>
+    bool await_termination(std::chrono::duration<Rep, Period> timeout) const noexcept {
+        return shardwheel_engine_await_termination(raw_, detail::nanoseconds(timeout));
+    }
+};
+
+// An engine with no threads, for your own loop. Its destructor is `shardwheel_driver_free`.
+class driver : public detail::handle<shardwheel_driver, shardwheel_driver_free> {
+public:
+    explicit driver(const shardwheel_settings &settings = {}) {
+        detail::check(shardwheel_driver_new_with(&settings, sizeof settings, &raw_));
+    }
+
+    scheduler get_scheduler() const noexcept { return scheduler(shardwheel_driver_scheduler(raw_)); }
+    std::size_t turn() const noexcept { return shardwheel_driver_turn(raw_); }
+    int fd() const { return detail::check(shardwheel_driver_fd(raw_)); }
+
+    std::size_t turn_until(clock::time_point time) const noexcept {
+        return shardwheel_driver_turn_until(raw_, detail::nanoseconds(time.time_since_epoch()));
+    }
+
+    // Empty if no turn is needed before the clock ends.
+    std::optional<clock::time_point> next_wake() const noexcept {
+        std::uint64_t wake = shardwheel_driver_next_wake(raw_);
+        if (wake > INT64_MAX) return std::nullopt;
+        return clock::time_point(std::chrono::nanoseconds(static_cast<std::int64_t>(wake)));
+    }
+};
+
+} // namespace shardwheel
+
+#endif // SHARDWHEEL_HPP
