@@ -60,8 +60,8 @@ pub unsafe extern "C" fn shardwheel_schedule(
     data: *mut c_void,
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
-    let set = |on: &Scheduler, mut callback: Callback| {
-        on.schedule(Duration::from_nanos(delay_ns), move || callback.run())
+    let set = |on: &Scheduler, callback: Callback| {
+        on.schedule(Duration::from_nanos(delay_ns), callback.into_one_shot())
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
@@ -79,8 +79,8 @@ pub unsafe extern "C" fn shardwheel_schedule_at(
     data: *mut c_void,
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
-    let set = |on: &Scheduler, mut callback: Callback| {
-        on.schedule_at(clock::not_before(deadline_ns), move || callback.run())
+    let set = |on: &Scheduler, callback: Callback| {
+        on.schedule_at(clock::not_before(deadline_ns), callback.into_one_shot())
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
@@ -101,8 +101,8 @@ pub unsafe extern "C" fn shardwheel_schedule_at_fixed_rate(
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
     let [first, period] = [first_ns, period_ns].map(Duration::from_nanos);
-    let set = |on: &Scheduler, mut callback: Callback| {
-        on.schedule_at_fixed_rate(first, period, move |_| callback.run())
+    let set = |on: &Scheduler, callback: Callback| {
+        on.schedule_at_fixed_rate(first, period, callback.into_repeating())
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
@@ -123,8 +123,8 @@ pub unsafe extern "C" fn shardwheel_schedule_with_fixed_delay(
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
     let [first, delay] = [first_ns, delay_ns].map(Duration::from_nanos);
-    let set = |on: &Scheduler, mut callback: Callback| {
-        on.schedule_with_fixed_delay(first, delay, move |_| callback.run())
+    let set = |on: &Scheduler, callback: Callback| {
+        on.schedule_with_fixed_delay(first, delay, callback.into_repeating())
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
