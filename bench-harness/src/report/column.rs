@@ -18,6 +18,8 @@ pub enum Column {
     OneWorker,
     /// A `Driver`, whose turns one thread takes.
     Driver,
+    /// A driver, through the shared library for C.
+    FromC,
     /// With the `mimalloc` feature.
     Mimalloc,
     /// With `spin(200 µs)`.
@@ -50,6 +52,14 @@ pub enum Column {
     Nexus,
     /// std's `BTreeMap`.
     BTreeMap,
+    /// libevent's timers.
+    Libevent,
+    /// libuv's timers.
+    Libuv,
+    /// asio's `steady_timer`.
+    Asio,
+    /// DPDK's `rte_timer`.
+    Dpdk,
     /// The JDK's `ScheduledThreadPoolExecutor`.
     Executor,
     /// The JDK's `ForkJoinPool.schedule`.
@@ -70,6 +80,7 @@ impl Column {
                 | Self::Driven
                 | Self::OneWorker
                 | Self::Driver
+                | Self::FromC
                 | Self::Mimalloc
                 | Self::Spinning
                 | Self::FixedPool
@@ -89,6 +100,7 @@ impl fmt::Display for Column {
             Self::Driven => "shardwheel, drive()",
             Self::OneWorker => "shardwheel, one worker",
             Self::Driver => "shardwheel, Driver",
+            Self::FromC => "shardwheel, from C",
             Self::Mimalloc => "shardwheel, mimalloc feature",
             Self::Spinning => "shardwheel, spin",
             Self::FixedPool => "shardwheel, fixed pool",
@@ -105,6 +117,10 @@ impl fmt::Display for Column {
             Self::DelayQueue => "DelayQueue",
             Self::Nexus => "nexus-timer",
             Self::BTreeMap => "BTreeMap",
+            Self::Libevent => "libevent",
+            Self::Libuv => "libuv",
+            Self::Asio => "asio",
+            Self::Dpdk => "DPDK",
             Self::Executor => "JDK executor",
             Self::ForkJoin => "ForkJoinPool",
             Self::Netty => "Netty",

@@ -6,6 +6,7 @@ mod bench;
 mod busy_loop;
 mod floods;
 mod footprint;
+mod from_c;
 mod futures;
 mod lateness;
 mod overload;

@@ -2,8 +2,8 @@
 
 use super::bench::Bench;
 use super::{
-    allocator, busy_loop, floods, footprint, futures, lateness, overload, pool, queues, quic,
-    scaling, sleeps, slow_tasks, sweep, throughput, timeouts,
+    allocator, busy_loop, floods, footprint, from_c, futures, lateness, overload, pool, queues,
+    quic, scaling, sleeps, slow_tasks, sweep, throughput, timeouts,
 };
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -62,6 +62,8 @@ pub enum Suite {
     Quic,
     /// `TimerQueue` and `TimerMap`.
     Queues,
+    /// The shared library beside libevent, libuv, asio and DPDK. It runs make.
+    FromC,
     /// Cost against live timers and producers.
     Scaling,
     /// Pairs and starved producers on the system's malloc. It runs cargo.
@@ -118,6 +120,7 @@ impl Suite {
             Self::Http => futures::http(bench),
             Self::Quic => quic::run(bench),
             Self::Queues => queues::run(bench),
+            Self::FromC => from_c::run(bench),
             Self::Scaling => scaling::run(bench),
             Self::Allocator => allocator::run(bench),
             Self::Sweep => sweep::run(bench),
