@@ -112,8 +112,8 @@ impl Backlog {
         let mut queues = lock(&self.queues);
         let result = change(&mut queues);
         self.kinds.store(queues.admitted().map(bit_of).fold(0, |bits, bit| bits | bit), Relaxed);
-        for role in [Role::Worker, Role::StandIn] {
-            self.has_startable[role as usize].store(queues.has_startable(role), Relaxed);
+        for (hint, has_startable) in self.has_startable.iter().zip(queues.has_startable()) {
+            hint.store(has_startable, Relaxed);
         }
         self.has_waiting.store(queues.has_waiting(), Relaxed);
         let cancelled = queues.take_cancelled();

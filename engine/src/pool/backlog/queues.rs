@@ -56,8 +56,10 @@ impl Queues {
         self.list.iter().any(|queue| queue.since().is_some())
     }
 
-    pub(super) fn has_startable(&self, role: Role) -> bool {
-        self.startable(role).next().is_some()
+    /// For each [`Role`].
+    pub(super) fn has_startable(&self) -> [bool; 2] {
+        let occupancy = self.occupancy();
+        [Role::Worker, Role::StandIn].map(|role| self.startable(role, occupancy).next().is_some())
     }
 
     pub(super) fn take_cancelled(&mut self) -> Vec<DueTask> {
@@ -81,15 +83,16 @@ impl Queues {
 
     pub(super) fn take(&mut self, role: Role, now: Moment) -> Option<(DueTask, Group)> {
         let end = |queue: &KindQueue| queue.served + queue.length.get();
-        let (index, _) = self.startable(role).min_by_key(|(_, queue)| end(queue))?;
+        let occupancy = self.occupancy();
+        let (index, _) = self.startable(role, occupancy).min_by_key(|(_, queue)| end(queue))?;
         let queue = &mut self.list[index];
         let group = queue.group();
         self.served = self.served.max(queue.served);
         // A kind that was held at its limit has saved nothing up either.
         queue.served = end(queue).max(self.served);
+        let (running, workers) = (occupancy.load_of(queue).running + 1, self.workers);
         queue.running += 1;
         let task = queue.pop()?;
-        let (running, workers) = (self.load_of(group).running, self.workers);
         self.limit_of(group)?.note_use(running, workers, now);
         Some((task, group))
     }
@@ -125,14 +128,16 @@ impl Queues {
             // Or a cancelled task would keep the watchdog looking, for as long as it has no thread.
             self.cancelled.extend(std::iter::from_fn(|| queue.pop_cancelled()));
         }
+        let occupancy = self.occupancy();
         let long = self.list.iter().map(KindQueue::group).filter(|&group| group != Group::Short);
         let waiting = long.chain([Group::Short]).filter_map(|group| {
             let since = self.members(group).filter_map(KindQueue::since).min()?;
             let stuck =
                 self.members(group).map(|queue| queue.stuck.min(queue.load().running)).sum();
-            Some(Waiting { group, stuck, load: self.load_of(group), since })
+            let load = occupancy.load_of(self.members(group).next()?);
+            Some(Waiting { group, stuck, load, since })
         });
-        (waiting.collect(), self.room())
+        (waiting.collect(), occupancy.room)
     }
 
     pub(super) fn set_limit(&mut self, group: Group, threads: usize) {
@@ -145,15 +150,21 @@ impl Queues {
     }
 
     /// The queues that may start a task now, each with its index.
-    fn startable(&self, role: Role) -> impl Iterator<Item = (usize, &KindQueue)> {
-        let (room, mut short) = (self.room(), self.load_of(Group::Short));
+    fn startable(
+        &self,
+        role: Role,
+        mut occupancy: Occupancy,
+    ) -> impl Iterator<Item = (usize, &KindQueue)> {
         if role == Role::Worker {
             // The threads that fill the limit may share one core, while this worker's is free.
-            short.limit = usize::MAX;
+            occupancy.short.limit = usize::MAX;
         }
+        // Many kinds may be short, and they all get the same answer.
+        let may_start = move |load| policy::startable([load], occupancy.room) > 0;
+        let short_may_start = may_start(occupancy.short);
         self.list.iter().enumerate().filter(move |(_, queue)| {
-            let load = if queue.length.is_long() { queue.load() } else { short };
-            queue.since().is_some() && policy::startable([load], room) > 0
+            queue.since().is_some()
+                && if queue.length.is_long() { may_start(queue.load()) } else { short_may_start }
         })
     }
 
@@ -161,35 +172,44 @@ impl Queues {
         self.list.iter().filter(move |queue| queue.group() == group)
     }
 
-    fn load_of(&self, group: Group) -> Load {
-        let none = Load { waiting: 0, running: 0, limit: self.short_limit.get(), computes: false };
-        self.members(group).map(KindQueue::load).fold(none, |sum, load| match group {
-            Group::Short => Load {
-                waiting: sum.waiting + load.waiting,
-                running: sum.running + load.running,
-                ..sum
-            },
-            Group::Long(_) => load,
-        })
-    }
-
     fn limit_of(&mut self, group: Group) -> Option<&mut ThreadLimit> {
         let Group::Long(kind) = group else { return Some(&mut self.short_limit) };
         self.list.iter_mut().find(|queue| queue.kind == kind).map(|queue| &mut queue.limit)
     }
 
-    fn room(&self) -> Room {
-        let for_computing = policy::COMPUTING_THREADS_PER_WORKER * self.workers;
-        let all = Room { in_all: self.slow_thread_limit, for_computing };
-        self.list.iter().map(KindQueue::load).fold(all, |room, Load { running, computes, .. }| {
-            Room {
-                in_all: room.in_all.saturating_sub(running),
-                for_computing: room.for_computing.saturating_sub(if computes {
-                    running
-                } else {
-                    0
-                }),
+    fn occupancy(&self) -> Occupancy {
+        let mut short =
+            Load { waiting: 0, running: 0, limit: self.short_limit.get(), computes: false };
+        let (mut long, mut computing) = (0, 0);
+        for queue in &self.list {
+            let load = queue.load();
+            if queue.length.is_long() {
+                long += load.running;
+                computing += if load.computes { load.running } else { 0 };
+            } else {
+                short.waiting += load.waiting;
+                short.running += load.running;
             }
-        })
+        }
+        let for_computing = policy::COMPUTING_THREADS_PER_WORKER * self.workers;
+        let room = Room {
+            in_all: self.slow_thread_limit.saturating_sub(short.running + long),
+            for_computing: for_computing.saturating_sub(computing),
+        };
+        Occupancy { room, short }
+    }
+}
+
+/// What the runs of all kinds add up to. It takes a pass over the kinds, so each call finds it only once.
+#[derive(Clone, Copy)]
+struct Occupancy {
+    room: Room,
+    short: Load,
+}
+
+impl Occupancy {
+    /// The load of the group that `queue` belongs to.
+    fn load_of(self, queue: &KindQueue) -> Load {
+        if queue.length.is_long() { queue.load() } else { self.short }
     }
 }
