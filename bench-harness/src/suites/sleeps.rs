@@ -44,7 +44,7 @@ pub(super) fn again_and_again(bench: &mut Bench) {
     for threads in Threads::ALL {
         for rate in [1_000, 10_000, 100_000] {
             let label = format!("{threads}, {} sleeps/s", short(rate));
-            bench.compare(&label, 1, entrants(threads, Workload::PerSecond(rate), TIMERS), FIGURES);
+            bench.compare(&label, 5, entrants(threads, Workload::PerSecond(rate), TIMERS), FIGURES);
         }
     }
 }
@@ -64,7 +64,7 @@ pub(super) fn in_servers(bench: &mut Bench) {
         bench.compare(&label("100k/s of 5-200 ms, dropped after 3 ms"), 1, dropped, ["CPU %"]);
 
         let intervals = entrants(threads, Workload::Intervals, TIMERS);
-        bench.compare(&label("2,000 intervals of 50 ms"), 1, intervals, FIGURES);
+        bench.compare(&label("2,000 intervals of 50 ms"), 3, intervals, FIGURES);
     }
 
     let threads = Threads::TwoWorkers;

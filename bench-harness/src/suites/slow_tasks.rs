@@ -25,7 +25,7 @@ pub(super) fn run(bench: &mut Bench) {
             [quick.millis_at(99.0), threads as f64]
         });
         let figures = ["quick timers' p99, ms", "threads"];
-        bench.compare(label, 1, [napping], figures);
+        bench.compare(label, 3, [napping], figures);
     }
 
     computing(bench, 200, 10);

@@ -28,11 +28,11 @@ pub(super) fn run(bench: &mut Bench) {
     bench.compare("oldest of 200k, with 1% of 5 ms among them", 1, entrants, PER_PAIR);
 
     let entrants = with_sleep!(|C| steady::handed_over::<C>(DURATION));
-    bench.compare("set on one thread, cancelled on another", 1, entrants, PER_PAIR);
+    bench.compare("set on one thread, cancelled on another", 3, entrants, PER_PAIR);
 
     let gap = Duration::from_micros(20);
     let entrants = with_sleep!(|C| [steady::between_work::<C>(1_000, gap, DURATION)]);
-    bench.compare("one pair every 20 µs, between other work", 1, entrants, ["CPU ns"]);
+    bench.compare("one pair every 20 µs, between other work", 5, entrants, ["CPU ns"]);
 
     let delays = Delays::millis(5, 200);
     let entrants = with_sleep!(|C| [steady::dropped_early::<C>(100_000, delays, 2 * DURATION)]);
