@@ -1,4 +1,4 @@
-//! The stored form of a record. `docs/store.md` describes it, and a change needs a new schema version.
+//! The stored form of a record. A change needs a new schema version.
 
 use super::integer::Integer;
 use super::notes::{self, storable};
@@ -10,6 +10,8 @@ use std::collections::VecDeque;
 use std::time::SystemTime;
 
 /// One job in a [`Store`](super::Store), which keeps the values as they are. No text has a NUL in it.
+///
+#[doc = include_str!("columns.md")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row {
