@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
@@ -58,10 +59,10 @@ inline int check(int result) {
 // Rounds up, so that no timer is early. What is negative becomes zero, and what is too long never ends.
 template <class Rep, class Period>
 std::uint64_t nanoseconds(std::chrono::duration<Rep, Period> duration) {
-    double count = std::chrono::duration<double, std::nano>(duration).count();
+    // Wide enough for every count, so that no unit overflows and no nanosecond is lost.
+    long double count = std::ceil(std::chrono::duration<long double, std::nano>(duration).count());
     if (count <= 0) return 0;
-    if (!(count < 9e18)) return SHARDWHEEL_NEVER;
-    return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::nanoseconds>(duration).count());
+    return count < 9e18L ? static_cast<std::uint64_t>(count) : SHARDWHEEL_NEVER;
 }
 
 template <class Task> void run(void *task) noexcept {
@@ -121,6 +122,9 @@ public:
 
 // A timer that is cancelled, and waited for, when this is destroyed or assigned to. Make it the last member
 // of an object whose `this` the lambda holds.
+//
+// The lambda must not assign to it, which would race with the destructor. To run again, give the timer a fixed
+// delay of `clock::duration::max()`, and `reset` it for each run.
 class scoped_timer {
 public:
     scoped_timer() = default;

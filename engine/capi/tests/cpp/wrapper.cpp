@@ -36,6 +36,9 @@ static void durations_round_up_and_saturate() {
     CHECK(nanoseconds(-1h) == 0 && nanoseconds(1.5ms) == 1500000 && nanoseconds(0.1ns) == 1);
     CHECK(nanoseconds(std::chrono::hours::max()) == SHARDWHEEL_NEVER);
     CHECK(nanoseconds(std::chrono::hours::min()) == 0);
+    CHECK(nanoseconds(std::chrono::duration<float>(3600)) == 3'600'000'000'000);
+    using ntp_units = std::chrono::duration<std::int64_t, std::ratio<1, std::int64_t(1) << 32>>;
+    CHECK(nanoseconds(ntp_units(std::int64_t(2400) << 32)) == 2'400'000'000'000);
 
     shardwheel::driver driver;
     CHECK(!driver.next_wake());
@@ -104,6 +107,17 @@ static void a_scoped_timer_waits_for_its_run() {
     CHECK(timers.stats().pending == 0 && !timer->cancel());
 }
 
+static void a_timer_that_never_repeats_runs_once_for_each_reset() {
+    shardwheel::driver driver;
+    int runs = 0;
+    shardwheel::scoped_timer timer = driver.get_scheduler().schedule_with_fixed_delay(
+        0s, shardwheel::clock::duration::max(), [&] { CHECK(++runs > 1 || timer->reset(0s)); });
+    while (runs < 2) run_something(driver);
+    CHECK(driver.turn() == 0 && timer->reset(0s));
+    run_something(driver);
+    CHECK(runs == 3);
+}
+
 static void a_task_may_use_a_driver_that_is_being_destroyed() {
     bool is_refused = false;
     {
@@ -122,5 +136,6 @@ int main() {
     an_exception_is_reported_and_the_task_goes_on();
     a_failure_throws_and_destroys_the_lambda();
     a_scoped_timer_waits_for_its_run();
+    a_timer_that_never_repeats_runs_once_for_each_reset();
     a_task_may_use_a_driver_that_is_being_destroyed();
 }
