@@ -20,6 +20,8 @@ BUILD := $(CARGO_TARGET_DIR)/capi
 absolute = $(if $(filter /%,$(firstword $1)),$1,$(error $1 must be an absolute path))
 # The replacement of a sed command, in which a path stays text.
 literal = $(subst |,\|,$(subst &,\&,$(subst \,\\,$1)))
+# The same for its pattern.
+pattern = $(subst |,\|,$(subst [,\[,$(subst *,\*,$(subst \,\\,$1))))
 # A word of the shell.
 quoted = '$(subst ','\'',$1)'
 lib = $(call quoted,$(DESTDIR)$(call absolute,$(LIBDIR)))
@@ -27,6 +29,7 @@ include = $(call quoted,$(DESTDIR)$(call absolute,$(INCLUDEDIR)))
 fill = sed -e $(call quoted,s|@PREFIX@|$(call literal,$(PREFIX))|) \
 	-e $(call quoted,s|@LIBDIR@|$(call literal,$(LIBDIR))|) \
 	-e $(call quoted,s|@INCLUDEDIR@|$(call literal,$(INCLUDEDIR))|) \
+	-e $(call quoted,s|dir=$(call pattern,$(PREFIX))/|dir=$${prefix}/|) \
 	-e 's|@VERSION@|$(VERSION)|' -e 's|@SONAME@|$(SONAME)|' -e 's|@SYSTEM_LIBRARIES@|$(SYSTEM_LIBRARIES)|'
 
 .PHONY: all install header
