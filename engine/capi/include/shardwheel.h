@@ -9,6 +9,8 @@
 // - Times are nanoseconds. A deadline is on `CLOCK_MONOTONIC`, and `SHARDWHEEL_NEVER` never comes.
 // - A callback may call any function here, unless a comment says otherwise. It must return, and so must
 //   not throw, call `longjmp` or end its thread.
+// - A child of `fork` may free the engines, drivers and handles that it has inherited, and nothing more.
+//   Their timers neither run nor release their data there.
 // - No function may be called from a signal handler.
 
 #ifndef SHARDWHEEL_H
@@ -81,7 +83,8 @@ typedef struct shardwheel_timer shardwheel_timer;
 // A function of yours, which gets the `data` that you have given with it.
 typedef void (*shardwheel_callback)(void *data);
 
-// The settings of an engine or a driver. Zero is the default of every field, so start from `= {0}`.
+// The settings of an engine or a driver. Zero is the default of every field, so start from `= {0}`, or
+// from `{}` in C++.
 //
 // Pass it with its `sizeof`. Later versions add fields at the end, and take the old size too.
 typedef struct shardwheel_settings {
@@ -161,7 +164,8 @@ const char *shardwheel_last_error_message(void);
 // The present on `CLOCK_MONOTONIC`. Any thread may call this.
 uint64_t shardwheel_now(void);
 
-// The process's shared scheduler. Its pool starts with the first task, and is never stopped.
+// The process's shared scheduler. Its pool starts with the first task, and is never stopped. So
+// the timers that are pending when the process exits do not release their data.
 //
 // The pointer stays valid, but a child of `fork` must ask again. Any thread may call this.
 const struct shardwheel_scheduler *shardwheel_global(void);
@@ -222,21 +226,25 @@ int shardwheel_schedule_with_fixed_delay(const struct shardwheel_scheduler *sche
 // Stops the timer, and returns true for the one call that does so.
 //
 // A one-shot can be stopped until it starts. A repeating timer starts no further run, and a run in progress
-// goes on. If no run is in progress, this call releases the data before it returns. The handle stays yours,
+// goes on. If this call returns true and no run is in progress, it has released the data. The handle stays yours,
 // and `release` may free it.
 //
 // Any thread may call this. It takes no lock, and does not wait.
 bool shardwheel_timer_cancel(struct shardwheel_timer *timer);
 
-// Like `shardwheel_timer_cancel`, and then waits for a run in progress to end and release the data.
-// Afterwards `run` is not running and never starts again, so you can free what it uses.
+// Like `shardwheel_timer_cancel`, and then waits for a run in progress to end. Afterwards `run` is not
+// running and never starts again, so you can free what it uses.
+//
+// The data has been released too, unless another call or a shutdown has cancelled the timer first. That one
+// may call `release` later, so leave it to `release` to free what `release` uses.
 //
 // Any thread may call this. Inside the timer's own `run` or `release`, it does not wait. Do not hold a lock
 // that those take, and do not have two timers wait for each other. The handle stays yours.
 bool shardwheel_timer_cancel_and_wait(struct shardwheel_timer *timer);
 
 // Moves the timer's next run to `delay_ns` from now, earlier or later. Returns false if the timer has been
-// cancelled, or is a one-shot that has started.
+// cancelled, or is a one-shot that has started. For a timer that can be set again and again, use a fixed
+// delay of `SHARDWHEEL_NEVER`: each reset then gives one run, also from inside a run.
 //
 // The handle stays yours. Any thread may call this. It takes no lock, and does not wait.
 bool shardwheel_timer_reset(struct shardwheel_timer *timer, uint64_t delay_ns);
@@ -269,7 +277,8 @@ bool shardwheel_interrupted(void);
 // `*out` gets a driver that you own and must free, or NULL after an error. Any thread may call this.
 int shardwheel_driver_new(struct shardwheel_driver **out);
 
-// Like `shardwheel_driver_new`, with `settings` of `size` bytes. Those for a pool have no effect.
+// Like `shardwheel_driver_new`, with `settings` of `size` bytes. Those for a pool are checked, and
+// have no effect.
 //
 // The settings stay yours, and you own `*out`. Any thread may call this.
 int shardwheel_driver_new_with(const struct shardwheel_settings *settings,
@@ -309,7 +318,7 @@ uint64_t shardwheel_driver_next_wake(struct shardwheel_driver *driver);
 // other timers and releases their data. The handles of timers stay valid, and yours to free.
 //
 // Any thread may call this, once, when no other thread uses the driver or its scheduler. If one of the
-// driver's callbacks calls it, the timers end when that turn does.
+// driver's callbacks calls it, the driver is freed when that turn ends.
 void shardwheel_driver_free(struct shardwheel_driver *driver);
 
 // Starts an engine with the default settings. Its threads inherit the caller's signal mask.
@@ -350,7 +359,8 @@ bool shardwheel_engine_await_termination(struct shardwheel_engine *engine, uint6
 // to free.
 //
 // Any thread may call this, once, when only the engine's callbacks may still use it or its scheduler. One of
-// those callbacks may call it too, and then waits for the others.
+// those callbacks may call it too. That call may return before the other callbacks have ended, so they must
+// no longer use the engine or its scheduler.
 void shardwheel_engine_free(struct shardwheel_engine *engine);
 
 // Fills the `size` bytes of `stats`, which stay yours.

@@ -1,9 +1,8 @@
 //! The caller's functions and their data, as the closure of a task.
 
+use crate::calls::{Subject, within};
 use shardwheel::{Tick, TimerHandle};
-use std::cell::Cell;
 use std::ffi::c_void;
-use std::{iter, ptr};
 
 pub(crate) type Function = unsafe extern "C" fn(data: *mut c_void);
 
@@ -78,27 +77,8 @@ impl Drop for Runner {
 }
 
 fn enter(task: &Option<TimerHandle>, call: impl FnOnce()) {
-    let Some(task) = task else { return call() };
-    let frame = Frame { task, outer: INNERMOST.get() };
-    INNERMOST.set(ptr::from_ref(&frame).cast());
-    call();
-    INNERMOST.set(frame.outer);
-}
-
-/// A callback in progress. They nest if one turns or frees a driver.
-struct Frame<'a> {
-    task: &'a TimerHandle,
-    outer: *const Frame<'static>,
-}
-
-thread_local! {
-    static INNERMOST: Cell<*const Frame<'static>> = const { Cell::new(ptr::null()) };
-}
-
-/// Whether the calling thread is inside `run` or `release` of `task`, and so must not wait for it.
-pub(crate) fn is_inside(task: &TimerHandle) -> bool {
-    // SAFETY: each frame is on this thread's stack for as long as it is linked. No callback unwinds.
-    let follow = |frame: *const Frame<'static>| unsafe { frame.as_ref() };
-    iter::successors(follow(INNERMOST.get()), |frame| follow(frame.outer))
-        .any(|frame| frame.task == task)
+    match task {
+        Some(task) => within(Subject::Task(task), call),
+        None => call(),
+    }
 }

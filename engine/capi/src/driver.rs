@@ -1,6 +1,7 @@
 //! An engine with no threads, for the caller's own loop.
 
 use crate::callback::Function;
+use crate::calls::Gate;
 use crate::clock::{self, SHARDWHEEL_NEVER};
 use crate::error::{shardwheel_error, status};
 use crate::growable::Growable;
@@ -11,7 +12,7 @@ use shardwheel::{Driver, Engine, Scheduler};
 use std::ffi::{c_int, c_void};
 use std::ops::Deref;
 use std::os::fd::AsRawFd;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 /// An engine with no threads. Its timers run when your loop calls `shardwheel_driver_turn`.
 #[derive(Debug)]
@@ -22,11 +23,11 @@ impl Opaque for shardwheel_driver {
     const NAME: &str = "driver";
 }
 
-/// A thread that resets a timer may be about to call the hook while the driver is freed. So the hook is
-/// behind a lock, which only the drop ever waits for.
+/// A thread that resets a timer may be about to call the hook while the driver is freed. So the hook has
+/// a gate, which the drop closes.
 pub(crate) struct HookedDriver {
     driver: Driver,
-    hook: Arc<RwLock<Option<Hook>>>,
+    hook_gate: Arc<Gate>,
 }
 
 struct Hook(Function, *mut c_void);
@@ -36,6 +37,13 @@ unsafe impl Send for Hook {}
 // SAFETY: as above.
 unsafe impl Sync for Hook {}
 
+impl Hook {
+    fn call(&self) {
+        // SAFETY: the data lasts until the driver is freed, which closes the hook's gate.
+        unsafe { self.0(self.1) }
+    }
+}
+
 impl Deref for HookedDriver {
     type Target = Scheduler;
 
@@ -44,9 +52,9 @@ impl Deref for HookedDriver {
     }
 }
 
-impl HookedDriver {
-    fn silence(&self) {
-        *self.hook.write().unwrap_or_else(PoisonError::into_inner) = None;
+impl Drop for HookedDriver {
+    fn drop(&mut self) {
+        self.hook_gate.close();
     }
 }
 
@@ -57,13 +65,14 @@ impl HookedDriver {
 pub unsafe extern "C" fn shardwheel_driver_new(out: *mut *mut shardwheel_driver) -> c_int {
     let build = || {
         let driver = Engine::builder().build_driver().map_err(shardwheel_error::of_build)?;
-        Ok(HookedDriver { driver, hook: Arc::default() })
+        Ok(HookedDriver { driver, hook_gate: Arc::new(Gate::new()) })
     };
     // SAFETY: the caller's contract.
     status(|| unsafe { shardwheel_driver::create(out, build) })
 }
 
-/// Like `shardwheel_driver_new`, with `settings` of `size` bytes. Those for a pool have no effect.
+/// Like `shardwheel_driver_new`, with `settings` of `size` bytes. Those for a pool are checked, and
+/// have no effect.
 ///
 /// The settings stay yours, and you own `*out`. Any thread may call this.
 #[unsafe(no_mangle)]
@@ -76,18 +85,13 @@ pub unsafe extern "C" fn shardwheel_driver_new_with(
         // SAFETY: the caller's contract.
         let settings = unsafe { shardwheel_settings::read(settings, size)? };
         let hook = settings.on_earlier_timer.map(|function| Hook(function, settings.hook_data));
-        let hook = Arc::new(RwLock::new(hook));
-        let shared = Arc::clone(&hook);
-        let call_hook = move || {
-            if let Ok(Some(Hook(function, data))) = shared.try_read().as_deref() {
-                // SAFETY: the data lasts until the driver is freed, which takes the hook out.
-                unsafe { function(*data) };
-            }
-        };
+        let hook_gate = Arc::new(Gate::new());
+        let gate = Arc::clone(&hook_gate);
+        let call_hook = move || _ = hook.as_ref().map(|hook| gate.pass(|| hook.call()));
         // SAFETY: the caller's contract.
         let builder = unsafe { settings.builder()? }.on_earlier_timer(call_hook);
         let driver = builder.build_driver().map_err(shardwheel_error::of_build)?;
-        Ok(HookedDriver { driver, hook })
+        Ok(HookedDriver { driver, hook_gate })
     };
     // SAFETY: the caller's contract.
     status(|| unsafe { shardwheel_driver::create(out, build) })
@@ -155,14 +159,9 @@ pub unsafe extern "C" fn shardwheel_driver_next_wake(driver: *mut shardwheel_dri
 /// other timers and releases their data. The handles of timers stay valid, and yours to free.
 ///
 /// Any thread may call this, once, when no other thread uses the driver or its scheduler. If one of the
-/// driver's callbacks calls it, the timers end when that turn does.
+/// driver's callbacks calls it, the driver is freed when that turn ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_driver_free(driver: *mut shardwheel_driver) {
-    if !driver.is_null() {
-        // SAFETY: the caller's contract.
-        unsafe {
-            _ = Opaque::with(driver, HookedDriver::silence);
-            Opaque::free(driver);
-        }
-    }
+    // SAFETY: the caller's contract.
+    unsafe { Opaque::free(driver) }
 }

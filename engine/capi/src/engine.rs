@@ -99,7 +99,8 @@ pub unsafe extern "C" fn shardwheel_engine_await_termination(
 /// to free.
 ///
 /// Any thread may call this, once, when only the engine's callbacks may still use it or its scheduler. One of
-/// those callbacks may call it too, and then waits for the others.
+/// those callbacks may call it too. That call may return before the other callbacks have ended, so they must
+/// no longer use the engine or its scheduler.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_engine_free(engine: *mut shardwheel_engine) {
     // SAFETY: the caller's contract.

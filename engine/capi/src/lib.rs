@@ -22,5 +22,6 @@ pub mod engine;
 pub mod stats;
 
 mod callback;
+mod calls;
 mod growable;
 mod owner;

@@ -1,25 +1,32 @@
 //! What a pointer to an engine or a driver stands for.
 //!
-//! Freeing either runs callbacks, which may use the pointer again. A callback may also free the driver in
-//! whose turn it is. So each call holds a count of the owner, and the last to end does the freeing.
+//! Freeing either runs callbacks, which may use the pointer again, and other callbacks may be using it
+//! already. So each call passes a gate. The freeing closes the gate first, and gives up the memory last.
 
+use crate::calls::{Gate, Subject, is_within};
 use crate::error::shardwheel_error::ShutDown;
 use crate::error::{Result, guard, non_null};
 use crate::scheduler::shardwheel_scheduler;
 use shardwheel::Scheduler;
+use std::cell::UnsafeCell;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub(crate) struct Owner<T> {
+struct Owner<T> {
     scheduler: Scheduler,
-    /// `None` once it is being freed.
-    value: Mutex<Option<Arc<T>>>,
+    gate: Gate,
+    /// Shared by the calls that have passed the gate, and taken by whoever has closed it.
+    value: UnsafeCell<ManuallyDrop<T>>,
+    /// A callback has freed it from inside a call, which is to do so when it ends. Relaxed: the same
+    /// thread reads the flag.
+    frees_after_call: AtomicBool,
 }
 
 /// The type that C knows an [`Owner`] by.
 pub(crate) trait Opaque: Sized {
-    type Value: Deref<Target = Scheduler>;
+    type Value: Deref<Target = Scheduler> + Send + Sync;
     /// The name of the argument.
     const NAME: &str;
 
@@ -36,9 +43,14 @@ pub(crate) trait Opaque: Sized {
         let store = |pointer| unsafe { out.write(pointer) };
         store(ptr::null_mut());
         crate::clock::prepare();
-        let value = Arc::new(build()?);
-        let owner = Owner { scheduler: Scheduler::clone(&value), value: Mutex::new(Some(value)) };
-        store(Arc::into_raw(Arc::new(owner)).cast_mut().cast());
+        let value = build()?;
+        let owner = Owner {
+            scheduler: Scheduler::clone(&value),
+            gate: Gate::new(),
+            value: UnsafeCell::new(ManuallyDrop::new(value)),
+            frees_after_call: AtomicBool::new(false),
+        };
+        store(Box::into_raw(Box::new(owner)).cast());
         Ok(())
     }
 
@@ -56,15 +68,22 @@ pub(crate) trait Opaque: Sized {
     /// As for [`scheduler`](Self::scheduler).
     unsafe fn with<R>(pointer: *const Self, call: impl FnOnce(&Self::Value) -> R) -> Result<R> {
         guard(|| {
-            let pointer = non_null(pointer.cast::<Owner<Self::Value>>(), Self::NAME)?.as_ptr();
             // SAFETY: the caller's contract.
-            let owner = unsafe {
-                Arc::increment_strong_count(pointer);
-                Arc::from_raw(pointer)
-            };
-            let value = owner.value().clone();
+            let owner =
+                unsafe { non_null(pointer, Self::NAME)?.cast::<Owner<Self::Value>>().as_ref() };
+            let passed = owner.gate.pass(|| {
+                // SAFETY: the value is taken only when the gate is closed and no call is left.
+                let result = call(unsafe { &*owner.value.get() });
+                // Inside the gate, because another thread may free the owner as soon as we have left.
+                (result, owner.frees_after_call.swap(false, Relaxed))
+            });
             let is_freed = || ShutDown.because(format_args!("the {} is being freed", Self::NAME));
-            Ok(call(&*value.ok_or_else(is_freed)?))
+            let (result, frees) = passed.ok_or_else(is_freed)?;
+            if frees {
+                // SAFETY: the callback's call has left the owner to us.
+                unsafe { Self::free(pointer.cast_mut()) };
+            }
+            Ok(result)
         })
     }
 
@@ -72,21 +91,20 @@ pub(crate) trait Opaque: Sized {
     /// As for [`scheduler`](Self::scheduler).
     unsafe fn free(pointer: *mut Self) {
         let pointer = pointer.cast::<Owner<Self::Value>>();
+        // SAFETY: the caller's contract.
+        let Some(owner) = (unsafe { pointer.as_ref() }) else { return };
         _ = guard(|| {
-            // SAFETY: the caller's contract.
-            let value = unsafe { pointer.as_ref() }.and_then(|owner| owner.value().take());
-            if let Some(value) = value {
-                drop(value);
-                // SAFETY: only one call finds the value, and it gives up the count from `create`.
-                drop(unsafe { Arc::from_raw(pointer) });
+            if is_within(Subject::Gate(&owner.gate)) {
+                owner.frees_after_call.store(true, Relaxed);
+            } else if owner.gate.close() {
+                // SAFETY: only one call closes the gate, and no other uses the value any more. The drop
+                // waits for the callbacks, which are the last to use the pointer.
+                unsafe {
+                    drop(ManuallyDrop::take(&mut *owner.value.get()));
+                    drop(Box::from_raw(pointer));
+                }
             }
             Ok(())
         });
-    }
-}
-
-impl<T> Owner<T> {
-    fn value(&self) -> MutexGuard<'_, Option<Arc<T>>> {
-        self.value.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

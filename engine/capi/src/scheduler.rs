@@ -30,7 +30,8 @@ impl shardwheel_scheduler {
     }
 }
 
-/// The process's shared scheduler. Its pool starts with the first task, and is never stopped.
+/// The process's shared scheduler. Its pool starts with the first task, and is never stopped. So
+/// the timers that are pending when the process exits do not release their data.
 ///
 /// The pointer stays valid, but a child of `fork` must ask again. Any thread may call this.
 #[unsafe(no_mangle)]

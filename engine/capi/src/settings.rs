@@ -33,7 +33,8 @@ const MAX_SPIN_NS: u64 = 1_000_000_000;
 /// The most cores that Linux can be built for.
 const MAX_CORES: usize = 8_192;
 
-/// The settings of an engine or a driver. Zero is the default of every field, so start from `= {0}`.
+/// The settings of an engine or a driver. Zero is the default of every field, so start from `= {0}`, or
+/// from `{}` in C++.
 ///
 /// Pass it with its `sizeof`. Later versions add fields at the end, and take the old size too.
 #[repr(C)]

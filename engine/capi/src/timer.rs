@@ -1,21 +1,17 @@
 //! The handle of a timer.
 
+use crate::calls::{Subject, is_within, wait_until};
+use crate::clock;
 use crate::error::{guard, non_null};
-use crate::{callback, clock};
 use shardwheel::{Timer, TimerHandle};
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
-use std::thread;
 use std::time::Duration;
 
 /// The handle of a timer. It stays valid until you free it, even after the timer has ended and its engine is
 /// gone. Several threads may use one handle at once, as long as none frees it meanwhile.
 #[derive(Debug)]
 pub struct shardwheel_timer(());
-
-/// A wait for a run looks again after doubling pauses, from the first of these to the second. It holds no
-/// waker in the handle, because the run may free the handle.
-const PAUSES: [Duration; 2] = [Duration::from_micros(10), Duration::from_millis(1)];
 
 impl shardwheel_timer {
     /// The handle is the `Timer` itself, because a box around it would double the allocations.
@@ -48,7 +44,7 @@ impl shardwheel_timer {
 /// Stops the timer, and returns true for the one call that does so.
 ///
 /// A one-shot can be stopped until it starts. A repeating timer starts no further run, and a run in progress
-/// goes on. If no run is in progress, this call releases the data before it returns. The handle stays yours,
+/// goes on. If this call returns true and no run is in progress, it has released the data. The handle stays yours,
 /// and `release` may free it.
 ///
 /// Any thread may call this. It takes no lock, and does not wait.
@@ -58,20 +54,21 @@ pub unsafe extern "C" fn shardwheel_timer_cancel(timer: *mut shardwheel_timer) -
     unsafe { shardwheel_timer::with(timer, Timer::cancel) }
 }
 
-/// Like `shardwheel_timer_cancel`, and then waits for a run in progress to end and release the data.
-/// Afterwards `run` is not running and never starts again, so you can free what it uses.
+/// Like `shardwheel_timer_cancel`, and then waits for a run in progress to end. Afterwards `run` is not
+/// running and never starts again, so you can free what it uses.
+///
+/// The data has been released too, unless another call or a shutdown has cancelled the timer first. That one
+/// may call `release` later, so leave it to `release` to free what `release` uses.
 ///
 /// Any thread may call this. Inside the timer's own `run` or `release`, it does not wait. Do not hold a lock
 /// that those take, and do not have two timers wait for each other. The handle stays yours.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_timer_cancel_and_wait(timer: *mut shardwheel_timer) -> bool {
     let cancel_and_wait = |timer: &Timer<()>| {
-        let (task, [mut pause, longest]) = (timer.handle(), PAUSES);
+        // A reference of our own, because the callbacks may free the handle.
+        let task = timer.handle();
         let has_stopped_it = task.cancel();
-        while !task.is_finished() && !callback::is_inside(&task) {
-            thread::sleep(pause);
-            pause = longest.min(2 * pause);
-        }
+        wait_until(|| task.is_finished() || is_within(Subject::Task(&task)));
         has_stopped_it
     };
     // SAFETY: the caller's contract.
@@ -79,7 +76,8 @@ pub unsafe extern "C" fn shardwheel_timer_cancel_and_wait(timer: *mut shardwheel
 }
 
 /// Moves the timer's next run to `delay_ns` from now, earlier or later. Returns false if the timer has been
-/// cancelled, or is a one-shot that has started.
+/// cancelled, or is a one-shot that has started. For a timer that can be set again and again, use a fixed
+/// delay of `SHARDWHEEL_NEVER`: each reset then gives one run, also from inside a run.
 ///
 /// The handle stays yours. Any thread may call this. It takes no lock, and does not wait.
 #[unsafe(no_mangle)]

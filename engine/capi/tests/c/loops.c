@@ -55,8 +55,25 @@ static void a_turn_can_stop_at_the_time_of_the_poll(void) {
     shardwheel_driver_free(driver);
 }
 
-static void a_child_of_fork_is_refused_by_its_parents_driver(void) {
+static sem_t has_started, may_end;
+
+static void run_until_told(void *data) {
+    (void)data;
+    sem_post(&has_started);
+    sem_wait(&may_end);
+}
+
+static void *take_a_turn(void *driver) {
+    run_something(driver);
+    return NULL;
+}
+
+static void a_child_of_fork_can_free_a_driver_that_was_in_a_turn(void) {
     shardwheel_driver *driver = new_driver();
+    OK(shardwheel_schedule(shardwheel_driver_scheduler(driver), 0, run_until_told, NULL, NULL, NULL));
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, take_a_turn, driver));
+    sem_wait(&has_started);
     pid_t child = fork();
     if (child == 0) {
         int code = shardwheel_schedule(shardwheel_driver_scheduler(driver), 0, count_run, NULL, NULL, NULL);
@@ -65,6 +82,8 @@ static void a_child_of_fork_is_refused_by_its_parents_driver(void) {
     }
     int status;
     CHECK(waitpid(child, &status, 0) == child && status == 0);
+    sem_post(&may_end);
+    OK(pthread_join(thread, NULL));
     shardwheel_driver_free(driver);
 }
 
@@ -72,5 +91,7 @@ int main(void) {
     the_descriptor_tells_of_another_threads_timer();
     the_hook_tells_of_a_timer_before_the_next_wake();
     a_turn_can_stop_at_the_time_of_the_poll();
-    a_child_of_fork_is_refused_by_its_parents_driver();
+    sem_init(&has_started, 0, 0);
+    sem_init(&may_end, 0, 0);
+    a_child_of_fork_can_free_a_driver_that_was_in_a_turn();
 }

@@ -108,6 +108,30 @@ static void a_callback_may_free_its_engine(void) {
     CHECK(has(&far, 0, 1));
 }
 
+// It is called inside the callback's `shutdown_now`, and returns only when the freeing has begun.
+static void release_once_it_is_being_freed(void *data) {
+    sem_post(&has_started);
+    while (shardwheel_engine_await_termination(engine, 0) || !strstr(shardwheel_last_error_message(), "freed"))
+        sched_yield();
+    count_release(data);
+}
+
+static void shut_down_now(void *data) {
+    OK(shardwheel_engine_shutdown_now(engine));
+    count_run(data);
+}
+
+static void freeing_waits_for_a_callback_that_uses_the_engine(void) {
+    engine = new_engine((shardwheel_settings){0});
+    const shardwheel_scheduler *timers = shardwheel_engine_scheduler(engine);
+    counts far = {0}, running = {0};
+    OK(shardwheel_schedule(timers, HOUR, count_run, release_once_it_is_being_freed, &far, NULL));
+    OK(shardwheel_schedule(timers, 0, shut_down_now, count_release, &running, NULL));
+    sem_wait(&has_started);
+    shardwheel_engine_free(engine);
+    CHECK(has(&far, 0, 1) && has(&running, 1, 1));
+}
+
 static atomic_int accepted, released;
 
 static void count_globally(void *data) {
@@ -144,5 +168,6 @@ int main(void) {
     the_flags_turn_that_around();
     shutdown_now_cancels_all_and_interrupts();
     a_callback_may_free_its_engine();
+    freeing_waits_for_a_callback_that_uses_the_engine();
     a_race_with_a_shutdown_releases_what_was_accepted();
 }
