@@ -20,7 +20,7 @@ use std::{fmt, mem};
 /// and at any moment, also in the job's own body, and none waits for a run. The job's trigger is the
 /// exception: it is asked under the job's lock, so it must not call the job or its `Jobs`.
 ///
-/// No method waits for a [store](Jobs::with_store) either. Each answers from what this replica last
+/// No method waits for a [store](crate::Jobs::with_store) either. Each answers from what this replica last
 /// saw, and its change is saved in the background. [`Jobs::sync`] waits for that.
 ///
 /// ```
@@ -38,6 +38,11 @@ use std::{fmt, mem};
 /// assert_eq!(job.status().next_run, Some(UNIX_EPOCH + 3 * hour));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// [`Jobs::job`]: crate::Jobs::job
+/// [`Jobs::add`]: crate::Jobs::add
+/// [`Jobs::get`]: crate::Jobs::get
+/// [`Jobs::sync`]: crate::Jobs::sync
 #[derive(Clone)]
 pub struct Job(Arc<JobInner>);
 
