@@ -24,7 +24,7 @@ pub(super) struct Mirror {
 }
 
 #[derive(Clone, Copy)]
-#[expect(clippy::large_enum_variant, reason = "a box would only add an allocation to each run")]
+#[allow(clippy::large_enum_variant, reason = "a box would only add an allocation to each run")]
 pub(super) enum RunPhase {
     Idle,
     /// A claim is on its way to the store.
