@@ -27,7 +27,10 @@ ROOT = HERE.parents[1]
 COPY = ROOT / "target" / "mutants"
 SOURCE = COPY / "engine" / "src"
 
-MODELLED = ["entry/*.rs", "shard/*.rs", "driver/reactor/*.rs", "driver/reminders.rs", "pool/idle.rs", "sync/registry.rs"]
+MODELLED = [
+    "entry/*.rs", "shard/*.rs", "driver/reactor/*.rs", "driver/reminders.rs", "pool/idle.rs",
+    "state/wall_watch.rs", "sync/registry.rs",
+]
 WEAKER = {
     "Acquire": ["Relaxed"],
     "Release": ["Relaxed"],

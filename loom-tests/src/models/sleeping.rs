@@ -103,7 +103,8 @@ fn a_new_timer_against_one_driver_of_virtual_time_still_wakes_another() {
         let Clock::Simulated(clock) = &rig.shards.common().clock else { unreachable!() };
         let sleeper = Wakes::new();
         clock.watch(&sleeper.waker());
-        let producer = rig.spawn(|rig| rig.task(FAR));
+        // Soon, or the look that the producer asks for as it ends would wake the sleeper instead.
+        let producer = rig.spawn(|rig| rig.task(SOON));
         rig.next_wake_time();
         let _task = producer.join();
         assert_eq!(sleeper.count(), 1);
