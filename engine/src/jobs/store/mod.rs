@@ -29,6 +29,7 @@ mod notes;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod replica;
+mod roster;
 mod row;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod sql;

@@ -3,6 +3,7 @@
 use super::clock::{Bounds, Contact};
 use super::link::{Link, MemberId};
 use super::member::{Draft, Member};
+use super::roster::Roster;
 use super::row::Row;
 use super::table::{Change, Snapshot, Store, StoreError, bounded_lease};
 use crate::Panic;
@@ -34,7 +35,7 @@ pub(super) struct Worker {
     scheduler: Scheduler,
     lease: Duration,
     new_members: Receiver<(MemberId, Member)>,
-    members: HashMap<MemberId, Member>,
+    members: Roster,
     /// `None` until the table has been loaded, and after an error. It is as of the last answer.
     contact: Option<Contact>,
     load_at: Instant,
@@ -71,7 +72,7 @@ impl Worker {
             link,
             scheduler,
             new_members,
-            members: HashMap::new(),
+            members: Roster::default(),
             contact: None,
             has_failed_to_save: false,
             batch: MAX_BATCH,
@@ -96,9 +97,10 @@ impl Worker {
     /// Acts on the news, and on what is due. False once there is nothing left to serve.
     pub(super) fn step(&mut self) -> bool {
         let (news, now) = (self.link.take_news(), self.link.now());
-        self.members.extend(self.new_members.try_iter());
+        let new_members = self.new_members.try_iter().map(|(id, member)| (id, Box::new(member)));
+        self.members.active.extend(new_members);
         for id in news.touched {
-            self.members.entry(id).and_modify(|member| member.look_at = Some(now));
+            self.members.look_at(id, now);
         }
         let must_load = news.syncs > self.syncs || self.load_at <= now && !self.members.is_empty();
         self.syncs = news.syncs;
@@ -115,18 +117,19 @@ impl Worker {
             Err(error) => self.fail(&error),
         }
         let now = self.link.now();
-        self.members.retain(|&id, member| {
+        self.members.active.retain(|&id, member| {
             let is_done = member.look_at.is_some_and(|at| at <= now) && member.is_done();
             if is_done {
                 self.link.remove(id);
             }
             !is_done
         });
+        self.members.rest_until(self.load_at);
         !(news.is_closed && self.members.is_empty())
     }
 
     pub(super) fn next_look(&self) -> Option<Instant> {
-        let looks = self.members.values().filter_map(|member| member.look_at);
+        let looks = self.members.active.values().filter_map(|member| member.look_at);
         let looks = looks.filter(|_| self.contact.is_some());
         (!self.members.is_empty()).then(|| looks.fold(self.load_at, Instant::min))
     }
@@ -134,7 +137,7 @@ impl Worker {
     fn fail(&mut self, error: &StoreError) {
         let now = self.link.now();
         (self.contact, self.load_at) = (None, now + self.load_period());
-        for member in self.members.values_mut() {
+        for member in self.members.all() {
             member.end_claiming();
             if error.excludes_all_writers() {
                 // The others may have begun to count anew a third of a lease ago.
@@ -146,7 +149,7 @@ impl Worker {
 
     /// Set if a `sync` would have to wait for a row that has long been locked.
     fn lock_error(&self) -> Option<StoreError> {
-        let mut held_up = self.members.values().filter(|member| member.is_held_up());
+        let mut held_up = self.members.active.values().filter(|member| member.is_held_up());
         held_up
             .find_map(|member| member.lock_error(self.link.now(), self.lease))
             .map(StoreError::new)
@@ -167,8 +170,11 @@ impl Worker {
         let (mut ids, mut changes) = (Vec::new(), Vec::new());
         for (id, draft) in drafts {
             let must_write = self.has_failed_to_save && changes.is_empty();
-            let change =
-                self.members.get_mut(&id).and_then(|it| it.propose(draft, contact, must_write));
+            let change = self
+                .members
+                .active
+                .get_mut(&id)
+                .and_then(|it| it.propose(draft, contact, must_write));
             ids.extend(change.is_some().then_some(id));
             changes.extend(change);
         }
@@ -178,7 +184,7 @@ impl Worker {
         };
         let yield_until = self.link.now() + YIELD;
         for id in unclaimed {
-            self.members.entry(id).and_modify(|member| member.look_at = Some(yield_until));
+            self.members.look_at(id, yield_until);
         }
         is_behind |= saved?;
         Ok(if is_behind { Exchange::Behind } else { Exchange::Done })
@@ -187,13 +193,11 @@ impl Worker {
     fn load(&mut self) -> Result<(), StoreError> {
         self.load_at = self.link.now() + self.load_period();
         let (rows, contact) = self.call(|store| store.load())?;
-        self.members
-            .values_mut()
-            .for_each(|member| member.observe(rows.get(member.name()), contact));
+        self.members.all().for_each(|member| member.observe(rows.get(member.name()), contact));
         // A holder's silence counts only while it could have written, so find out whether anybody can.
         let is_silent =
             |member: &Member| member.sees_a_silent_holder(contact.now.instant, self.lease);
-        if self.members.values().any(is_silent) {
+        if self.members.active.values().any(|member| is_silent(member)) {
             self.save(&[], &[])?;
         }
         Ok(())
@@ -203,9 +207,9 @@ impl Worker {
     fn drafts(&mut self, contact: Contact) -> (Vec<(MemberId, Draft)>, bool) {
         let is_due = |member: &Member| member.look_at.is_some_and(|at| at <= contact.now.instant);
         let mut is_behind =
-            self.members.values().any(|member| !is_due(member) && member.is_held_up());
+            self.members.active.values().any(|member| !is_due(member) && member.is_held_up());
         let mut due: Vec<_> =
-            self.members.iter_mut().filter(|(_, member)| is_due(member)).collect();
+            self.members.active.iter_mut().filter(|(_, member)| is_due(member)).collect();
         due.sort_by_key(|(_, member)| member.look_at);
         let (mut drafts, mut names) = (Vec::new(), HashSet::new());
         for (&id, member) in due {
@@ -232,7 +236,7 @@ impl Worker {
         if ready.is_empty() {
             return Vec::new();
         }
-        ready.sort_by_cached_key(|(id, _)| self.members.hasher().hash_one(id));
+        ready.sort_by_cached_key(|(id, _)| self.members.active.hasher().hash_one(id));
         let share = self.share.max(ready.len().div_ceil(SHARES));
         self.share = if share < ready.len() { share } else { 0 };
         let leave = |(id, draft): &mut (MemberId, Draft)| {
@@ -254,7 +258,7 @@ impl Worker {
         };
         let ((rows, contact), mut is_behind) = (saved?, false);
         for (id, change) in ids.iter().zip(changes) {
-            let Some(member) = self.members.get_mut(id) else { continue };
+            let Some(member) = self.members.active.get_mut(id) else { continue };
             let row = rows.get(&change.row.name);
             member.observe(row, contact);
             if row.map(|row| row.version) == change.replaces {
@@ -287,7 +291,7 @@ impl Worker {
             Contact::new(Bounds::new(now, sent, self.link.now()), self.lease, self.contact);
         self.contact = Some(contact);
         if contact.has_stepped {
-            for member in self.members.values_mut() {
+            for member in self.members.all() {
                 (member.put_back, member.look_at) = (contact.put_back, Some(contact.now.instant));
             }
         }
