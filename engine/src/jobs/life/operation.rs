@@ -43,7 +43,7 @@ pub(in crate::jobs) enum Operation {
 pub(in crate::jobs) fn is_same_definition(one: Option<&str>, other: Option<&str>) -> bool {
     let is_lasting = |part: &&str| !part.starts_with("first after ");
     one.zip(other).is_some_and(|(one, other)| {
-        one.split("; ").filter(is_lasting).eq(other.split("; ").filter(is_lasting))
+        one == other || one.split("; ").filter(is_lasting).eq(other.split("; ").filter(is_lasting))
     })
 }
 
