@@ -1,7 +1,7 @@
 //! What workers and stand-ins do while they are awake.
 
 use super::GRACE;
-use super::policy::{Group, Mean, Role, WORTH_A_WAKE_UP};
+use super::policy::{Mean, Role, WORTH_A_WAKE_UP};
 use super::state::Pool;
 use super::thread_state::{CurrentRun, Expected, ThreadState};
 use crate::clock::Moment;
@@ -48,10 +48,14 @@ impl<'a> RunLoop<'a> {
             was_busy = true;
         }
         let end = now.after(SLICE);
-        while now < end {
-            let Some((task, group)) = self.pool.backlog.take(self.role(), now) else { break };
-            self.run_from_backlog(task, group, &mut now);
+        while let Some((task, usual)) = self.pool.backlog.take(self.role(), now) {
+            self.run_from_backlog(task, usual, &mut now);
             (was_busy, self.helps) = (true, true);
+            // The new tasks of a kind that has turned out quick stay in the shards. They must not pass
+            // its older ones here, which would then wait until the whole pool has caught up.
+            if now >= end && usual.is_worth_a_wake_up() {
+                break;
+            }
         }
         // The grace is zero while a worker is in a slow run.
         self.own_shard().inspect(|shard| shard.set_grace(GRACE));
@@ -144,9 +148,9 @@ impl<'a> RunLoop<'a> {
         has_advanced
     }
 
-    fn run_from_backlog(&mut self, task: DueTask, group: Group, now: &mut Moment) {
+    fn run_from_backlog(&mut self, task: DueTask, usual: Mean, now: &mut Moment) {
         let (pool, is_own) = (self.pool, self.own == Some(task.shard));
-        let expected = if group == Group::Short { Expected::Short } else { Expected::Long };
+        let expected = if usual.is_long() { Expected::Long } else { Expected::Short };
         // Before the watchdog can hear of it, so that it does not count on this thread.
         self.thread.begin(CurrentRun { started: *now, kind: Some(task.entry.kind()), expected });
         if pool.backlog.has_startable(Role::Worker) {

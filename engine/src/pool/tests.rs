@@ -188,6 +188,17 @@ fn a_thread_leaves_one_queue_for_the_next_after_a_slice() {
 }
 
 #[test]
+fn quick_tasks_that_were_set_aside_for_one_slow_run_are_not_passed_by_newer_ones() {
+    let rig = Rig::new();
+    rig.set::<'o'>(100, Duration::ZERO, us(10));
+    rig.set_aside(us(50));
+    rig.set::<'n'>(1, us(10), us(10));
+    let mut worker = rig.worker(0);
+    while worker.round() {}
+    assert_eq!(rig.log(), "o".repeat(100) + "n");
+}
+
+#[test]
 fn only_close_deadlines_share_a_wake_up() {
     for (gap, is_shared) in [(5, true), (20, false)] {
         let rig = Rig::new();

@@ -13,7 +13,7 @@ mod queues;
 
 pub(super) use queues::Waiting;
 
-use super::policy::{Group, Role, Room};
+use super::policy::{Group, Mean, Role, Room};
 use crate::clock::Moment;
 use crate::entry::Kind;
 use crate::shard::Keep;
@@ -79,8 +79,8 @@ impl Backlog {
         }
     }
 
-    /// Takes a task that may start, and tells its group.
-    pub(super) fn take(&self, role: Role, now: Moment) -> Option<(DueTask, Group)> {
+    /// Takes a task that may start, and tells how long the runs of its kind usually are.
+    pub(super) fn take(&self, role: Role, now: Moment) -> Option<(DueTask, Mean)> {
         self.has_startable(role).then(|| self.change(|queues| queues.take(role, now)))?
     }
 

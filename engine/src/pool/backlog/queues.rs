@@ -8,7 +8,7 @@ use super::queue::KindQueue;
 use super::{Origin, Sighting};
 use crate::clock::Moment;
 use crate::entry::Kind;
-use crate::pool::policy::{self, Group, Load, Role, Room, ThreadLimit, WORTH_A_WAKE_UP};
+use crate::pool::policy::{self, Group, Load, Mean, Role, Room, ThreadLimit, WORTH_A_WAKE_UP};
 use crate::shard::Keep;
 use crate::state::DueTask;
 use std::mem;
@@ -81,12 +81,12 @@ impl Queues {
         }
     }
 
-    pub(super) fn take(&mut self, role: Role, now: Moment) -> Option<(DueTask, Group)> {
+    pub(super) fn take(&mut self, role: Role, now: Moment) -> Option<(DueTask, Mean)> {
         let end = |queue: &KindQueue| queue.served + queue.length.get();
         let occupancy = self.occupancy();
         let (index, _) = self.startable(role, occupancy).min_by_key(|(_, queue)| end(queue))?;
         let queue = &mut self.list[index];
-        let group = queue.group();
+        let (group, length) = (queue.group(), queue.length);
         self.served = self.served.max(queue.served);
         // A kind that was held at its limit has saved nothing up either.
         queue.served = end(queue).max(self.served);
@@ -94,7 +94,7 @@ impl Queues {
         queue.running += 1;
         let task = queue.pop()?;
         self.limit_of(group)?.note_use(running, workers, now);
-        Some((task, group))
+        Some((task, length))
     }
 
     pub(super) fn finish(&mut self, kind: Kind, origin: Origin, took: Option<u64>) {
