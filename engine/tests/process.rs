@@ -53,7 +53,7 @@ fn is_filtered() -> bool {
 fn die_of(rules: impl IntoIterator<Item = (i64, Vec<SeccompRule>)>) {
     let (rules, arch) = (rules.into_iter().collect(), env::consts::ARCH.try_into().unwrap());
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::KillProcess, arch);
-    seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+    seccompiler::apply_filter_all_threads(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
 }
 
 /// As systemd's `SystemCallFilter=~@resources` does.
@@ -91,6 +91,17 @@ fn the_defaults_work_and_have_no_slack(restrict: impl FnOnce()) {
 #[test]
 fn under_a_filter_that_kills() {
     passes_apart(|| the_defaults_work_and_have_no_slack(die_of_setting_the_slack));
+}
+
+/// Workers that sleep in their tasks often wake on one core, and without a filter one would then move.
+#[test]
+fn no_worker_changes_its_core_under_a_filter_that_comes_after_the_start() {
+    passes_apart(|| {
+        let engine = Engine::builder().build().unwrap();
+        die_of_scheduler_calls();
+        let nap = |number| engine.schedule(MS * number / 10, || thread::sleep(MS / 10)).unwrap();
+        Vec::from_iter((0..2_000).map(nap)).into_iter().for_each(|nap| nap.join().unwrap());
+    });
 }
 
 #[test]

@@ -9,8 +9,8 @@ pub(crate) enum Tuning {
     Off,
     /// No timer slack. This much is safe under a filter.
     Slack,
-    /// No timer slack, and a short scheduler slice.
-    SlackAndSlice,
+    /// No timer slack, a short scheduler slice, and workers that leave a core which they share.
+    Full,
 }
 
 impl Tuning {
@@ -20,7 +20,7 @@ impl Tuning {
         match setting {
             Some(false) => Self::Off,
             None if platform::filters_system_calls() => Self::Slack,
-            Some(true) | None => Self::SlackAndSlice,
+            Some(true) | None => Self::Full,
         }
     }
 
@@ -29,7 +29,7 @@ impl Tuning {
         match self {
             Self::Off => {}
             Self::Slack => platform::tune_slack(),
-            Self::SlackAndSlice => platform::tune_slack_and_slice(),
+            Self::Full => platform::tune_slack_and_slice(),
         }
     }
 }

@@ -6,6 +6,7 @@ use super::state::Pool;
 use super::thread_state::{CurrentRun, Expected, ThreadState};
 use crate::clock::Moment;
 use crate::driver::Density;
+use crate::os::{self, Tuning};
 use crate::shard::{Shard, Side};
 use crate::state::DueTask;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,13 +30,15 @@ pub(super) struct RunLoop<'a> {
     pub(super) helps: bool,
     /// Of this thread's own runs, whatever their kinds.
     length: Mean,
+    /// A move to another core is tried once in a [`GRACE`] at most, since every core may be busy.
+    pub(super) may_move_at: Moment,
     pub(super) density: Density,
 }
 
 impl<'a> RunLoop<'a> {
     pub(super) fn new(pool: &'a Pool, thread: &'a ThreadState, own: Option<usize>) -> Self {
         let (length, density) = (Mean::default(), Density::new(WINDOW));
-        Self { pool, thread, own, helps: false, length, density }
+        Self { pool, thread, own, helps: false, length, may_move_at: Moment::ZERO, density }
     }
 
     /// Serves the shards, and then the backlog. Returns whether there was any work.
@@ -77,10 +80,12 @@ impl<'a> RunLoop<'a> {
 
     fn serve_shards(&mut self, now: &mut Moment) -> bool {
         let (shards, own) = (&self.pool.shards, self.own);
+        self.thread.set_core(os::current_core());
         let mut served = own.is_some_and(|own| self.serve(own, now));
         if self.helps || own.is_none() || self.pool.has_overdue_shards.load(Relaxed) {
             let others = (1..=shards.len()).map(|step| (own.unwrap_or(0) + step) % shards.len());
             for index in others.filter(|&index| Some(index) != own) {
+                self.leave_the_core_of(index, now);
                 let shard = &shards[index];
                 let due = if self.covers(index) { shard.needed_at() } else { shard.overdue_at() };
                 if due <= *now && self.serve(index, now) {
@@ -91,6 +96,25 @@ impl<'a> RunLoop<'a> {
             }
         }
         served
+    }
+
+    /// Moves this worker to another core if it has preempted a run of the worker `other`. Linux can
+    /// leave two busy threads on one core for tens of milliseconds, while the next core is idle.
+    fn leave_the_core_of(&mut self, other: usize, now: &mut Moment) {
+        let (pool, core) = (self.pool, os::current_core());
+        if self.own.is_none()
+            || *now < self.may_move_at
+            || !pool.workers[other].is_in_a_run_on(core)
+        {
+            return;
+        }
+        // Asked each time, because a program may install a seccomp filter after the engine has started.
+        let is_allowed = Tuning::choose(pool.settings.tune_wakeups) == Tuning::Full;
+        if is_allowed && os::own_cores().len() >= pool.workers.len() {
+            self.thread.set_core(os::leave_core(core));
+        }
+        *now = pool.clock().moment();
+        self.may_move_at = now.after(GRACE);
     }
 
     /// Advances a shard if that is due, and runs its tasks for a slice.

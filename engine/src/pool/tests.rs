@@ -145,6 +145,28 @@ fn a_worker_that_has_been_called_keeps_the_time_of_one_that_is_in_a_run() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", not(any(miri, shardwheel_portable))))]
+fn a_worker_tries_to_leave_a_core_on_which_another_is_in_a_run() {
+    // Pinned, so that the test knows its core.
+    let core = crate::os::current_core();
+    crate::os::set_own_cores(&[core]).unwrap();
+    for (other_core, is_in_a_run, tries) in
+        [(core, true, true), (core + 1, true, false), (core, false, false)]
+    {
+        let rig = Rig::new();
+        let mut helper = rig.worker(1);
+        rig.worker(0).round();
+        if other_core != core {
+            rig.pool.workers[0].set_core(other_core);
+        }
+        is_in_a_run.then(|| rig.begin_a_run(0));
+        helper.helps = true;
+        helper.round();
+        assert_eq!(helper.may_move_at > rig.now(), tries);
+    }
+}
+
+#[test]
 fn a_busy_worker_serves_another_shard_once_the_watchdog_has_found_it_overdue() {
     let rig = Rig::new();
     rig.set::<'a'>(1, Duration::ZERO, Duration::ZERO);

@@ -57,6 +57,8 @@ pub(super) struct ThreadState {
     started: AtomicU64,
     kind: AtomicUsize,
     expected: AtomicU8,
+    /// Where a worker last found itself. A stale value costs one needless move.
+    core: AtomicUsize,
     activity: Mutex<Option<Activity>>,
 }
 
@@ -67,6 +69,7 @@ impl ThreadState {
             started: AtomicU64::new(Moment::NEVER.micros()),
             kind: AtomicUsize::new(0),
             expected: AtomicU8::new(Expected::Nothing as u8),
+            core: AtomicUsize::new(usize::MAX),
             activity: Mutex::new(None),
         }
     }
@@ -94,6 +97,14 @@ impl ThreadState {
         let expected = [Expected::Nothing, Expected::Short, Expected::Long]
             [usize::from(self.expected.load(Relaxed))];
         (started != Moment::NEVER).then_some(CurrentRun { started, kind, expected })
+    }
+
+    pub(super) fn set_core(&self, core: usize) {
+        self.core.store(core, Relaxed);
+    }
+
+    pub(super) fn is_in_a_run_on(&self, core: usize) -> bool {
+        self.core.load(Relaxed) == core && self.run().is_some()
     }
 
     /// See [`Activity::is_making_progress`].
