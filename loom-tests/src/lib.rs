@@ -24,6 +24,7 @@ mount! {
     state = "../../engine/src/state/precision.rs",
     wall_watch = "../../engine/src/state/wall_watch.rs",
     idle = "../../engine/src/pool/idle.rs",
+    gate = "../../engine/capi/src/gate.rs",
     registry = "../../engine/src/sync/registry.rs",
 }
 

@@ -1,9 +1,9 @@
 //! An engine with no threads, for the caller's own loop.
 
 use crate::callback::Function;
-use crate::calls::Gate;
 use crate::clock::{self, SHARDWHEEL_NEVER};
 use crate::error::{shardwheel_error, status};
+use crate::gate::Gate;
 use crate::growable::Growable;
 use crate::owner::Opaque;
 use crate::scheduler::shardwheel_scheduler;

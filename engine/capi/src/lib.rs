@@ -23,5 +23,7 @@ pub mod stats;
 
 mod callback;
 mod calls;
+mod gate;
 mod growable;
 mod owner;
+mod sync;

@@ -3,9 +3,10 @@
 //! Freeing either runs callbacks, which may use the pointer again, and other callbacks may be using it
 //! already. So each call passes a gate. The freeing closes the gate first, and gives up the memory last.
 
-use crate::calls::{Gate, Subject, is_within};
+use crate::calls::{Subject, is_within, within};
 use crate::error::shardwheel_error::ShutDown;
 use crate::error::{Result, guard, non_null};
+use crate::gate::Gate;
 use crate::scheduler::shardwheel_scheduler;
 use shardwheel::Scheduler;
 use std::cell::UnsafeCell;
@@ -73,7 +74,8 @@ pub(crate) trait Opaque: Sized {
                 unsafe { non_null(pointer, Self::NAME)?.cast::<Owner<Self::Value>>().as_ref() };
             let passed = owner.gate.pass(|| {
                 // SAFETY: the value is taken only when the gate is closed and no call is left.
-                let result = call(unsafe { &*owner.value.get() });
+                let value = unsafe { &*owner.value.get() };
+                let result = within(Subject::Gate(&owner.gate), || call(value));
                 // Inside the gate, because another thread may free the owner as soon as we have left.
                 (result, owner.frees_after_call.swap(false, Relaxed))
             });

@@ -1,8 +1,9 @@
 //! The handle of a timer.
 
-use crate::calls::{Subject, is_within, wait_until};
+use crate::calls::{Subject, is_within};
 use crate::clock;
 use crate::error::{guard, non_null};
+use crate::sync::wait_until;
 use shardwheel::{Timer, TimerHandle};
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;

@@ -6,6 +6,7 @@ mod descriptor;
 mod destructors;
 mod driver;
 mod futexes;
+mod gate;
 mod handles;
 mod idling;
 mod reactor_on_descriptor;

@@ -21,3 +21,9 @@ pub(crate) const MODEL: bool = true;
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap()
 }
+
+pub(crate) fn wait_until(is_done: impl Fn() -> bool) {
+    while !is_done() {
+        loom::thread::yield_now();
+    }
+}
