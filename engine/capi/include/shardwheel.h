@@ -178,8 +178,8 @@ const struct shardwheel_scheduler *shardwheel_global(void);
 // and neither function is called. `release` and `data` may be NULL.
 //
 // `*out` gets a handle that you own and must free, or NULL after an error. `out` may be NULL if you need
-// no handle. Another thread may run the timer before this call has written `*out`. So if the callbacks read
-// or free that place, hold a lock of yours around this call, and take it in them.
+// no handle. `*out` is written before the timer can run, and this call does not touch it after that. So the
+// callbacks may use or free the handle, and the memory that holds it.
 //
 // Any thread may call this. It takes no lock, and calls no callback of a timer.
 int shardwheel_schedule(const struct shardwheel_scheduler *scheduler,

@@ -4,8 +4,9 @@ use crate::callback::{Callback, Function};
 use crate::clock;
 use crate::error::{Result, guard, is_null, non_null, shardwheel_error, status};
 use crate::timer::shardwheel_timer;
-use shardwheel::{ScheduleError, Scheduler, Timer};
+use shardwheel::{FixedDelay, FixedRate, ScheduleError, Scheduler, Timer};
 use std::ffi::{c_int, c_void};
+use std::ptr::NonNull;
 use std::time::Duration;
 use std::{mem, ptr};
 
@@ -48,8 +49,8 @@ pub extern "C" fn shardwheel_global() -> *const shardwheel_scheduler {
 /// and neither function is called. `release` and `data` may be NULL.
 ///
 /// `*out` gets a handle that you own and must free, or NULL after an error. `out` may be NULL if you need
-/// no handle. Another thread may run the timer before this call has written `*out`. So if the callbacks read
-/// or free that place, hold a lock of yours around this call, and take it in them.
+/// no handle. `*out` is written before the timer can run, and this call does not touch it after that. So the
+/// callbacks may use or free the handle, and the memory that holds it.
 ///
 /// Any thread may call this. It takes no lock, and calls no callback of a timer.
 #[unsafe(no_mangle)]
@@ -61,8 +62,10 @@ pub unsafe extern "C" fn shardwheel_schedule(
     data: *mut c_void,
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
-    let set = |on: &Scheduler, callback: Callback| {
-        on.schedule(Duration::from_nanos(delay_ns), callback.into_one_shot())
+    let set = |on: &Scheduler, callback: Callback, out: Out| {
+        on.schedule_and_show(Duration::from_nanos(delay_ns), callback.into_one_shot(), |timer| {
+            out.store(timer)
+        })
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
@@ -80,8 +83,10 @@ pub unsafe extern "C" fn shardwheel_schedule_at(
     data: *mut c_void,
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
-    let set = |on: &Scheduler, callback: Callback| {
-        on.schedule_at(clock::not_before(deadline_ns), callback.into_one_shot())
+    let set = |on: &Scheduler, callback: Callback, out: Out| {
+        on.schedule_at_and_show(clock::not_before(deadline_ns), callback.into_one_shot(), |timer| {
+            out.store(timer)
+        })
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
@@ -102,8 +107,9 @@ pub unsafe extern "C" fn shardwheel_schedule_at_fixed_rate(
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
     let [first, period] = [first_ns, period_ns].map(Duration::from_nanos);
-    let set = |on: &Scheduler, callback: Callback| {
-        on.schedule_at_fixed_rate(first, period, callback.into_repeating())
+    let set = |on: &Scheduler, callback: Callback, out: Out| {
+        let trigger = FixedRate::new(first, period);
+        on.schedule_repeating_and_show(trigger, callback.into_repeating(), |timer| out.store(timer))
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
@@ -124,8 +130,9 @@ pub unsafe extern "C" fn shardwheel_schedule_with_fixed_delay(
     out: *mut *mut shardwheel_timer,
 ) -> c_int {
     let [first, delay] = [first_ns, delay_ns].map(Duration::from_nanos);
-    let set = |on: &Scheduler, callback: Callback| {
-        on.schedule_with_fixed_delay(first, delay, callback.into_repeating())
+    let set = |on: &Scheduler, callback: Callback, out: Out| {
+        let trigger = FixedDelay::new(first, delay);
+        on.schedule_repeating_and_show(trigger, callback.into_repeating(), |timer| out.store(timer))
     };
     // SAFETY: the caller's contract.
     unsafe { schedule(scheduler, run, release, data, out, set) }
@@ -140,22 +147,44 @@ unsafe fn schedule<F>(
     release: Option<Function>,
     data: *mut c_void,
     out: *mut *mut shardwheel_timer,
-    set: impl FnOnce(&Scheduler, Callback) -> std::result::Result<Timer<()>, ScheduleError<F>>,
+    set: impl FnOnce(&Scheduler, Callback, Out) -> std::result::Result<Timer<()>, ScheduleError<F>>,
 ) -> c_int {
-    let mut timer = None;
+    let out = Out(NonNull::new(out));
     let code = status(|| {
         // SAFETY: the caller's contract.
         let scheduler = unsafe { shardwheel_scheduler::get(scheduler)? };
         // SAFETY: the caller's contract.
         let callback = unsafe { Callback::new(run.ok_or_else(|| is_null("run"))?, release, data) };
-        timer = Some(set(scheduler, callback).map_err(refuse)?);
+        let timer = set(scheduler, callback, out).map_err(refuse)?;
+        if out.0.is_some() {
+            mem::forget(timer); // The stored copy is the handle, and may have been freed by now.
+        }
         Ok(())
     });
-    if !out.is_null() {
-        // SAFETY: the caller's contract.
-        unsafe { out.write(timer.map_or(ptr::null_mut(), shardwheel_timer::into_raw)) };
+    if code < 0 {
+        out.write(ptr::null_mut());
     }
     code
+}
+
+/// Where the handle of a new timer goes, if anywhere. The place is writable until the timer can run.
+#[derive(Clone, Copy)]
+struct Out(Option<NonNull<*mut shardwheel_timer>>);
+
+impl Out {
+    #[inline]
+    fn store(self, timer: &Timer<()>) {
+        self.write(shardwheel_timer::as_raw(timer));
+    }
+
+    #[inline]
+    fn write(self, handle: *mut shardwheel_timer) {
+        if let Some(place) = self.0 {
+            // SAFETY: the caller of `schedule` has vouched for the place. No callback can have freed it,
+            // because the timer has not been published yet, or has been refused.
+            unsafe { place.write(handle) };
+        }
+    }
 }
 
 #[cold]

@@ -17,13 +17,13 @@ pub struct shardwheel_timer(());
 impl shardwheel_timer {
     /// The handle is the `Timer` itself, because a box around it would double the allocations.
     #[inline]
-    pub(crate) fn into_raw(timer: Timer<()>) -> *mut Self {
+    pub(crate) fn as_raw(timer: &Timer<()>) -> *mut Self {
         // SAFETY: a `Timer` is one pointer, with a transparent representation.
-        unsafe { mem::transmute::<Timer<()>, *mut Self>(timer) }
+        unsafe { mem::transmute_copy::<Timer<()>, *mut Self>(timer) }
     }
 
     /// # Safety
-    /// `pointer` came from [`into_raw`](Self::into_raw), and has not been freed.
+    /// `pointer` came from [`as_raw`](Self::as_raw) for a `Timer` that is forgotten, and has not been freed.
     #[inline]
     unsafe fn from_raw(pointer: NonNull<Self>) -> Timer<()> {
         // SAFETY: the caller's contract.

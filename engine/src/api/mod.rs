@@ -4,6 +4,7 @@ mod build_error;
 mod builder;
 mod current;
 mod driver;
+mod early_handle;
 mod engine;
 mod global;
 mod global_threads;

@@ -3,7 +3,7 @@ use super::repeater::Repeater;
 use super::stats::Stats;
 use super::timer::Timer;
 use crate::clock::{Moment, Resolution};
-use crate::entry::{Deadline, Joiner};
+use crate::entry::{Deadline, EntryType, Unconfirmed, Unsorted};
 use crate::schedule_error::{ScheduleError, ScheduleErrorKind};
 use crate::shard::ShardsHandle;
 use crate::state::{Mode, Precision, Shared, wall_deadline};
@@ -116,7 +116,7 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.rounded(self.shared.clock().after(delay)), task)
+        self.once(self.rounded(self.shared.clock().after(delay)), task, |_| ())
     }
 
     /// Runs `task` once, at `deadline`.
@@ -133,7 +133,7 @@ impl Scheduler {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.once(self.rounded(self.shared.clock().at(deadline.into())), task)
+        self.once(self.rounded(self.shared.clock().at(deadline.into())), task, |_| ())
     }
 
     /// Runs `task` once, when the wall clock shows `time`.
@@ -162,7 +162,9 @@ impl Scheduler {
         T: Send + 'static,
     {
         let deadline = wall_deadline(time, self.resolution, self.shared.clock());
-        self.once(deadline, task).map(|timer| self.watched(timer.0))
+        let timer = self.once(deadline, task, |_| ())?;
+        self.shared.wall_tasks.follow(&timer.0);
+        Ok(timer)
     }
 
     /// Runs `task` whenever `trigger` says. Runs never overlap.
@@ -181,17 +183,7 @@ impl Scheduler {
     where
         F: FnMut(&Tick) + Send + 'static,
     {
-        let mut plan = Plan::new(trigger);
-        let (body, deadline) = match plan.first(self.shared.clock()) {
-            Ok(due) => Repeater::new(plan, task, due, self.resolution, self.shared.clock()),
-            Err(kind) => return Err(self.refuse(kind, task)),
-        };
-        if !self.has_threads() {
-            return Err(self.refuse(ScheduleErrorKind::NoThreads, body.task));
-        }
-        let scheduled = self.shared.shards.schedule_repeating(deadline, self.resolution, body);
-        let task = scheduled.map_err(|(refusal, body)| self.refuse(refusal.into(), body.task))?;
-        Ok(self.watched(task))
+        self.repeating(trigger, task, |_| ())
     }
 
     /// Runs `task` after `first` and then every `period`, without drift. See [`FixedRate`].
@@ -268,8 +260,14 @@ impl Scheduler {
         Stats::gather(&self.shared)
     }
 
+    /// Sets a one-shot, and [shows](super::early_handle) its handle.
     #[inline]
-    fn once<F, T>(&self, deadline: Deadline, task: F) -> Result<Timer<T>, ScheduleError<F>>
+    pub(super) fn once<F, T>(
+        &self,
+        deadline: Deadline,
+        task: F,
+        show: impl FnOnce(&Timer<T>),
+    ) -> Result<Timer<T>, ScheduleError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
@@ -277,19 +275,48 @@ impl Scheduler {
         if !self.has_threads() {
             return Err(self.refuse(ScheduleErrorKind::NoThreads, task));
         }
-        let scheduled = self.shared.shards.schedule_once(deadline, self.resolution, task);
+        let allocate = |task, timing| shown(Unconfirmed::once(task, timing), show);
+        let scheduled =
+            self.shared.shards.admit(EntryType::Once, deadline, self.resolution, task, allocate);
         scheduled.map(Timer).map_err(|(refusal, task)| self.refuse(refusal.into(), task))
     }
 
-    #[inline]
-    fn rounded(&self, deadline: Moment) -> Deadline {
-        self.resolution.round(deadline, self.shared.clock()).into()
+    /// Sets a repeating task, and [shows](super::early_handle) its handle.
+    pub(super) fn repeating<F: FnMut(&Tick) + Send + 'static>(
+        &self,
+        trigger: impl Trigger,
+        task: F,
+        show: impl FnOnce(&Timer<()>),
+    ) -> Result<Timer<()>, ScheduleError<F>> {
+        let mut plan = Plan::new(trigger);
+        let (body, deadline) = match plan.first(self.shared.clock()) {
+            Ok(due) => Repeater::new(plan, task, due, self.resolution, self.shared.clock()),
+            Err(kind) => return Err(self.refuse(kind, task)),
+        };
+        if !self.has_threads() {
+            return Err(self.refuse(ScheduleErrorKind::NoThreads, body.task));
+        }
+        let mut entry = None;
+        let show = |timer: &Timer<()>| {
+            entry = Some(timer.0.share());
+            show(timer);
+        };
+        let allocate = |body, timing| shown(Unconfirmed::repeating(body, timing), show);
+        let scheduled = self.shared.shards.admit(
+            EntryType::Repeating,
+            deadline,
+            self.resolution,
+            body,
+            allocate,
+        );
+        let task = scheduled.map_err(|(refusal, body)| self.refuse(refusal.into(), body.task))?;
+        entry.inspect(|entry| self.shared.wall_tasks.follow(entry));
+        Ok(Timer(task))
     }
 
-    /// Has a new task follow the steps of the wall clock, if its deadline is on that clock.
-    fn watched<T>(&self, task: Joiner<T>) -> Timer<T> {
-        self.shared.wall_tasks.follow(&task);
-        Timer(task)
+    #[inline]
+    pub(super) fn rounded(&self, deadline: Moment) -> Deadline {
+        self.resolution.round(deadline, self.shared.clock()).into()
     }
 
     /// Whether the engine has the threads that its tasks need. The global one starts them now.
@@ -304,6 +331,17 @@ impl Scheduler {
         self.shared.refused.fetch_add(1, Relaxed);
         ScheduleError::new(kind, task)
     }
+}
+
+#[inline]
+fn shown<B, T>(
+    (mut task, entry): (Unconfirmed<B, T>, Unsorted),
+    show: impl FnOnce(&Timer<T>),
+) -> (Unconfirmed<B, T>, Unsorted) {
+    let timer = Timer(task.handle);
+    show(&timer);
+    task.handle = timer.0;
+    (task, entry)
 }
 
 impl fmt::Debug for Scheduler {

@@ -87,7 +87,8 @@ impl Appender {
         }
     }
 
-    /// Appends a new timer, unless the shard's gate is past `limit`.
+    /// Appends a new timer, unless the shard's gate is past `limit`. Only a push can be refused, and
+    /// `before_a_push` is called while the shard cannot see the timer yet.
     #[inline(always)]
     pub(super) fn append(
         &mut self,
@@ -95,13 +96,14 @@ impl Appender {
         entry: Unsorted,
         deadline: Moment,
         limit: Gate,
+        before_a_push: impl FnOnce(),
     ) -> Result<(), Refused> {
         let class = self.class_of(deadline);
         let Open { segment, len, .. } = self.open(class, shards);
         // SAFETY: this cell is empty, and not published yet. The shard sorts a segment before it lets go
         // of the cells. If the shard refuses the segment, `Refused` keeps the cells.
         unsafe { Cells::insert(&segment.cells, *len, entry, shards[segment.shard].home()) };
-        self.publish(class, shards, deadline, limit)
+        self.publish(class, shards, deadline, limit, before_a_push)
     }
 
     /// Appends a timer that was reset to earlier, and has left its old cell.
@@ -116,7 +118,7 @@ impl Appender {
         // SAFETY: as in `append`.
         match unsafe { Cells::reinsert(&segment.cells, *len, entry, shards[segment.shard].home()) }
         {
-            Some(deadline) => self.publish(class, shards, deadline, Gate::Closed),
+            Some(deadline) => self.publish(class, shards, deadline, Gate::Closed, || ()),
             None => Ok(()),
         }
     }
@@ -171,6 +173,7 @@ impl Appender {
         shards: &[Shard],
         deadline: Moment,
         limit: Gate,
+        before_a_push: impl FnOnce(),
     ) -> Result<(), Refused> {
         let open = self.open[class].as_mut().expect("a cell of it was just filled");
         open.len += 1;
@@ -179,6 +182,7 @@ impl Appender {
         if open.len < CELLS && open.segment.try_publish(deadline) {
             return Ok(());
         }
+        before_a_push();
         self.announce(class, shards, deadline, limit)
     }
 

@@ -8,8 +8,8 @@ use super::urgency::TIDY_DELAY;
 use super::{Common, Routing, Shard, Shards};
 use crate::clock::{Moment, Resolution};
 use crate::entry::{
-    Alarm, Basis, Cancellation, Deadline, Entry, EntryType, Home, Joiner, Queued, Repeat, Reset,
-    Timing, Unconfirmed, Unsorted,
+    Alarm, Basis, Cancellation, Deadline, Entry, EntryType, Home, Joiner, Queued, Reset, Timing,
+    Unconfirmed, Unsorted,
 };
 use crate::sync::{Arc, Registration};
 use std::ops::Range;
@@ -38,31 +38,12 @@ pub(super) struct Producer {
 pub(super) struct TooLate;
 
 impl Shards {
-    #[inline]
-    pub(crate) fn schedule_once<F, T>(
-        &self,
-        deadline: Deadline,
-        resolution: Resolution,
-        body: F,
-    ) -> Result<Joiner<T>, (Refusal, F)>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        self.admit(EntryType::Once, deadline, resolution, body, Unconfirmed::once)
-    }
-
-    pub(crate) fn schedule_repeating<R: Repeat>(
-        &self,
-        deadline: Deadline,
-        resolution: Resolution,
-        body: R,
-    ) -> Result<Joiner<()>, (Refusal, R)> {
-        self.admit(EntryType::Repeating, deadline, resolution, body, Unconfirmed::repeating)
-    }
-
+    /// Sets a task, or gives its body back.
+    ///
+    /// Once the task can run, this call uses the entry only through a reference of its own. So
+    /// `allocate` may give the handle away, to a task that frees it.
     #[inline(always)]
-    fn admit<B, T>(
+    pub(crate) fn admit<B, T>(
         &self,
         entry_type: EntryType,
         deadline: Deadline,
@@ -81,9 +62,11 @@ impl Shards {
         }
         let sequence = self.common.next_sequence();
         let (task, entry) = allocate(body, Timing { deadline, resolution, sequence });
+        let mut _keeps_the_entry = None;
         let appended = self[0].with_producer(|producer| {
             producer.counters.added[entry_type as usize].add(1);
-            producer.appenders[0].append(self, entry, deadline.at, Gate::Open)
+            let before_a_push = || _keeps_the_entry = Some(task.handle.share());
+            producer.appenders[0].append(self, entry, deadline.at, Gate::Open, before_a_push)
         });
         let Err(_keeps_the_cell) = appended else { return Ok(task.handle) };
         match self.withdraw(entry_type, task) {
@@ -135,7 +118,7 @@ impl Shards {
         let (alarm, entry) = Alarm::new(waker, deadline);
         let appended = self[0].with_producer(|producer| {
             producer.counters.added[EntryType::Alarm as usize].add(1);
-            producer.appenders[index].append(self, entry, deadline, Gate::Closed)
+            producer.appenders[index].append(self, entry, deadline, Gate::Closed, || ())
         });
         if let Err(_keeps_the_cell) = appended {
             self.disarm(alarm);

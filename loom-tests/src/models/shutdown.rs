@@ -2,6 +2,7 @@
 
 use super::control::reset;
 use crate::clock::{Moment, Resolution};
+use crate::entry::{EntryType, Joiner, Unconfirmed};
 use crate::rig::{
     FAR, NOW, Probe, Racer, Rig, SOON, STAGES, Stage, Wakes, big_model, big_model_each, explore,
     model,
@@ -9,6 +10,8 @@ use crate::rig::{
 use crate::shard::{self, Keep, Order, cancel};
 use crate::sync::epoch;
 use loom::thread::yield_now;
+use std::sync::{Arc, Mutex};
+use std::{mem, ptr};
 
 fn shut_down(rig: &Rig) {
     rig.shut(Keep::one_shots_until(Moment::NEVER)).cancel(&rig.panics);
@@ -67,11 +70,44 @@ fn a_repeating_task_that_is_refused_has_not_run() {
             rig.shut(Keep::one_shots_until(NOW).with_repeating(true)).cancel(&rig.panics);
             rig.serve();
         });
-        let body = probe.repeating(Some(FAR));
-        let task = rig.shards.schedule_repeating(NOW.into(), Resolution::FINEST, body);
+        let task = rig.try_repeating(Some(FAR), &probe);
         stopper.join();
         rig.settle();
-        assert_eq!(probe.runs(), usize::from(task.is_ok()));
+        assert_eq!(probe.runs(), usize::from(task.is_some()));
+    });
+}
+
+/// As a callback in C may. The call that sets the task still has to find out whether it was refused.
+#[test]
+fn a_task_may_free_its_own_handle_before_its_push_is_refused() {
+    big_model(|rig| {
+        let _earlier = rig.task(FAR);
+        rig.turn();
+        let stopper = rig.spawn(Rig::stop);
+        let place = Arc::new(Mutex::new(None::<Joiner<()>>));
+        let own = Arc::clone(&place);
+        let free_the_handle = move || {
+            let handle = own.lock().unwrap().take();
+            drop(handle.expect("stored before the run"));
+        };
+        let allocate = |body, timing| {
+            let (task, entry) = Unconfirmed::once(body, timing);
+            // SAFETY: one of the two copies is forgotten below.
+            *place.lock().unwrap() = Some(unsafe { ptr::read(&task.handle) });
+            (task, entry)
+        };
+        match rig.shards.admit(
+            EntryType::Once,
+            NOW.into(),
+            Resolution::FINEST,
+            free_the_handle,
+            allocate,
+        ) {
+            Ok(original) => mem::forget(original),
+            Err(_) => mem::forget(place.lock().unwrap().take()),
+        }
+        stopper.join();
+        assert!(place.lock().unwrap().is_none(), "accepted and not run");
     });
 }
 

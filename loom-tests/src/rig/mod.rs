@@ -12,7 +12,7 @@ pub(crate) use explore::{
 pub(crate) use probe::{Probe, Wakes};
 
 use crate::clock::{Clock, Moment, Resolution, Simulated, WallTime};
-use crate::entry::{Alarm, Basis, Deadline, Entry, Host, Joiner};
+use crate::entry::{Alarm, Basis, Deadline, Entry, EntryType, Host, Joiner, Unconfirmed};
 use crate::panics::PanicHandler;
 use crate::shard::{Common, Evicted, Keep, Order, Routing, Shard, Shards, Totals};
 use crate::sync::{self, local};
@@ -95,7 +95,15 @@ impl Rig {
         deadline: Deadline,
         probe: &Probe,
     ) -> Option<Joiner<Box<dyn Send>>> {
-        self.shards.schedule_once(deadline, Resolution::FINEST, probe.once()).ok()
+        let (once, finest) = (EntryType::Once, Resolution::FINEST);
+        self.shards.admit(once, deadline, finest, probe.once(), Unconfirmed::once).ok()
+    }
+
+    pub(crate) fn try_repeating(&self, next: Option<Moment>, probe: &Probe) -> Option<Joiner<()>> {
+        let (repeating, body) = (EntryType::Repeating, probe.repeating(next));
+        self.shards
+            .admit(repeating, NOW.into(), Resolution::FINEST, body, Unconfirmed::repeating)
+            .ok()
     }
 
     /// Schedules a one-shot.
@@ -107,9 +115,7 @@ impl Rig {
     /// Schedules a task that is due now, and then at `next`.
     pub(crate) fn repeating(&self, next: Option<Moment>) -> (Joiner<()>, Probe) {
         let probe = Probe::new();
-        let task =
-            self.shards.schedule_repeating(NOW.into(), Resolution::FINEST, probe.repeating(next));
-        (task.ok().expect("accepted"), probe)
+        (self.try_repeating(next, &probe).expect("accepted"), probe)
     }
 
     pub(crate) fn bring_to(&self, stage: Stage) {

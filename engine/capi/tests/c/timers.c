@@ -111,7 +111,59 @@ static void a_race_with_a_pool_ends_in_a_run_or_a_cancel(void) {
     CHECK(started == stats.completed && stats.pending == 0 && stats.threads > 0);
 }
 
+typedef struct {
+    shardwheel_timer *timer;
+} connection;
+
+static sem_t has_closed;
+
+static void use_the_handle(void *data) {
+    shardwheel_timer *own = ((connection *)data)->timer;
+    CHECK(own && !shardwheel_timer_is_finished(own));
+    shardwheel_timer_cancel(own);
+}
+
+static void free_the_connection(void *data) {
+    shardwheel_timer_free(((connection *)data)->timer);
+    free(data);
+    sem_post(&has_closed);
+}
+
+// A spinning worker often runs the timer before the call that sets it has returned.
+static void the_callbacks_may_use_and_free_the_place_of_the_handle(void) {
+    shardwheel_engine *engine = new_engine((shardwheel_settings){.spin_ns = MILLISECOND});
+    const shardwheel_scheduler *timers = shardwheel_engine_scheduler(engine);
+    for (int n = 0; n < 2000; n++) {
+        connection *it = calloc(1, sizeof *it);
+        OK(n % 2 ? shardwheel_schedule(timers, 0, use_the_handle, free_the_connection, it, &it->timer)
+                 : shardwheel_schedule_at_fixed_rate(timers, 0, HOUR, use_the_handle, free_the_connection, it, &it->timer));
+        sem_wait(&has_closed);
+    }
+    shardwheel_engine_free(engine);
+}
+
+static void expect_a_handle(void *data) {
+    CHECK(((connection *)data)->timer);
+    sem_post(&has_closed);
+}
+
+// The hook is called inside the call that sets the timer, once a turn could run it.
+static void the_handle_is_stored_before_a_turn_is_asked_for(void) {
+    connection it = {0};
+    shardwheel_settings settings = {.on_earlier_timer = expect_a_handle, .hook_data = &it};
+    shardwheel_driver *driver;
+    OK(shardwheel_driver_new_with(&settings, sizeof settings, &driver));
+    CHECK(shardwheel_driver_next_wake(driver) == SHARDWHEEL_NEVER);
+    OK(shardwheel_schedule(shardwheel_driver_scheduler(driver), 0, use_the_handle, NULL, &it, &it.timer));
+    OK(sem_trywait(&has_closed));
+    shardwheel_driver_free(driver);
+    shardwheel_timer_free(it.timer);
+}
+
 int main(void) {
+    sem_init(&has_closed, 0, 0);
+    the_handle_is_stored_before_a_turn_is_asked_for();
+    the_callbacks_may_use_and_free_the_place_of_the_handle();
     driver = new_driver();
     timers = shardwheel_driver_scheduler(driver);
     a_timer_runs_once_and_never_early();
