@@ -333,7 +333,7 @@ int shardwheel_engine_new_with(const struct shardwheel_settings *settings,
                                size_t size,
                                struct shardwheel_engine **out);
 
-// The engine's scheduler, which is valid until `shardwheel_engine_free` returns. Any thread may call this.
+// The engine's scheduler, which is valid for as long as the engine is. Any thread may call this.
 const struct shardwheel_scheduler *shardwheel_engine_scheduler(const struct shardwheel_engine *engine);
 
 // Refuses new timers from now on, and does not wait. Unless the flags of the settings say otherwise,
@@ -358,9 +358,9 @@ bool shardwheel_engine_await_termination(struct shardwheel_engine *engine, uint6
 // other timers, releases their data and waits for its threads. The handles of timers stay valid, and yours
 // to free.
 //
-// Any thread may call this, once, when only the engine's callbacks may still use it or its scheduler. One of
-// those callbacks may call it too. That call may return before the other callbacks have ended, so they must
-// no longer use the engine or its scheduler.
+// Any thread may call this, once, when only the engine's own threads may still use it or its scheduler. Their
+// callbacks may do so until they end, and get `SHARDWHEEL_ERROR_SHUT_DOWN`. One of them may also make this
+// call, which then does not always wait for the others.
 void shardwheel_engine_free(struct shardwheel_engine *engine);
 
 // Fills the `size` bytes of `stats`, which stay yours.

@@ -1,13 +1,16 @@
 //! An engine with a pool of threads.
 
 use crate::error::shardwheel_error::{self, OutOfRange};
-use crate::error::status;
+use crate::error::{Result, status};
 use crate::growable::Growable;
-use crate::owner::Opaque;
+use crate::owner::{Memory, Opaque};
 use crate::scheduler::shardwheel_scheduler;
 use crate::settings::shardwheel_settings;
-use shardwheel::Engine;
+use shardwheel::{Builder, Engine, Scheduler};
+use std::cell::Cell;
 use std::ffi::c_int;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 /// An engine whose timers run on a pool of its own threads. A callback may block there.
@@ -15,8 +18,42 @@ use std::time::Duration;
 pub struct shardwheel_engine(());
 
 impl Opaque for shardwheel_engine {
-    type Value = Engine;
+    type Value = PooledEngine;
     const NAME: &str = "engine";
+
+    fn dispose(value: PooledEngine, memory: Memory) {
+        value.memory.get_or_init(|| memory);
+    }
+}
+
+/// A callback that frees its own engine cannot always wait for the other callbacks, which may still use
+/// the pointers that C has. So each of the engine's threads keeps the memory behind those pointers alive.
+pub(crate) struct PooledEngine {
+    /// First, so that it is dropped first.
+    engine: Engine,
+    memory: Arc<OnceLock<Memory>>,
+}
+
+thread_local! {
+    static MEMORY: Cell<Option<Arc<OnceLock<Memory>>>> = const { Cell::new(None) };
+}
+
+impl PooledEngine {
+    fn build(builder: Builder) -> Result<Self> {
+        let memory = Arc::default();
+        // Weak, because the memory holds the engine's hooks. The thread that starts another outlives it.
+        let weak = Arc::downgrade(&memory);
+        let engine = builder.on_thread_start(move || MEMORY.set(weak.upgrade())).build();
+        Ok(Self { engine: engine.map_err(shardwheel_error::of_build)?, memory })
+    }
+}
+
+impl Deref for PooledEngine {
+    type Target = Scheduler;
+
+    fn deref(&self) -> &Scheduler {
+        &self.engine
+    }
 }
 
 /// Starts an engine with the default settings. Its threads inherit the caller's signal mask.
@@ -24,7 +61,7 @@ impl Opaque for shardwheel_engine {
 /// `*out` gets an engine that you own and must free, or NULL after an error. Any thread may call this.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_engine_new(out: *mut *mut shardwheel_engine) -> c_int {
-    let build = || Engine::new().map_err(shardwheel_error::of_build);
+    let build = || PooledEngine::build(Engine::builder());
     // SAFETY: the caller's contract.
     status(|| unsafe { shardwheel_engine::create(out, build) })
 }
@@ -45,13 +82,13 @@ pub unsafe extern "C" fn shardwheel_engine_new_with(
             return Err(OutOfRange.because("only a driver calls on_earlier_timer"));
         }
         // SAFETY: the caller's contract.
-        unsafe { settings.builder()? }.build().map_err(shardwheel_error::of_build)
+        PooledEngine::build(unsafe { settings.builder()? })
     };
     // SAFETY: the caller's contract.
     status(|| unsafe { shardwheel_engine::create(out, build) })
 }
 
-/// The engine's scheduler, which is valid until `shardwheel_engine_free` returns. Any thread may call this.
+/// The engine's scheduler, which is valid for as long as the engine is. Any thread may call this.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_engine_scheduler(
     engine: *const shardwheel_engine,
@@ -67,7 +104,7 @@ pub unsafe extern "C" fn shardwheel_engine_scheduler(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_engine_shutdown(engine: *mut shardwheel_engine) -> c_int {
     // SAFETY: the caller's contract.
-    status(|| unsafe { Opaque::with(engine, Engine::shutdown) })
+    status(|| unsafe { Opaque::with(engine, |it| it.engine.shutdown()) })
 }
 
 /// Refuses new timers from now on, cancels all that have not started, and releases their data. Runs in
@@ -77,7 +114,7 @@ pub unsafe extern "C" fn shardwheel_engine_shutdown(engine: *mut shardwheel_engi
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_engine_shutdown_now(engine: *mut shardwheel_engine) -> c_int {
     // SAFETY: the caller's contract.
-    status(|| unsafe { Opaque::with(engine, |engine| drop(engine.shutdown_now())) })
+    status(|| unsafe { Opaque::with(engine, |it| drop(it.engine.shutdown_now())) })
 }
 
 /// Waits until the engine has been shut down, has no timer left, and its threads have ended. Returns false
@@ -91,16 +128,16 @@ pub unsafe extern "C" fn shardwheel_engine_await_termination(
 ) -> bool {
     let timeout = Duration::from_nanos(timeout_ns);
     // SAFETY: the caller's contract.
-    unsafe { Opaque::with(engine, |engine| engine.await_termination(timeout)) }.unwrap_or(false)
+    unsafe { Opaque::with(engine, |it| it.engine.await_termination(timeout)) }.unwrap_or(false)
 }
 
 /// Frees the engine, which may be NULL. It refuses new timers, runs the one-shots that are due, cancels the
 /// other timers, releases their data and waits for its threads. The handles of timers stay valid, and yours
 /// to free.
 ///
-/// Any thread may call this, once, when only the engine's callbacks may still use it or its scheduler. One of
-/// those callbacks may call it too. That call may return before the other callbacks have ended, so they must
-/// no longer use the engine or its scheduler.
+/// Any thread may call this, once, when only the engine's own threads may still use it or its scheduler. Their
+/// callbacks may do so until they end, and get `SHARDWHEEL_ERROR_SHUT_DOWN`. One of them may also make this
+/// call, which then does not always wait for the others.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn shardwheel_engine_free(engine: *mut shardwheel_engine) {
     // SAFETY: the caller's contract.

@@ -1,7 +1,8 @@
 //! What a pointer to an engine or a driver stands for.
 //!
 //! Freeing either runs callbacks, which may use the pointer again, and other callbacks may be using it
-//! already. So each call passes a gate. The freeing closes the gate first, and gives up the memory last.
+//! already. So each call passes a gate. The freeing closes the gate first, and the memory goes only when
+//! no callback is left.
 
 use crate::calls::{Subject, is_within, within};
 use crate::error::shardwheel_error::ShutDown;
@@ -13,6 +14,7 @@ use std::cell::UnsafeCell;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 struct Owner<T> {
@@ -25,11 +27,22 @@ struct Owner<T> {
     frees_after_call: AtomicBool,
 }
 
+// SAFETY: the gate orders the calls that share the value before the one that takes it.
+unsafe impl<T: Send + Sync> Sync for Owner<T> {}
+
+/// The allocation of an [`Owner`], which C's pointers lead into.
+pub(crate) type Memory = Arc<dyn Send + Sync>;
+
 /// The type that C knows an [`Owner`] by.
 pub(crate) trait Opaque: Sized {
-    type Value: Deref<Target = Scheduler> + Send + Sync;
+    type Value: Deref<Target = Scheduler> + Send + Sync + 'static;
     /// The name of the argument.
     const NAME: &str;
+
+    /// Drops `value`, and `memory` once the last callback has ended.
+    fn dispose(value: Self::Value, memory: Memory) {
+        drop((value, memory));
+    }
 
     /// Stores a new pointer in `out`, or null if `build` fails.
     ///
@@ -51,7 +64,7 @@ pub(crate) trait Opaque: Sized {
             value: UnsafeCell::new(ManuallyDrop::new(value)),
             frees_after_call: AtomicBool::new(false),
         };
-        store(Box::into_raw(Box::new(owner)).cast());
+        store(Arc::into_raw(Arc::new(owner)).cast_mut().cast());
         Ok(())
     }
 
@@ -99,12 +112,10 @@ pub(crate) trait Opaque: Sized {
             if is_within(Subject::Gate(&owner.gate)) {
                 owner.frees_after_call.store(true, Relaxed);
             } else if owner.gate.close() {
-                // SAFETY: only one call closes the gate, and no other uses the value any more. The drop
-                // waits for the callbacks, which are the last to use the pointer.
-                unsafe {
-                    drop(ManuallyDrop::take(&mut *owner.value.get()));
-                    drop(Box::from_raw(pointer));
-                }
+                // SAFETY: only one call closes the gate, and no other uses the value any more.
+                let value = unsafe { ManuallyDrop::take(&mut *owner.value.get()) };
+                // SAFETY: this is the one reference that `create` has given out.
+                Self::dispose(value, unsafe { Arc::from_raw(pointer) });
             }
             Ok(())
         });

@@ -108,6 +108,38 @@ static void a_callback_may_free_its_engine(void) {
     CHECK(has(&far, 0, 1));
 }
 
+static sem_t may_go_on;
+
+static void use_the_engine_after_it_is_freed(void *timers) {
+    sem_post(&has_started);
+    sem_wait(&may_go_on);
+    counts refused = {0};
+    CHECK(shardwheel_engine_scheduler(engine) == timers && stats_of(timers).pending == 0);
+    CHECK(shardwheel_schedule(timers, 0, count_run, NULL, &refused, NULL) == SHARDWHEEL_ERROR_SHUT_DOWN);
+    CHECK(shardwheel_engine_shutdown(engine) == SHARDWHEEL_ERROR_SHUT_DOWN);
+    sem_post(&has_freed);
+}
+
+static void end_itself(void *data) { CHECK(shardwheel_cancel_current() && !data); }
+
+static void free_the_engine_and_tell(void *data) {
+    free_the_engine(data);
+    sem_post(&may_go_on);
+}
+
+// The `release` of a repeating timer cannot wait for the engine's threads.
+static void a_callback_may_use_an_engine_that_another_has_freed(void) {
+    engine = new_engine((shardwheel_settings){.workers = 2});
+    const shardwheel_scheduler *timers = shardwheel_engine_scheduler(engine);
+    sem_init(&may_go_on, 0, 0);
+    shardwheel_timer *other;
+    OK(shardwheel_schedule(timers, HOUR, use_the_engine_after_it_is_freed, NULL, (void *)timers, &other));
+    OK(shardwheel_schedule_at_fixed_rate(timers, 0, HOUR, end_itself, free_the_engine_and_tell, NULL, NULL));
+    CHECK(shardwheel_timer_reset(other, 0));
+    sem_wait(&has_freed);
+    shardwheel_timer_free(other);
+}
+
 // It is called inside the callback's `shutdown_now`, and returns only when the freeing has begun.
 static void release_once_it_is_being_freed(void *data) {
     sem_post(&has_started);
@@ -168,6 +200,7 @@ int main(void) {
     the_flags_turn_that_around();
     shutdown_now_cancels_all_and_interrupts();
     a_callback_may_free_its_engine();
+    a_callback_may_use_an_engine_that_another_has_freed();
     freeing_waits_for_a_callback_that_uses_the_engine();
     a_race_with_a_shutdown_releases_what_was_accepted();
 }
