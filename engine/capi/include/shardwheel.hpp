@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <type_traits>
@@ -65,15 +66,57 @@ std::uint64_t nanoseconds(std::chrono::duration<Rep, Period> duration) {
     return count < 9e18L ? static_cast<std::uint64_t>(count) : SHARDWHEEL_NEVER;
 }
 
-template <class Task> void run(void *task) noexcept {
-    try {
-        (*static_cast<Task *>(task))();
-    } catch (...) {
-        handler.load()(std::current_exception());
-    }
-}
+// What a timer and the copies of its handle share.
+class shared_timer {
+public:
+    shardwheel_timer *raw = nullptr;
+    // The timer's own reference, until its `release`.
+    std::shared_ptr<shared_timer> self;
 
-template <class Task> void release(void *task) noexcept { delete static_cast<Task *>(task); }
+    // The timer whose run the calling thread is in.
+    static inline thread_local shared_timer *running = nullptr;
+
+    virtual ~shared_timer() { shardwheel_timer_free(raw); }
+
+    static void run(void *timer) noexcept {
+        shared_timer *outer = std::exchange(running, static_cast<shared_timer *>(timer));
+        try {
+            running->call();
+        } catch (...) {
+            handler.load()(std::current_exception());
+        }
+        running = outer;
+    }
+
+    static void release(void *timer) noexcept {
+        auto last = std::move(static_cast<shared_timer *>(timer)->self);
+        last->destroy_task();
+    }
+
+    // Destroys the task once. A second caller waits for that, unless it is inside the destructor.
+    void destroy_task() noexcept {
+        std::lock_guard lock(mutex_);
+        if (!std::exchange(is_destroyed_, true)) destroy();
+    }
+
+private:
+    virtual void call() = 0;
+    virtual void destroy() noexcept = 0;
+
+    std::recursive_mutex mutex_;
+    bool is_destroyed_ = false;
+};
+
+template <class Task> class timer_with final : public shared_timer {
+public:
+    template <class From> explicit timer_with(From &&task) : task_(std::in_place, std::forward<From>(task)) {}
+
+private:
+    void call() override { (*task_)(); }
+    void destroy() noexcept override { task_.reset(); }
+
+    std::optional<Task> task_;
+};
 
 // Not a `unique_ptr`: the callbacks that `Free` runs may use the handle, which must then still be there.
 template <class Raw, void Free(Raw *)> class handle {
@@ -102,45 +145,112 @@ inline exception_handler set_exception_handler(exception_handler handler) noexce
     return detail::handler.exchange(handler ? handler : detail::print_exception);
 }
 
-// The handle of a timer. Destroying it leaves the timer set. If it is empty, its methods return false.
-class timer : public detail::handle<shardwheel_timer, shardwheel_timer_free> {
+// The handle of a timer, which can be copied. Destroying it leaves the timer set. If it is empty, its methods
+// return false.
+class timer {
 public:
-    using handle::handle;
+    timer() = default;
 
-    bool cancel() const noexcept { return raw_ && shardwheel_timer_cancel(raw_); }
-    bool cancel_and_wait() const noexcept { return raw_ && shardwheel_timer_cancel_and_wait(raw_); }
-    bool is_finished() const noexcept { return raw_ && shardwheel_timer_is_finished(raw_); }
+    bool cancel() const noexcept { return shared_ && shardwheel_timer_cancel(shared_->raw); }
+    bool is_finished() const noexcept { return shared_ && shardwheel_timer_is_finished(shared_->raw); }
+
+    // Afterwards the task has been destroyed, whoever has cancelled it, unless this call is inside the task.
+    bool cancel_and_wait() const noexcept {
+        // A copy, because the task may own this handle.
+        auto shared = shared_;
+        if (!shared) return false;
+        bool has_stopped_it = shardwheel_timer_cancel_and_wait(shared->raw);
+        if (shardwheel_timer_is_finished(shared->raw)) shared->destroy_task();
+        return has_stopped_it;
+    }
 
     template <class Rep, class Period> bool reset(std::chrono::duration<Rep, Period> delay) const noexcept {
-        return raw_ && shardwheel_timer_reset(raw_, detail::nanoseconds(delay));
+        return shared_ && shardwheel_timer_reset(shared_->raw, detail::nanoseconds(delay));
     }
 
     template <class Duration> bool reset(std::chrono::time_point<clock, Duration> deadline) const noexcept {
-        return raw_ && shardwheel_timer_reset_at(raw_, detail::nanoseconds(deadline.time_since_epoch()));
+        return shared_ && shardwheel_timer_reset_at(shared_->raw, detail::nanoseconds(deadline.time_since_epoch()));
     }
+
+    // For the functions of shardwheel.h. It still belongs to this object.
+    shardwheel_timer *native_handle() const noexcept { return shared_ ? shared_->raw : nullptr; }
+    explicit operator bool() const noexcept { return shared_ != nullptr; }
+
+private:
+    friend class scheduler;
+    friend class scoped_timer;
+    std::shared_ptr<detail::shared_timer> shared_;
 };
 
 // A timer that is cancelled, and waited for, when this is destroyed or assigned to. Make it the last member
 // of an object whose `this` the lambda holds.
 //
-// The lambda must not assign to it, which would race with the destructor. To run again, give the timer a fixed
-// delay of `clock::duration::max()`, and `reset` it for each run.
+// The lambda may use it and assign the next timer to it, even while another thread assigns to it or destroys it.
 class scoped_timer {
+    struct arrow {
+        timer held;
+        const timer *operator->() const noexcept { return &held; }
+    };
+
 public:
     scoped_timer() = default;
-    scoped_timer(timer owned) noexcept : timer_(std::move(owned)) {}
-    scoped_timer(scoped_timer &&) = default;
+    scoped_timer(timer owned) noexcept : timers_{std::move(owned), {}, {}} {}
+    scoped_timer(scoped_timer &&other) noexcept : timers_(other.take()) {}
     scoped_timer &operator=(scoped_timer other) noexcept {
-        timer_.cancel_and_wait();
-        timer_ = std::move(other.timer_);
+        replace(other.take_current());
         return *this;
     }
-    ~scoped_timer() { timer_.cancel_and_wait(); }
+    ~scoped_timer() { replace({}); }
 
-    const timer *operator->() const noexcept { return &timer_; }
+    arrow operator->() const noexcept { return {read().current}; }
 
 private:
-    timer timer_;
+    struct timers {
+        timer current;
+        // A timer that has replaced itself, and whose run may not have ended.
+        timer replaced;
+        // A timer whose run has assigned to this object before the timer itself was assigned.
+        timer early;
+    };
+
+    timers read() const noexcept {
+        std::lock_guard lock(mutex_);
+        return timers_;
+    }
+
+    timers take() noexcept {
+        std::lock_guard lock(mutex_);
+        return std::exchange(timers_, {});
+    }
+
+    timer take_current() noexcept {
+        std::lock_guard lock(mutex_);
+        return std::exchange(timers_.current, {});
+    }
+
+    void replace(timer next) noexcept {
+        timer caller;
+        if (auto *running = detail::shared_timer::running) caller.shared_ = running->self;
+        for (;;) {
+            // The lock is not held during a wait, because the run may need it.
+            timers seen = read();
+            // `next` has been replaced already, and its successor must not be lost.
+            if (next && next.shared_ == seen.early.shared_) return void(next.cancel_and_wait());
+            seen.current.cancel_and_wait();
+            seen.replaced.cancel_and_wait();
+            std::lock_guard lock(mutex_);
+            // A run has assigned meanwhile, so there is one more timer to stop.
+            if (timers_.current.shared_ != seen.current.shared_) continue;
+            bool is_inside_replaced = seen.replaced && !seen.replaced.is_finished();
+            timer replaced = is_inside_replaced ? seen.replaced : seen.current;
+            bool is_early = caller && caller.shared_ != replaced.shared_;
+            timers_ = {std::move(next), replaced, is_early ? caller : seen.early};
+            return;
+        }
+    }
+
+    mutable std::mutex mutex_;
+    timers timers_;
 };
 
 // Sets timers, from any thread. It is a pointer, and must not outlive its engine or driver.
@@ -181,13 +291,16 @@ public:
 private:
     template <class Function, class Task, class... Times>
     timer set(Function function, Task &&task, Times... times) const {
-        using Owned = std::decay_t<Task>;
-        auto owned = std::make_unique<Owned>(std::forward<Task>(task));
-        shardwheel_timer *raw;
-        detail::check(function(raw_, detail::nanoseconds(times)..., detail::run<Owned>,
-                               detail::release<Owned>, owned.get(), &raw));
-        owned.release();
-        return timer(raw);
+        using detail::shared_timer;
+        timer made;
+        made.shared_ = std::make_shared<detail::timer_with<std::decay_t<Task>>>(std::forward<Task>(task));
+        shared_timer *shared = made.shared_.get();
+        shared->self = made.shared_;
+        int result = function(raw_, detail::nanoseconds(times)..., shared_timer::run, shared_timer::release,
+                              shared, &shared->raw);
+        if (result < 0) shared->self.reset();
+        detail::check(result);
+        return made;
     }
 
     const shardwheel_scheduler *raw_;

@@ -58,8 +58,8 @@ pub unsafe extern "C" fn shardwheel_timer_cancel(timer: *mut shardwheel_timer) -
 /// Like `shardwheel_timer_cancel`, and then waits for a run in progress to end. Afterwards `run` is not
 /// running and never starts again, so you can free what it uses.
 ///
-/// The data has been released too, unless another call or a shutdown has cancelled the timer first. That one
-/// may call `release` later, so leave it to `release` to free what `release` uses.
+/// The data still belongs to the timer until `release`, which is called by whoever has stopped the timer, or
+/// after the last run. So this call has waited for `release` too, unless another call or a shutdown came first.
 ///
 /// Any thread may call this. Inside the timer's own `run` or `release`, it does not wait. Do not hold a lock
 /// that those take, and do not have two timers wait for each other. The handle stays yours.

@@ -107,6 +107,76 @@ static void a_scoped_timer_waits_for_its_run() {
     CHECK(timers.stats().pending == 0 && !timer->cancel());
 }
 
+// The first run sets a second timer, which sets a third while the destructor waits for it.
+static void a_scoped_timer_stops_the_timers_that_its_runs_assign() {
+    shardwheel::engine engine;
+    auto timers = engine.get_scheduler();
+    std::promise<void> started;
+    bool has_ended = false;
+    {
+        shardwheel::scoped_timer timer;
+        auto second = [&] {
+            started.set_value();
+            while (timers.stats().cancelled == 0) std::this_thread::yield();
+            timer = timers.schedule(1h, [] {});
+            has_ended = true;
+        };
+        timer = timers.schedule(1h, [&] {
+            timer = timers.schedule_at_fixed_rate(1h, 1h, second);
+            timer->reset(0s);
+        });
+        timer->reset(0s);
+        started.get_future().wait();
+    }
+    CHECK(has_ended && timers.stats().pending == 0);
+}
+
+static void a_scoped_timer_waits_for_a_run_that_has_replaced_its_timer() {
+    shardwheel::engine engine;
+    auto timers = engine.get_scheduler();
+    std::promise<void> replaced;
+    bool has_ended = false;
+    {
+        shardwheel::scoped_timer timer = timers.schedule(1h, [&] {
+            timer = timers.schedule(1h, [] {});
+            timer = timers.schedule(1h, [] {});
+            replaced.set_value();
+            while (timers.stats().cancelled < 2) std::this_thread::yield();
+            has_ended = true;
+        });
+        timer->reset(0s);
+        replaced.get_future().wait();
+    }
+    CHECK(has_ended);
+}
+
+// On a pool, a timer with a short delay may run before the statement that sets it has assigned it.
+static void a_timer_that_replaces_itself_before_it_is_assigned_keeps_its_successor() {
+    shardwheel::driver driver;
+    auto timers = driver.get_scheduler();
+    shardwheel::scoped_timer timer;
+    auto first = timers.schedule(0s, [&] { timer = timers.schedule(1h, [] {}); });
+    run_something(driver);
+    timer = first;
+    CHECK(timers.stats().pending == 1 && timer->cancel());
+}
+
+// A shutdown cancels all timers first, and then releases them, the earliest first.
+static void a_wait_destroys_a_task_that_a_shutdown_has_yet_to_release() {
+    auto token = std::make_shared<int>();
+    long owners_after_the_wait = 0;
+    {
+        shardwheel::driver driver;
+        auto later = driver.get_scheduler().schedule(2h, [token] {});
+        std::shared_ptr<void> waiter(nullptr, [&, later](void *) {
+            CHECK(!later.cancel_and_wait());
+            owners_after_the_wait = token.use_count();
+        });
+        driver.get_scheduler().schedule(1h, [waiter = std::move(waiter)] {});
+    }
+    CHECK(owners_after_the_wait == 1);
+}
+
 static void a_timer_that_never_repeats_runs_once_for_each_reset() {
     shardwheel::driver driver;
     int runs = 0;
@@ -136,6 +206,10 @@ int main() {
     an_exception_is_reported_and_the_task_goes_on();
     a_failure_throws_and_destroys_the_lambda();
     a_scoped_timer_waits_for_its_run();
+    a_scoped_timer_stops_the_timers_that_its_runs_assign();
+    a_scoped_timer_waits_for_a_run_that_has_replaced_its_timer();
+    a_timer_that_replaces_itself_before_it_is_assigned_keeps_its_successor();
+    a_wait_destroys_a_task_that_a_shutdown_has_yet_to_release();
     a_timer_that_never_repeats_runs_once_for_each_reset();
     a_task_may_use_a_driver_that_is_being_destroyed();
 }
