@@ -152,10 +152,7 @@ impl Shared {
     #[inline]
     #[cfg(feature = "tokio")]
     pub(crate) fn follows_a_runtime(&self) -> bool {
-        #[cfg(feature = "tokio")]
-        return self.settings.runtime.is_some();
-        #[cfg(not(feature = "tokio"))]
-        false
+        self.settings.runtime.is_some()
     }
 
     /// How many of the pending alarms are checks of the wall clock, and so no futures.
