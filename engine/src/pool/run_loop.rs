@@ -50,13 +50,13 @@ impl<'a> RunLoop<'a> {
         while now < end && self.serve_shards(&mut now) {
             was_busy = true;
         }
-        let end = now.after(SLICE);
+        let start = now;
         while let Some((task, usual)) = self.pool.backlog.take(self.role(), now) {
             self.run_from_backlog(task, usual, &mut now);
             (was_busy, self.helps) = (true, true);
-            // The new tasks of a kind that has turned out quick stay in the shards. They must not pass
-            // its older ones here, which would then wait until the whole pool has caught up.
-            if now >= end && usual.is_worth_a_wake_up() {
+            // A kind that has turned out quick gets as long as the shards do, where its new tasks stay.
+            // Otherwise its older ones would wait here until the whole pool had caught up.
+            if now >= start.after(if usual.is_worth_a_wake_up() { SLICE } else { GRACE }) {
                 break;
             }
         }

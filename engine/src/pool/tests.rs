@@ -210,14 +210,14 @@ fn a_thread_leaves_one_queue_for_the_next_after_a_slice() {
 }
 
 #[test]
-fn quick_tasks_that_were_set_aside_for_one_slow_run_are_not_passed_by_newer_ones() {
+fn quick_tasks_that_were_set_aside_for_one_slow_run_get_as_much_time_as_the_shards() {
     let rig = Rig::new();
-    rig.set::<'o'>(100, Duration::ZERO, us(10));
+    rig.set::<'o'>(150, Duration::ZERO, us(10));
     rig.set_aside(us(50));
     rig.set::<'n'>(1, us(10), us(10));
     let mut worker = rig.worker(0);
     while worker.round() {}
-    assert_eq!(rig.log(), "o".repeat(100) + "n");
+    assert_eq!(rig.log(), "o".repeat(100) + "n" + &"o".repeat(50));
 }
 
 #[test]
