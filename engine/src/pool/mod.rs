@@ -10,6 +10,7 @@ mod activity;
 mod backlog;
 mod handle;
 mod idle;
+mod mover;
 mod placement;
 mod policy;
 mod run_loop;

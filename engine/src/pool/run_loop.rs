@@ -1,12 +1,13 @@
 //! What workers and stand-ins do while they are awake.
 
 use super::GRACE;
+use super::mover::Mover;
 use super::policy::{Mean, Role, WORTH_A_WAKE_UP};
 use super::state::Pool;
 use super::thread_state::{CurrentRun, Expected, ThreadState};
 use crate::clock::Moment;
 use crate::driver::Density;
-use crate::os::{self, Tuning};
+use crate::os;
 use crate::shard::{Shard, Side};
 use crate::state::DueTask;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,15 +31,15 @@ pub(super) struct RunLoop<'a> {
     pub(super) helps: bool,
     /// Of this thread's own runs, whatever their kinds.
     length: Mean,
-    /// A move to another core is tried once in a [`GRACE`] at most, since every core may be busy.
-    pub(super) may_move_at: Moment,
+    /// A stand-in has none, because it works only while there are more busy threads than workers.
+    pub(super) mover: Option<Mover>,
     pub(super) density: Density,
 }
 
 impl<'a> RunLoop<'a> {
     pub(super) fn new(pool: &'a Pool, thread: &'a ThreadState, own: Option<usize>) -> Self {
         let (length, density) = (Mean::default(), Density::new(WINDOW));
-        Self { pool, thread, own, helps: false, length, may_move_at: Moment::ZERO, density }
+        Self { pool, thread, own, helps: false, length, mover: None, density }
     }
 
     /// Serves the shards, and then the backlog. Returns whether there was any work.
@@ -98,23 +99,16 @@ impl<'a> RunLoop<'a> {
         served
     }
 
-    /// Moves this worker to another core if it has preempted a run of the worker `other`. Linux can
-    /// leave two busy threads on one core for tens of milliseconds, while the next core is idle.
+    /// Moves this worker to another core if it has preempted a run of the worker `other`.
     fn leave_the_core_of(&mut self, other: usize, now: &mut Moment) {
-        let (pool, core) = (self.pool, os::current_core());
-        if self.own.is_none()
-            || *now < self.may_move_at
-            || !pool.workers[other].is_in_a_run_on(core)
-        {
+        let Some(mover) = self.mover.as_mut().filter(|mover| mover.may_move_at <= *now) else {
             return;
+        };
+        let (pool, core) = (self.pool, os::current_core());
+        if pool.workers[other].is_in_a_run_on(core) {
+            self.thread.set_core(mover.leave(core, &pool.settings, *now));
+            *now = pool.clock().moment();
         }
-        // Asked each time, because a program may install a seccomp filter after the engine has started.
-        let is_allowed = Tuning::choose(pool.settings.tune_wakeups) == Tuning::Full;
-        if is_allowed && os::own_cores().len() >= pool.workers.len() {
-            self.thread.set_core(os::leave_core(core));
-        }
-        *now = pool.clock().moment();
-        self.may_move_at = now.after(GRACE);
     }
 
     /// Advances a shard if that is due, and runs its tasks for a slice.

@@ -161,8 +161,9 @@ fn a_worker_tries_to_leave_a_core_on_which_another_is_in_a_run() {
         }
         is_in_a_run.then(|| rig.begin_a_run(0));
         helper.helps = true;
+        helper.mover = Some(super::mover::Mover::new(crate::os::ThreadProbe::current()));
         helper.round();
-        assert_eq!(helper.may_move_at > rig.now(), tries);
+        assert_eq!(helper.mover.unwrap().may_move_at > rig.now(), tries);
     }
 }
 

@@ -1,5 +1,6 @@
 //! A worker: a permanent thread, which sleeps until its own shard needs it.
 
+use super::mover::Mover;
 use super::policy::Role;
 use super::run_loop::RunLoop;
 use super::state::Pool;
@@ -8,11 +9,12 @@ use crate::driver::Pacer;
 use crate::state::Precision;
 use std::time::Duration;
 
-pub(super) fn work(pool: &Pool, index: usize) {
+pub(super) fn work(pool: &Pool, index: usize, mover: Mover) {
     let (thread, shard) = (&*pool.workers[index], &pool.shards[index]);
     // What its tasks schedule then needs no other thread to wake.
     pool.shards.adopt(index);
     let mut run_loop = RunLoop::new(pool, thread, Some(index));
+    run_loop.mover = Some(mover);
     let mut pacer = Pacer::new(pool.settings.spin);
     while !pool.stopping.is_set() {
         if run_loop.round() {

@@ -14,8 +14,6 @@ const WORD_BITS: usize = c_ulong::BITS as usize;
 struct Mask([c_ulong; MAX_CORES / WORD_BITS]);
 
 impl Mask {
-    const ALL: Self = Self([c_ulong::MAX; MAX_CORES / WORD_BITS]);
-
     /// Leaves out the cores that cannot exist.
     fn of(cores: &[usize]) -> Self {
         let mut words = [0; MAX_CORES / WORD_BITS];
@@ -32,14 +30,6 @@ impl Mask {
             bits.map(move |bit| index * WORD_BITS + bit)
         });
         cores.collect()
-    }
-
-    /// Confines the calling thread.
-    fn apply(&self) -> io::Result<()> {
-        // SAFETY: the call takes a mask of any size, and is told the true one.
-        let status =
-            unsafe { libc::sched_setaffinity(0, size_of::<Self>(), self.0.as_ptr().cast()) };
-        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 }
 
@@ -69,7 +59,10 @@ pub(crate) fn process_cores() -> Vec<usize> {
 
 /// Confines the calling thread to `cores`. Fails with `InvalidInput` if it may use none of them.
 pub(crate) fn set_own_cores(cores: &[usize]) -> io::Result<()> {
-    Mask::of(cores).apply()
+    let mask = Mask::of(cores);
+    // SAFETY: the call takes a mask of any size, and is told the true one.
+    let status = unsafe { libc::sched_setaffinity(0, size_of::<Mask>(), mask.0.as_ptr().cast()) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 /// The core that the calling thread is on, or `usize::MAX`. Only a hint: it may have moved already.
@@ -78,42 +71,9 @@ pub(crate) fn current_core() -> usize {
     unsafe { libc::sched_getcpu() as usize }
 }
 
-/// Moves the calling thread from `core` to another of its cores, if it has one, and returns where it is
-/// then. The thread may use all of its cores again afterwards.
-pub(crate) fn leave_core(core: usize) -> usize {
-    let before = own_cores();
-    let others = Vec::from_iter(before.iter().copied().filter(|&other| other != core));
-    if set_own_cores(&others).is_err() {
-        return core;
-    }
-    let reached = current_core();
-    // If an operator has moved the thread meanwhile, that choice stays.
-    if own_cores() == others {
-        // Linux applies the last mask that was set to every later cpuset too. So a thread whose cores
-        // were those of its cpuset must end with no mask, or it could not follow that cpuset.
-        let _ = Mask::ALL.apply();
-        if own_cores() != before {
-            let _ = set_own_cores(&before);
-        }
-    }
-    reached
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_thread_leaves_a_core_only_for_another_of_its_own_and_keeps_them_all() {
-        let cores = own_cores();
-        for allowed in (1..=cores.len()).map(|count| &cores[..count]) {
-            set_own_cores(allowed).unwrap();
-            let reached = leave_core(cores[0]);
-            assert!(allowed.contains(&reached));
-            assert_eq!(reached == cores[0], allowed.len() == 1);
-            assert_eq!(own_cores(), allowed);
-        }
-    }
 
     #[test]
     fn a_mask_holds_every_core_that_can_exist() {

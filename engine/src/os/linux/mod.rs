@@ -3,7 +3,7 @@ mod futex;
 mod thread;
 mod wakeups;
 
-pub(crate) use affinity::{current_core, leave_core, own_cores, process_cores, set_own_cores};
+pub(crate) use affinity::{current_core, own_cores, process_cores, set_own_cores};
 pub(crate) use futex::Futex;
 pub(super) use thread::Thread;
 pub(crate) use wakeups::filters_system_calls;

@@ -39,11 +39,6 @@ pub(crate) fn current_core() -> usize {
     usize::MAX
 }
 
-/// The thread stays, because only Linux has been seen to leave two busy threads on one core for long.
-pub(crate) fn leave_core(core: usize) -> usize {
-    core
-}
-
 pub(crate) fn filters_system_calls() -> bool {
     false
 }
