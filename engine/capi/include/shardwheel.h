@@ -38,6 +38,10 @@
 // A flag of the settings: repeating timers go on after `shardwheel_engine_shutdown`.
 #define SHARDWHEEL_CONTINUE_PERIODIC_AFTER_SHUTDOWN 2
 
+// A flag of the settings: a pool's threads never change their timer slack, their scheduler slice or their
+// cores, other than for `pinning`. Set it if a seccomp filter that kills is installed after the engine starts.
+#define SHARDWHEEL_NO_TUNING 4
+
 // How many buckets the histogram of lateness has.
 #define SHARDWHEEL_LATENESS_BUCKETS 25
 

@@ -26,6 +26,9 @@ pub enum shardwheel_pinning {
 pub const SHARDWHEEL_CANCEL_DELAYED_AT_SHUTDOWN: u32 = 1;
 /// A flag of the settings: repeating timers go on after `shardwheel_engine_shutdown`.
 pub const SHARDWHEEL_CONTINUE_PERIODIC_AFTER_SHUTDOWN: u32 = 2;
+/// A flag of the settings: a pool's threads never change their timer slack, their scheduler slice or their
+/// cores, other than for `pinning`. Set it if a seccomp filter that kills is installed after the engine starts.
+pub const SHARDWHEEL_NO_TUNING: u32 = 4;
 
 /// A longer spin is surely a mistaken unit, and would take whole cores.
 const MAX_SPIN_NS: u64 = 1_000_000_000;
@@ -79,8 +82,9 @@ impl shardwheel_settings {
     /// # Safety
     /// `cores` is null, or has `core_count` elements.
     pub(crate) unsafe fn builder(&self) -> Result<Builder> {
-        let known =
-            SHARDWHEEL_CANCEL_DELAYED_AT_SHUTDOWN | SHARDWHEEL_CONTINUE_PERIODIC_AFTER_SHUTDOWN;
+        let known = SHARDWHEEL_CANCEL_DELAYED_AT_SHUTDOWN
+            | SHARDWHEEL_CONTINUE_PERIODIC_AFTER_SHUTDOWN
+            | SHARDWHEEL_NO_TUNING;
         if self.flags & !known != 0 {
             return Err(OutOfRange
                 .because(format_args!("the flags {:#x} are unknown", self.flags & !known)));
@@ -96,6 +100,9 @@ impl shardwheel_settings {
             .pinning(unsafe { self.pinning()? })
             .run_delayed_after_shutdown(!has(SHARDWHEEL_CANCEL_DELAYED_AT_SHUTDOWN))
             .continue_periodic_after_shutdown(has(SHARDWHEEL_CONTINUE_PERIODIC_AFTER_SHUTDOWN));
+        if has(SHARDWHEEL_NO_TUNING) {
+            builder = builder.tune_wakeups(false);
+        }
         if self.resolution_ns != 0 {
             builder = builder.resolution(Duration::from_nanos(self.resolution_ns));
         }

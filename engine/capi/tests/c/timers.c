@@ -2,6 +2,8 @@
 
 #include "support.h"
 
+#include <sys/prctl.h>
+
 static shardwheel_driver *driver;
 static const shardwheel_scheduler *timers;
 
@@ -160,7 +162,23 @@ static void the_handle_is_stored_before_a_turn_is_asked_for(void) {
     shardwheel_timer_free(it.timer);
 }
 
+static void read_the_slack(void *slack) { *(int *)slack = prctl(PR_GET_TIMERSLACK); }
+
+static int slack_of_a_worker(uint32_t flags) {
+    shardwheel_engine *engine = new_engine((shardwheel_settings){.flags = flags});
+    int slack = 0;
+    OK(shardwheel_schedule(shardwheel_engine_scheduler(engine), 0, read_the_slack, NULL, &slack, NULL));
+    shardwheel_engine_free(engine);
+    return slack;
+}
+
+static void the_tuning_can_be_turned_off(void) {
+    OK(prctl(PR_SET_TIMERSLACK, 70000));
+    CHECK(slack_of_a_worker(0) == 1 && slack_of_a_worker(SHARDWHEEL_NO_TUNING) == 70000);
+}
+
 int main(void) {
+    the_tuning_can_be_turned_off();
     sem_init(&has_closed, 0, 0);
     the_handle_is_stored_before_a_turn_is_asked_for();
     the_callbacks_may_use_and_free_the_place_of_the_handle();
