@@ -36,10 +36,11 @@ int main() {
     asio::local::stream_protocol::socket client(context), silent_server(context);
     asio::local::connect_pair(client, silent_server);
 
-    shardwheel::scoped_timer deadline = timers.get_scheduler().schedule(5ms, [&] { client.cancel(); });
+    shardwheel::scoped_timer deadline(timers.get_scheduler());
+    deadline.schedule(5ms, [&] { client.cancel(); });
     char reply[64];
     client.async_read_some(asio::buffer(reply), [&](asio::error_code error, std::size_t) {
-        deadline->cancel();
+        deadline.cancel();
         std::cout << (error == asio::error::operation_aborted ? "the read has timed out\n" : "the read has ended\n");
         context.stop();
     });

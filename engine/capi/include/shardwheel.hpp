@@ -7,6 +7,7 @@
 
 #include "shardwheel.h"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cmath>
@@ -19,6 +20,7 @@
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace shardwheel {
 
@@ -73,19 +75,14 @@ public:
     // The timer's own reference, until its `release`.
     std::shared_ptr<shared_timer> self;
 
-    // The timer whose run the calling thread is in.
-    static inline thread_local shared_timer *running = nullptr;
-
     virtual ~shared_timer() { shardwheel_timer_free(raw); }
 
     static void run(void *timer) noexcept {
-        shared_timer *outer = std::exchange(running, static_cast<shared_timer *>(timer));
         try {
-            running->call();
+            static_cast<shared_timer *>(timer)->call();
         } catch (...) {
             handler.load()(std::current_exception());
         }
-        running = outer;
     }
 
     static void release(void *timer) noexcept {
@@ -178,79 +175,7 @@ public:
 
 private:
     friend class scheduler;
-    friend class scoped_timer;
     std::shared_ptr<detail::shared_timer> shared_;
-};
-
-// A timer that is cancelled, and waited for, when this is destroyed or assigned to. Make it the last member
-// of an object whose `this` the lambda holds.
-//
-// The lambda may use it and assign the next timer to it, even while another thread assigns to it or destroys it.
-class scoped_timer {
-    struct arrow {
-        timer held;
-        const timer *operator->() const noexcept { return &held; }
-    };
-
-public:
-    scoped_timer() = default;
-    scoped_timer(timer owned) noexcept : timers_{std::move(owned), {}, {}} {}
-    scoped_timer(scoped_timer &&other) noexcept : timers_(other.take()) {}
-    scoped_timer &operator=(scoped_timer other) noexcept {
-        replace(other.take_current());
-        return *this;
-    }
-    ~scoped_timer() { replace({}); }
-
-    arrow operator->() const noexcept { return {read().current}; }
-
-private:
-    struct timers {
-        timer current;
-        // A timer that has replaced itself, and whose run may not have ended.
-        timer replaced;
-        // A timer whose run has assigned to this object before the timer itself was assigned.
-        timer early;
-    };
-
-    timers read() const noexcept {
-        std::lock_guard lock(mutex_);
-        return timers_;
-    }
-
-    timers take() noexcept {
-        std::lock_guard lock(mutex_);
-        return std::exchange(timers_, {});
-    }
-
-    timer take_current() noexcept {
-        std::lock_guard lock(mutex_);
-        return std::exchange(timers_.current, {});
-    }
-
-    void replace(timer next) noexcept {
-        timer caller;
-        if (auto *running = detail::shared_timer::running) caller.shared_ = running->self;
-        for (;;) {
-            // The lock is not held during a wait, because the run may need it.
-            timers seen = read();
-            // `next` has been replaced already, and its successor must not be lost.
-            if (next && next.shared_ == seen.early.shared_) return void(next.cancel_and_wait());
-            seen.current.cancel_and_wait();
-            seen.replaced.cancel_and_wait();
-            std::lock_guard lock(mutex_);
-            // A run has assigned meanwhile, so there is one more timer to stop.
-            if (timers_.current.shared_ != seen.current.shared_) continue;
-            bool is_inside_replaced = seen.replaced && !seen.replaced.is_finished();
-            timer replaced = is_inside_replaced ? seen.replaced : seen.current;
-            bool is_early = caller && caller.shared_ != replaced.shared_;
-            timers_ = {std::move(next), replaced, is_early ? caller : seen.early};
-            return;
-        }
-    }
-
-    mutable std::mutex mutex_;
-    timers timers_;
 };
 
 // Sets timers, from any thread. It is a pointer, and must not outlive its engine or driver.
@@ -308,6 +233,78 @@ private:
 
 // The process's shared scheduler.
 inline scheduler global() noexcept { return scheduler(shardwheel_global()); }
+
+// One timer at a time, which is cancelled and waited for when this is destroyed. Make it the last member of an
+// object whose `this` the lambda holds.
+//
+// Each `schedule` is that of `scheduler`, and cancels the timer before it without waiting for a run. Any thread may
+// call the methods, and the lambdas may do so even while the destructor waits for them.
+class scoped_timer {
+public:
+    explicit scoped_timer(scheduler on = global()) noexcept : on_(on) {}
+    scoped_timer(const scoped_timer &) = delete;
+    scoped_timer &operator=(const scoped_timer &) = delete;
+    ~scoped_timer() { cancel_and_wait(); }
+
+    template <class Delay, class Task> void schedule(Delay delay, Task &&task) {
+        replace([&] { return on_.schedule(delay, std::forward<Task>(task)); });
+    }
+
+    template <class Deadline, class Task> void schedule_at(Deadline deadline, Task &&task) {
+        replace([&] { return on_.schedule_at(deadline, std::forward<Task>(task)); });
+    }
+
+    template <class First, class Period, class Task>
+    void schedule_at_fixed_rate(First first, Period period, Task &&task) {
+        replace([&] { return on_.schedule_at_fixed_rate(first, period, std::forward<Task>(task)); });
+    }
+
+    template <class First, class Delay, class Task>
+    void schedule_with_fixed_delay(First first, Delay delay, Task &&task) {
+        replace([&] { return on_.schedule_with_fixed_delay(first, delay, std::forward<Task>(task)); });
+    }
+
+    bool cancel() const noexcept { return current().cancel(); }
+    template <class Time> bool reset(Time time) const noexcept { return current().reset(time); }
+
+    // Like that of `timer`, for every timer that has been set here. Until it returns, no other is set, so that
+    // a lambda which sets the next timer cannot keep it waiting.
+    void cancel_and_wait() noexcept {
+        std::unique_lock lock(mutex_);
+        waiters_++;
+        lock.unlock();
+        // The list stays as it is while there are waiters.
+        for (auto each = timers_.rbegin(); each != timers_.rend(); ++each) each->cancel_and_wait();
+        lock.lock();
+        waiters_--;
+    }
+
+private:
+    timer current() const noexcept {
+        std::lock_guard lock(mutex_);
+        return timers_.empty() ? timer() : timers_.back();
+    }
+
+    // The timer is set under the lock, so that even its first run finds it here.
+    template <class Set> void replace(Set set) {
+        std::unique_lock lock(mutex_);
+        if (waiters_ > 0) return;
+        timer before = current();
+        timers_.reserve(timers_.size() + 1);
+        timers_.push_back(set());
+        auto is_finished = [](const timer &each) { return each.is_finished(); };
+        timers_.erase(std::remove_if(timers_.begin(), timers_.end(), is_finished), timers_.end());
+        lock.unlock();
+        before.cancel();
+    }
+
+    scheduler on_;
+    // Recursive, because a task that is refused is destroyed under it.
+    mutable std::recursive_mutex mutex_;
+    // The current timer comes last. The others have been cancelled, and may still be in a run.
+    std::vector<timer> timers_;
+    int waiters_ = 0;
+};
 
 // An engine with a pool of threads. Its destructor is `shardwheel_engine_free`.
 class engine : public detail::handle<shardwheel_engine, shardwheel_engine_free> {

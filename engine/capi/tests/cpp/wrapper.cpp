@@ -95,70 +95,54 @@ static void a_scoped_timer_waits_for_its_run() {
     auto timers = engine.get_scheduler();
     std::promise<void> started;
     bool has_ended = false;
-    shardwheel::scoped_timer timer = timers.schedule_at_fixed_rate(0s, 1h, [&] {
-        started.set_value();
-        while (timers.stats().cancelled == 0) std::this_thread::yield();
-        has_ended = true;
-    });
-    started.get_future().wait();
-    timer = timers.schedule(1h, [] {});
-    CHECK(has_ended && timers.stats().pending == 1);
-    { auto last = std::move(timer); }
-    CHECK(timers.stats().pending == 0 && !timer->cancel());
-}
-
-// The first run sets a second timer, which sets a third while the destructor waits for it.
-static void a_scoped_timer_stops_the_timers_that_its_runs_assign() {
-    shardwheel::engine engine;
-    auto timers = engine.get_scheduler();
-    std::promise<void> started;
-    bool has_ended = false;
     {
-        shardwheel::scoped_timer timer;
-        auto second = [&] {
+        shardwheel::scoped_timer timer(timers);
+        timer.schedule_at_fixed_rate(0s, 1h, [&] {
             started.set_value();
             while (timers.stats().cancelled == 0) std::this_thread::yield();
-            timer = timers.schedule(1h, [] {});
+            timer.schedule(0s, [] { CHECK(!"set while the destructor waits"); });
             has_ended = true;
-        };
-        timer = timers.schedule(1h, [&] {
-            timer = timers.schedule_at_fixed_rate(1h, 1h, second);
-            timer->reset(0s);
         });
-        timer->reset(0s);
         started.get_future().wait();
     }
-    CHECK(has_ended && timers.stats().pending == 0);
+    CHECK(has_ended && timers.stats().scheduled == 1);
 }
 
-static void a_scoped_timer_waits_for_a_run_that_has_replaced_its_timer() {
+static void a_scoped_timer_waits_for_a_run_that_has_set_the_next_timer() {
     shardwheel::engine engine;
     auto timers = engine.get_scheduler();
     std::promise<void> replaced;
     bool has_ended = false;
-    {
-        shardwheel::scoped_timer timer = timers.schedule(1h, [&] {
-            timer = timers.schedule(1h, [] {});
-            timer = timers.schedule(1h, [] {});
-            replaced.set_value();
-            while (timers.stats().cancelled < 2) std::this_thread::yield();
-            has_ended = true;
-        });
-        timer->reset(0s);
-        replaced.get_future().wait();
-    }
-    CHECK(has_ended);
+    shardwheel::scoped_timer timer(timers);
+    timer.schedule(0s, [&] {
+        timer.schedule(1h, [] {});
+        timer.schedule_at(shardwheel::clock::now() + 1h, [] {});
+        replaced.set_value();
+        while (timers.stats().cancelled < 2) std::this_thread::yield();
+        has_ended = true;
+    });
+    replaced.get_future().wait();
+    timer.cancel_and_wait();
+    CHECK(has_ended && timers.stats().pending == 0);
+    timer.schedule(1h, [] {});
+    CHECK(timer.cancel());
 }
 
-// On a pool, a timer with a short delay may run before the statement that sets it has assigned it.
-static void a_timer_that_replaces_itself_before_it_is_assigned_keeps_its_successor() {
-    shardwheel::driver driver;
-    auto timers = driver.get_scheduler();
-    shardwheel::scoped_timer timer;
-    auto first = timers.schedule(0s, [&] { timer = timers.schedule(1h, [] {}); });
-    run_something(driver);
-    timer = first;
-    CHECK(timers.stats().pending == 1 && timer->cancel());
+static void two_runs_of_a_scoped_timer_set_it_without_waiting_for_each_other() {
+    shardwheel::engine engine;
+    std::promise<void> second_has_set, first_has_set;
+    shardwheel::scoped_timer timer(engine.get_scheduler());
+    timer.schedule(0s, [&] {
+        timer.schedule(0s, [&] {
+            timer.schedule(1h, [] {});
+            second_has_set.set_value();
+        });
+        second_has_set.get_future().wait();
+        timer.schedule(1h, [] {});
+        first_has_set.set_value();
+    });
+    first_has_set.get_future().wait();
+    CHECK(engine.get_scheduler().stats().pending == 1);
 }
 
 // A shutdown cancels all timers first, and then releases them, the earliest first.
@@ -180,10 +164,11 @@ static void a_wait_destroys_a_task_that_a_shutdown_has_yet_to_release() {
 static void a_timer_that_never_repeats_runs_once_for_each_reset() {
     shardwheel::driver driver;
     int runs = 0;
-    shardwheel::scoped_timer timer = driver.get_scheduler().schedule_with_fixed_delay(
-        0s, shardwheel::clock::duration::max(), [&] { CHECK(++runs > 1 || timer->reset(0s)); });
+    shardwheel::scoped_timer timer(driver.get_scheduler());
+    timer.schedule_with_fixed_delay(0s, shardwheel::clock::duration::max(),
+                                    [&] { CHECK(++runs > 1 || timer.reset(0s)); });
     while (runs < 2) run_something(driver);
-    CHECK(driver.turn() == 0 && timer->reset(0s));
+    CHECK(driver.turn() == 0 && timer.reset(0s));
     run_something(driver);
     CHECK(runs == 3);
 }
@@ -206,9 +191,8 @@ int main() {
     an_exception_is_reported_and_the_task_goes_on();
     a_failure_throws_and_destroys_the_lambda();
     a_scoped_timer_waits_for_its_run();
-    a_scoped_timer_stops_the_timers_that_its_runs_assign();
-    a_scoped_timer_waits_for_a_run_that_has_replaced_its_timer();
-    a_timer_that_replaces_itself_before_it_is_assigned_keeps_its_successor();
+    a_scoped_timer_waits_for_a_run_that_has_set_the_next_timer();
+    two_runs_of_a_scoped_timer_set_it_without_waiting_for_each_other();
     a_wait_destroys_a_task_that_a_shutdown_has_yet_to_release();
     a_timer_that_never_repeats_runs_once_for_each_reset();
     a_task_may_use_a_driver_that_is_being_destroyed();
