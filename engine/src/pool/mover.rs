@@ -39,7 +39,11 @@ impl Mover {
             return core;
         }
         let reached = os::current_core();
-        self.restore(cores);
+        self.last_set = others;
+        // If an operator has pinned the worker meanwhile, that choice stays.
+        if os::own_cores() == self.last_set {
+            self.restore(cores);
+        }
         reached
     }
 
