@@ -245,6 +245,18 @@ fn kinds_in_the_backlog_take_turns_by_the_time_that_they_have_used() {
 }
 
 #[test]
+fn a_quick_kind_whose_run_was_once_preempted_is_charged_only_for_what_it_uses() {
+    let rig = Rig::new();
+    rig.set::<'L'>(2, Duration::ZERO, us(5_000));
+    rig.set_aside(us(5_000));
+    rig.set::<'q'>(9, Duration::ZERO, us(1));
+    rig.set_aside(us(4_000));
+    let mut worker = rig.worker(0);
+    while worker.round() {}
+    assert_eq!(rig.log(), "qqqqqqqqqLL");
+}
+
+#[test]
 fn no_limit_keeps_a_worker_from_short_tasks() {
     let rig = Rig::with_max_threads(8);
     rig.set::<'s'>(4, Duration::ZERO, us(100));

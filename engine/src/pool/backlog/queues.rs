@@ -2,7 +2,8 @@
 //!
 //! The kinds share the threads by *fair queueing*: each is charged the mean length of its runs, and
 //! the next task is the one that would end first on that account. So a kind with short runs never
-//! waits for a whole round of long ones.
+//! waits for a whole round of long ones. What a run has not used is given back, because one preempted run
+//! can make the mean of a quick kind far too long.
 
 use super::queue::KindQueue;
 use super::{Origin, Sighting};
@@ -100,6 +101,11 @@ impl Queues {
     pub(super) fn finish(&mut self, kind: Kind, origin: Origin, took: Option<u64>) {
         let Some(index) = self.list.iter().position(|queue| queue.kind == kind) else { return };
         let queue = &mut self.list[index];
+        if origin == Origin::Backlog {
+            let unused =
+                queue.length.get().saturating_sub(Duration::from_micros(took.unwrap_or(0)));
+            queue.served = queue.served.saturating_sub(unused);
+        }
         took.into_iter().for_each(|took| queue.length.add(took));
         let may_leave = match origin {
             // The tasks that it has held up may not have come here yet.
