@@ -98,6 +98,7 @@ fn under_a_filter_that_kills() {
 fn no_worker_changes_its_core_under_a_filter_that_comes_after_the_start() {
     passes_apart(|| {
         let engine = Engine::builder().build().unwrap();
+        block_on(engine.sleep(MS)); // So the timer thread, the last to start, has tuned itself.
         die_of_scheduler_calls();
         let nap = |number| engine.schedule(MS * number / 10, || thread::sleep(MS / 10)).unwrap();
         Vec::from_iter((0..2_000).map(nap)).into_iter().for_each(|nap| nap.join().unwrap());
