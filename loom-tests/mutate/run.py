@@ -29,7 +29,7 @@ SOURCE = COPY / "engine" / "src"
 
 MODELLED = [
     "entry/*.rs", "shard/*.rs", "driver/reactor/*.rs", "driver/reminders.rs", "pool/idle.rs",
-    "state/wall_watch.rs", "sync/registry.rs", "../capi/src/gate.rs",
+    "pool/claim.rs", "state/wall_watch.rs", "sync/registry.rs", "../capi/src/gate.rs",
 ]
 WEAKER = {
     "Acquire": ["Relaxed"],

@@ -23,6 +23,7 @@ mount! {
     shard = "../../engine/src/shard/mod.rs",
     state = "../../engine/src/state/precision.rs",
     wall_watch = "../../engine/src/state/wall_watch.rs",
+    claim = "../../engine/src/pool/claim.rs",
     idle = "../../engine/src/pool/idle.rs",
     gate = "../../engine/capi/src/gate.rs",
     registry = "../../engine/src/sync/registry.rs",

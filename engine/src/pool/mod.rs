@@ -8,6 +8,7 @@
 
 mod activity;
 mod backlog;
+mod claim;
 mod handle;
 mod idle;
 mod mover;

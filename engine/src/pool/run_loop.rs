@@ -51,8 +51,10 @@ impl<'a> RunLoop<'a> {
         while now < end && self.serve_shards(&mut now) {
             was_busy = true;
         }
-        let start = now;
-        while let Some((task, usual)) = self.pool.backlog.take(self.role(), now) {
+        let (start, pool, thread) = (now, self.pool, self.thread);
+        while let Some((task, usual)) =
+            pool.backlog.take(self.role(), now, |kind| pool.claim(thread, kind))
+        {
             self.run_from_backlog(task, usual, &mut now);
             (was_busy, self.helps) = (true, true);
             // A kind that has turned out quick gets as long as the shards do, where its new tasks stay.
@@ -124,7 +126,13 @@ impl<'a> RunLoop<'a> {
             let Some(entry) = shard.pop_from(side) else { break };
             served = true;
             let kind = entry.kind();
-            match pool.backlog.offer(kind, DueTask { entry, shard: index }, *now) {
+            let task = match pool.backlog.offer(kind, DueTask { entry, shard: index }, *now) {
+                Some(task) if !pool.claim(self.thread, kind) => {
+                    pool.backlog.admit(kind, task, *now)
+                }
+                task => task,
+            };
+            match task {
                 Some(task) => runs += u64::from(self.run(task, Expected::Nothing, now)),
                 None => *now = pool.clock().moment(), // Or the next task would be charged for this.
             }

@@ -14,6 +14,10 @@ pub(super) struct StandIn {
 }
 
 impl StandIn {
+    pub(super) fn new() -> Self {
+        Self { thread: ThreadState::new(), parker: Parker::new() }
+    }
+
     /// False if it is not idle.
     pub(super) fn notify(&self) -> bool {
         self.thread.idle.notify(&self.parker)
@@ -34,8 +38,7 @@ pub(super) fn call(pool: &Arc<Pool>, wanted: usize) -> usize {
 }
 
 fn start(pool: &Arc<Pool>) -> bool {
-    let new = || StandIn { thread: ThreadState::new(), parker: Parker::new() };
-    let stand_in = Arc::new(pool.stand_ins.register(new));
+    let stand_in = Arc::new(pool.stand_ins.register(StandIn::new));
     stand_in.thread.idle.set_started(true);
     let own = Arc::clone(&stand_in);
     let is_started = pool.spawn_runner("extra", move |pool| work(pool, &own)).is_ok();

@@ -2,10 +2,11 @@
 
 use super::GRACE;
 use super::backlog::Backlog;
-use super::policy::Role;
+use super::policy::{self, Role};
 use super::stand_in::StandIn;
 use super::thread_state::ThreadState;
 use super::threads::Threads;
+use crate::entry::Kind;
 use crate::shard::Keep;
 use crate::state::{DueTask, Executor, Latch, Settings, Shared, ThreadCounts};
 use crate::sync::Registry;
@@ -47,6 +48,14 @@ impl Pool {
     pub(super) fn thread_states(&self) -> impl Iterator<Item = &ThreadState> {
         let stand_ins = self.stand_ins.iter().map(|stand_in| &stand_in.thread);
         self.workers.iter().map(|worker| &**worker).chain(stand_ins)
+    }
+
+    /// Whether `thread` may start a task of `kind` without taking a thread that is held back from it.
+    #[inline]
+    pub(super) fn claim(&self, thread: &ThreadState, kind: Kind) -> bool {
+        let limit = policy::slow_thread_limit(self.settings.workers, self.settings.max_threads);
+        let all = || self.thread_states().map(|thread| &thread.claim);
+        thread.claim.take(kind, limit, || (self.threads.count() > limit).then(all))
     }
 
     /// What every thread looks at once more before it parks.

@@ -6,6 +6,7 @@ use super::backlog::{Origin, Sighting};
 use super::idle::Status;
 use super::policy::{MEMORY, Role, ThreadLimit};
 use super::run_loop::RunLoop;
+use super::stand_in::StandIn;
 use super::state::Pool;
 use super::thread_state::{CurrentRun, Expected};
 use super::watchdog::Watchdog;
@@ -14,6 +15,7 @@ use crate::clock::{Clock, Moment, Simulated};
 use crate::entry::Kind;
 use crate::shard::{BATCH, Common, Order, Side};
 use crate::state::{DueTask, Hooks, Mode, Settings, Shared};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
@@ -261,9 +263,48 @@ fn no_limit_keeps_a_worker_from_short_tasks() {
     let rig = Rig::with_max_threads(8);
     rig.set::<'s'>(4, Duration::ZERO, us(100));
     rig.set_aside(us(100));
-    let take = |role| rig.pool.backlog.take(role, rig.now()).map(std::mem::forget).is_some();
+    let take =
+        |role| rig.pool.backlog.take(role, rig.now(), |_| true).map(std::mem::forget).is_some();
     assert_eq!([Role::StandIn; 3].map(take), [true, true, false]);
     assert!(rig.pool.wants(Role::Worker) && take(Role::Worker));
+}
+
+/// The watchdog never looks. A task blocks by having the next thread take its steps meanwhile.
+#[test]
+fn a_burst_of_a_new_kind_leaves_a_thread_for_the_others() {
+    let rig = Rig::with_max_threads(3);
+    let (pool, started) = (rig.pool, Arc::new(AtomicUsize::new(0)));
+    let stand_in = &*Box::leak(Box::new(pool.stand_ins.register(StandIn::new)));
+    pool.threads.add(|| Ok(std::thread::spawn(|| ()))).unwrap();
+    for _ in 0..5 {
+        let (started, log) = (Arc::clone(&started), Arc::clone(&rig.log));
+        let block = move || {
+            log.lock().unwrap().push('b');
+            let (thread, own) = match started.fetch_add(1, Relaxed) {
+                0 => (&*pool.workers[1], Some(1)),
+                1 => (&stand_in.thread, None),
+                _ => return,
+            };
+            let mut next = RunLoop::new(pool, thread, own);
+            next.helps = true;
+            pass(pool, GRACE);
+            (0..5).for_each(|_| _ = next.round());
+            log.lock().unwrap().push(if pool.wants(Role::StandIn) { '!' } else { '.' });
+        };
+        Scheduler::new(pool.share()).submit(block).unwrap().detach();
+    }
+    rig.set::<'q'>(1, us(100), Duration::ZERO);
+    rig.worker(0).round();
+    assert_eq!(
+        rig.log(),
+        "bbq.bbb.",
+        "two block, the quick one runs, and the third thread may sleep"
+    );
+
+    assert!(pool.workers.iter().all(|worker| pool.claim(worker, Kind(1))));
+    assert!(!pool.claim(&stand_in.thread, Kind(1)));
+    pool.workers[0].end();
+    assert!(pool.claim(&stand_in.thread, Kind(1)));
 }
 
 #[test]

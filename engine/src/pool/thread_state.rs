@@ -3,6 +3,7 @@
 use super::GRACE;
 use super::activity::Activity;
 use super::backlog::Origin;
+use super::claim::Claim;
 use super::idle::Idle;
 use crate::clock::Moment;
 use crate::entry::Kind;
@@ -53,6 +54,7 @@ impl CurrentRun {
 /// The parts of the run are relaxed and may be read torn, which misleads one look of the watchdog.
 pub(super) struct ThreadState {
     pub(super) idle: Idle,
+    pub(super) claim: Claim,
     /// Never, between runs.
     started: AtomicU64,
     kind: AtomicUsize,
@@ -66,6 +68,7 @@ impl ThreadState {
     pub(super) fn new() -> Self {
         Self {
             idle: Idle::new(),
+            claim: Claim::new(),
             started: AtomicU64::new(Moment::NEVER.micros()),
             kind: AtomicUsize::new(0),
             expected: AtomicU8::new(Expected::Nothing as u8),
@@ -89,6 +92,7 @@ impl ThreadState {
     #[inline]
     pub(super) fn end(&self) {
         self.started.store(Moment::NEVER.micros(), Relaxed);
+        self.claim.release();
     }
 
     pub(super) fn run(&self) -> Option<CurrentRun> {

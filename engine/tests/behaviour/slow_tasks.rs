@@ -66,31 +66,21 @@ fn at_max_threads_tasks_wait_and_futures_do_not() {
 }
 
 /// Each returns its number once the gate has been opened.
-///
-/// The `first` ones start one by one, so that the pool knows the kind. In a burst of a new kind, a thread that is
-/// preempted as it takes its task can go uncounted.
-fn behind_a_gate(
-    engine: &Engine,
-    gate: &Arc<RwLock<()>>,
-    first: usize,
-    count: usize,
-) -> Vec<Timer<usize>> {
+fn behind_a_gate(engine: &Engine, gate: &Arc<RwLock<()>>, count: usize) -> Vec<Timer<usize>> {
     let task = |number| {
         let gate = Arc::clone(gate);
-        let timer = engine.submit(move || gate.read().map_or(0, |_open| number)).unwrap();
-        eventually(|| number >= first || timer.deadline().is_none());
-        timer
+        engine.submit(move || gate.read().map_or(0, |_open| number)).unwrap()
     };
     (0..count).map(task).collect()
 }
 
 #[test]
 fn one_kind_that_blocks_cannot_take_every_thread() {
-    for (workers, max_threads, first) in [(2, 12, 3), (1, 2, 1)] {
+    for (workers, max_threads) in [(2, 12), (1, 2)] {
         let engine = Engine::builder().workers(workers).max_threads(max_threads).build().unwrap();
         let gate = Arc::default();
         let shut = RwLock::write(&gate).unwrap();
-        let blocked = behind_a_gate(&engine, &gate, first, 2_000);
+        let blocked = behind_a_gate(&engine, &gate, 2_000);
         eventually(|| engine.stats().pending == 2_000 - (max_threads as u64 - 1));
 
         for round in 0..20 {
@@ -125,7 +115,7 @@ fn slow_tasks_that_wait_for_a_thread_can_be_cancelled_and_handed_back() {
     let engine = Engine::builder().workers(1).max_threads(3).build().unwrap();
     let gate = Arc::default();
     let _shut = RwLock::write(&gate).unwrap();
-    let blocked = behind_a_gate(&engine, &gate, 2, 500);
+    let blocked = behind_a_gate(&engine, &gate, 500);
     eventually(|| engine.stats().pending == 498);
     outcome(engine.submit(|| ()).unwrap()).unwrap(); // So the rest have left their shard.
 

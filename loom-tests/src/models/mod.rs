@@ -1,6 +1,7 @@
 //! One file for each protocol.
 
 mod alarms;
+mod claims;
 mod control;
 mod descriptor;
 mod destructors;

@@ -13,7 +13,7 @@ mod queues;
 
 pub(super) use queues::Waiting;
 
-use super::policy::{Group, Mean, Role, Room};
+use super::policy::{Group, Mean, Role, Room, WORTH_A_WAKE_UP};
 use crate::clock::Moment;
 use crate::entry::Kind;
 use crate::shard::Keep;
@@ -79,9 +79,23 @@ impl Backlog {
         }
     }
 
-    /// Takes a task that may start, and tells how long the runs of its kind usually are.
-    pub(super) fn take(&self, role: Role, now: Moment) -> Option<(DueTask, Mean)> {
-        self.has_startable(role).then(|| self.change(|queues| queues.take(role, now)))?
+    /// Keeps a task whose kind has no thread to spare. After a shutdown it may give it back instead.
+    #[cold]
+    pub(super) fn admit(&self, kind: Kind, task: DueTask, now: Moment) -> Option<DueTask> {
+        self.change(|queues| {
+            queues.admit(kind).length.raise_to(WORTH_A_WAKE_UP);
+            queues.offer(kind, task, now)
+        })
+    }
+
+    /// Takes a task that may start and whose kind the caller can `claim`. Tells how long the runs of that kind usually are.
+    pub(super) fn take(
+        &self,
+        role: Role,
+        now: Moment,
+        claim: impl Fn(Kind) -> bool,
+    ) -> Option<(DueTask, Mean)> {
+        self.has_startable(role).then(|| self.change(|queues| queues.take(role, now, claim)))?
     }
 
     /// Must follow every task that was taken from here. `took` is in microseconds, and `None` if it did not run after all.

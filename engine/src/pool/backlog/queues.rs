@@ -67,6 +67,14 @@ impl Queues {
         mem::take(&mut self.cancelled)
     }
 
+    pub(super) fn admit(&mut self, kind: Kind) -> &mut KindQueue {
+        let index = self.list.iter().position(|queue| queue.kind == kind).unwrap_or_else(|| {
+            self.list.push(KindQueue::new(kind, self.workers));
+            self.list.len() - 1
+        });
+        &mut self.list[index]
+    }
+
     pub(super) fn offer(&mut self, kind: Kind, task: DueTask, now: Moment) -> Option<DueTask> {
         // One that left its shard just before a shutdown counts as started.
         let is_kept = self.keep.is_none_or(|keep| keep.allows(&task.entry));
@@ -82,11 +90,20 @@ impl Queues {
         }
     }
 
-    pub(super) fn take(&mut self, role: Role, now: Moment) -> Option<(DueTask, Mean)> {
+    pub(super) fn take(
+        &mut self,
+        role: Role,
+        now: Moment,
+        claim: impl Fn(Kind) -> bool,
+    ) -> Option<(DueTask, Mean)> {
         let end = |queue: &KindQueue| queue.served + queue.length.get();
         let occupancy = self.occupancy();
         let (index, _) = self.startable(role, occupancy).min_by_key(|(_, queue)| end(queue))?;
         let queue = &mut self.list[index];
+        if !claim(queue.kind) {
+            queue.running_elsewhere += 1; // A run that the watchdog has yet to see.
+            return None;
+        }
         let (group, length) = (queue.group(), queue.length);
         self.served = self.served.max(queue.served);
         // A kind that was held at its limit has saved nothing up either.
@@ -125,9 +142,7 @@ impl Queues {
 
     pub(super) fn survey(&mut self, runs: &[Sighting], admit: bool) -> (Vec<Waiting>, Room) {
         for run in runs.iter().filter(|run| admit && run.so_far >= WORTH_A_WAKE_UP) {
-            if self.list.iter().all(|queue| queue.kind != run.kind) {
-                self.list.push(KindQueue::new(run.kind, self.workers));
-            }
+            self.admit(run.kind);
         }
         for queue in &mut self.list {
             queue.note(runs);
