@@ -38,8 +38,7 @@
 // A flag of the settings: repeating timers go on after `shardwheel_engine_shutdown`.
 #define SHARDWHEEL_CONTINUE_PERIODIC_AFTER_SHUTDOWN 2
 
-// A flag of the settings: a pool's threads never change their timer slack, their scheduler slice or their
-// cores, other than for `pinning`. Set it if a seccomp filter that kills is installed after the engine starts.
+// A flag of the settings: a pool's threads never change their timer slack or their scheduler slice.
 #define SHARDWHEEL_NO_TUNING 4
 
 // How many buckets the histogram of lateness has.

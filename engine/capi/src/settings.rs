@@ -26,8 +26,7 @@ pub enum shardwheel_pinning {
 pub const SHARDWHEEL_CANCEL_DELAYED_AT_SHUTDOWN: u32 = 1;
 /// A flag of the settings: repeating timers go on after `shardwheel_engine_shutdown`.
 pub const SHARDWHEEL_CONTINUE_PERIODIC_AFTER_SHUTDOWN: u32 = 2;
-/// A flag of the settings: a pool's threads never change their timer slack, their scheduler slice or their
-/// cores, other than for `pinning`. Set it if a seccomp filter that kills is installed after the engine starts.
+/// A flag of the settings: a pool's threads never change their timer slack or their scheduler slice.
 pub const SHARDWHEEL_NO_TUNING: u32 = 4;
 
 /// A longer spin is surely a mistaken unit, and would take whole cores.

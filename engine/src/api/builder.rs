@@ -140,13 +140,12 @@ impl Builder {
     }
 
     /// Whether engine threads ask Linux for punctual wake-ups: a timer slack of 1 ns, and a scheduler
-    /// slice of 100 µs, with which they preempt busy threads. A worker also leaves a core on which
-    /// another worker is busy.
+    /// slice of 100 µs, with which they preempt busy threads.
     ///
-    /// By default they do all this. Under a seccomp filter, as in most containers, they ask only for
-    /// the slack, because a filter may kill the process for the rest. Pass true if you know that yours
-    /// allows or merely refuses `prctl`, `sched_getattr`, `sched_setattr` and `sched_setaffinity`.
-    /// Docker's default filter allows them all.
+    /// By default they ask for both. Under a seccomp filter, as in most containers, they ask only for
+    /// the slack, because a filter may kill the process for the slice. Pass true if you know that yours
+    /// allows or merely refuses `prctl`, `sched_getattr` and `sched_setattr`, and for
+    /// [`Pinning::Auto`] also `sched_setaffinity`. Docker's default filter allows them all.
     ///
     /// Threads and processes that a task starts inherit the slack and the slice.
     pub fn tune_wakeups(mut self, tune: bool) -> Self {

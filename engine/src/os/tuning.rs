@@ -9,7 +9,7 @@ pub(crate) enum Tuning {
     Off,
     /// No timer slack. This much is safe under a filter.
     Slack,
-    /// No timer slack, a short scheduler slice, and workers that leave a core which they share.
+    /// No timer slack, and a short scheduler slice.
     Full,
 }
 

@@ -11,7 +11,6 @@ mod backlog;
 mod claim;
 mod handle;
 mod idle;
-mod mover;
 mod placement;
 mod policy;
 mod run_loop;

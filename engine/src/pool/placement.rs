@@ -45,6 +45,12 @@ pub(crate) fn on_process_cores<R>(body: impl FnOnce() -> R) -> R {
     if os::filters_system_calls() { body() } else { on_cores(os::process_cores(), body) }
 }
 
+/// Whether Linux could give the calling worker a core that none of the other `workers` needs.
+pub(super) fn can_move_to_a_free_core(workers: usize) -> bool {
+    let knows_its_core = || cfg!(unix) && os::current_core() != usize::MAX;
+    (2..=os::own_cores().len()).contains(&workers) && knows_its_core()
+}
+
 fn on_cores<R>(cores: Vec<usize>, body: impl FnOnce() -> R) -> R {
     struct Restore {
         before: Vec<usize>,

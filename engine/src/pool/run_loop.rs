@@ -1,7 +1,6 @@
 //! What workers and stand-ins do while they are awake.
 
 use super::GRACE;
-use super::mover::Mover;
 use super::policy::{Mean, Role, WORTH_A_WAKE_UP};
 use super::state::Pool;
 use super::thread_state::{CurrentRun, Expected, ThreadState};
@@ -31,15 +30,26 @@ pub(super) struct RunLoop<'a> {
     pub(super) helps: bool,
     /// Of this thread's own runs, whatever their kinds.
     length: Mean,
-    /// A stand-in has none, because it works only while there are more busy threads than workers.
-    pub(super) mover: Option<Mover>,
+    /// See [`Self::leave_a_shared_core`].
+    pub(super) avoids_shared_cores: bool,
+    /// When it last began such a sleep.
+    last_slept: Moment,
     pub(super) density: Density,
 }
 
 impl<'a> RunLoop<'a> {
     pub(super) fn new(pool: &'a Pool, thread: &'a ThreadState, own: Option<usize>) -> Self {
         let (length, density) = (Mean::default(), Density::new(WINDOW));
-        Self { pool, thread, own, helps: false, length, mover: None, density }
+        Self {
+            pool,
+            thread,
+            own,
+            helps: false,
+            length,
+            avoids_shared_cores: false,
+            last_slept: Moment::ZERO,
+            density,
+        }
     }
 
     /// Serves the shards, and then the backlog. Returns whether there was any work.
@@ -83,12 +93,12 @@ impl<'a> RunLoop<'a> {
 
     fn serve_shards(&mut self, now: &mut Moment) -> bool {
         let (shards, own) = (&self.pool.shards, self.own);
-        self.thread.set_core(os::current_core());
+        self.note_core();
         let mut served = own.is_some_and(|own| self.serve(own, now));
         if self.helps || own.is_none() || self.pool.has_overdue_shards.load(Relaxed) {
+            self.leave_a_shared_core(now);
             let others = (1..=shards.len()).map(|step| (own.unwrap_or(0) + step) % shards.len());
             for index in others.filter(|&index| Some(index) != own) {
-                self.leave_the_core_of(index, now);
                 let shard = &shards[index];
                 let due = if self.covers(index) { shard.needed_at() } else { shard.overdue_at() };
                 if due <= *now && self.serve(index, now) {
@@ -101,15 +111,23 @@ impl<'a> RunLoop<'a> {
         served
     }
 
-    /// Moves this worker to another core if it has preempted a run of the worker `other`.
-    fn leave_the_core_of(&mut self, other: usize, now: &mut Moment) {
-        let Some(mover) = self.mover.as_mut().filter(|mover| mover.may_move_at <= *now) else {
-            return;
-        };
-        let (pool, core) = (self.pool, os::current_core());
-        if pool.workers[other].is_in_a_run_on(core) {
-            self.thread.set_core(mover.leave(core, &pool.settings, *now));
-            *now = pool.clock().moment();
+    fn note_core(&self) -> Option<usize> {
+        self.avoids_shared_cores.then(os::current_core).inspect(|&core| self.thread.set_core(core))
+    }
+
+    /// Sleeps for a slice if another worker is in a run on this core, and so would use that time anyway. It does
+    /// so once for each run, because the run may be blocked instead.
+    ///
+    /// Linux can leave two busy threads on one core for tens of milliseconds, while the next is idle. It looks
+    /// for a free core when a thread wakes. A change of affinity would be surer, but a seccomp filter may kill for it.
+    fn leave_a_shared_core(&mut self, now: &mut Moment) {
+        let (Some(core), Some(shard)) = (self.note_core(), self.own_shard()) else { return };
+        let mut runs = self.pool.workers.iter().filter_map(|other| other.run_on(core));
+        if runs.any(|run| run.started > self.last_slept) {
+            // The worker is not idle meanwhile, or the other would call it straight back to this core.
+            shard.parker().park(now.after(SLICE), Some(SLICE), || false);
+            self.note_core();
+            self.last_slept = std::mem::replace(now, self.pool.clock().moment());
         }
     }
 

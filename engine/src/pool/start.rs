@@ -3,7 +3,6 @@
 //! The watchdog starts the others. When the engine is shut down and no task is pending any more, it
 //! seals the shards, stops the others, joins them, and ends.
 
-use super::mover::Mover;
 use super::placement::Placement;
 use super::state::Pool;
 use super::threads::join;
@@ -55,7 +54,7 @@ fn start_others(
         let spawned = pool.spawn_runner(&index.to_string(), move |pool| {
             pool.workers[index].adopt();
             let _ = report.send(placement.apply(index, never_pinned));
-            worker::work(pool, index, Mover::new(never_pinned));
+            worker::work(pool, index);
         });
         spawned.map_err(StartError::Spawn)?;
         reports.recv().expect("we hold a sender")?;

@@ -148,25 +148,37 @@ fn a_worker_that_has_been_called_keeps_the_time_of_one_that_is_in_a_run() {
 
 #[test]
 #[cfg(all(target_os = "linux", not(any(miri, shardwheel_portable))))]
-fn a_worker_tries_to_leave_a_core_on_which_another_is_in_a_run() {
+fn a_worker_sleeps_once_for_each_run_of_another_on_its_core() {
     // Pinned, so that the test knows its core.
     let core = crate::os::current_core();
     crate::os::set_own_cores(&[core]).unwrap();
-    for (other_core, is_in_a_run, tries) in
-        [(core, true, true), (core + 1, true, false), (core, false, false)]
-    {
-        let rig = Rig::new();
-        let mut helper = rig.worker(1);
-        rig.worker(0).round();
-        if other_core != core {
-            rig.pool.workers[0].set_core(other_core);
-        }
-        is_in_a_run.then(|| rig.begin_a_run(0));
-        helper.helps = true;
-        helper.mover = Some(super::mover::Mover::new(crate::os::ThreadProbe::current()));
-        helper.round();
-        assert_eq!(helper.mover.unwrap().may_move_at > rig.now(), tries);
+    let rig = Rig::new();
+    let [mut other, mut helper] = [0, 1].map(|index| rig.worker(index));
+    (other.avoids_shared_cores, helper.avoids_shared_cores, helper.helps) = (true, true, true);
+    let mut sleeps = || {
+        // Each sleep takes the parker's next number.
+        let number = || rig.pool.shards[1].parker().announce(Moment::ZERO);
+        let (first, before, _) = (number(), number(), helper.round());
+        rig.pass(us(10));
+        number() - before > before - first
+    };
+    other.round();
+    assert!(!sleeps());
+    for _ in 0..2 {
+        rig.begin_a_run(0);
+        assert_eq!([sleeps(), sleeps()], [true, false]);
     }
+    rig.pool.workers[0].set_core(core + 1);
+    rig.begin_a_run(0);
+    assert!(!sleeps());
+}
+
+#[test]
+#[cfg(all(target_os = "linux", not(any(miri, shardwheel_portable))))]
+fn workers_avoid_each_other_only_if_there_is_a_core_for_each() {
+    use super::placement::can_move_to_a_free_core;
+    let cores = crate::os::own_cores().len();
+    assert_eq!([1, cores, cores + 1].map(can_move_to_a_free_core), [false, cores > 1, false]);
 }
 
 #[test]

@@ -59,7 +59,7 @@ pub(super) struct ThreadState {
     started: AtomicU64,
     kind: AtomicUsize,
     expected: AtomicU8,
-    /// Where a worker last found itself. A stale value costs one needless move.
+    /// Where a worker last found itself. A stale value costs one needless sleep.
     core: AtomicUsize,
     activity: Mutex<Option<Activity>>,
 }
@@ -107,8 +107,8 @@ impl ThreadState {
         self.core.store(core, Relaxed);
     }
 
-    pub(super) fn is_in_a_run_on(&self, core: usize) -> bool {
-        self.core.load(Relaxed) == core && self.run().is_some()
+    pub(super) fn run_on(&self, core: usize) -> Option<CurrentRun> {
+        self.run().filter(|_| self.core.load(Relaxed) == core)
     }
 
     /// See [`Activity::is_making_progress`].

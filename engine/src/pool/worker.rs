@@ -1,6 +1,6 @@
 //! A worker: a permanent thread, which sleeps until its own shard needs it.
 
-use super::mover::Mover;
+use super::placement;
 use super::policy::Role;
 use super::run_loop::RunLoop;
 use super::state::Pool;
@@ -9,12 +9,12 @@ use crate::driver::Pacer;
 use crate::state::Precision;
 use std::time::Duration;
 
-pub(super) fn work(pool: &Pool, index: usize, mover: Mover) {
+pub(super) fn work(pool: &Pool, index: usize) {
     let (thread, shard) = (&*pool.workers[index], &pool.shards[index]);
     // What its tasks schedule then needs no other thread to wake.
     pool.shards.adopt(index);
     let mut run_loop = RunLoop::new(pool, thread, Some(index));
-    run_loop.mover = Some(mover);
+    run_loop.avoids_shared_cores = placement::can_move_to_a_free_core(pool.workers.len());
     let mut pacer = Pacer::new(pool.settings.spin);
     while !pool.stopping.is_set() {
         if run_loop.round() {
