@@ -18,7 +18,7 @@ use seccompiler::{
 };
 use shardwheel::{Builder, Engine, Pinning, global, unpinned};
 use std::os::unix::process::ExitStatusExt;
-use std::sync::mpsc;
+use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
@@ -93,15 +93,20 @@ fn under_a_filter_that_kills() {
     passes_apart(|| the_defaults_work_and_have_no_slack(die_of_setting_the_slack));
 }
 
-/// Workers that sleep in their tasks often wake on one core, and without a filter one would then move.
+/// The tasks wait for each other, so stand-ins start under the filter.
 #[test]
-fn no_worker_changes_its_core_under_a_filter_that_comes_after_the_start() {
+fn a_filter_that_comes_after_the_start_meets_no_tuning() {
     passes_apart(|| {
-        let engine = Engine::builder().build().unwrap();
-        block_on(engine.sleep(MS)); // So the timer thread, the last to start, has tuned itself.
+        set_timerslack(USUAL_SLACK as _).unwrap();
+        let engine = Engine::builder().workers(2).tune_wakeups(true).build().unwrap();
         die_of_scheduler_calls();
+        die_of_setting_the_slack();
         let nap = |number| engine.schedule(MS * number / 10, || thread::sleep(MS / 10)).unwrap();
         Vec::from_iter((0..2_000).map(nap)).into_iter().for_each(|nap| nap.join().unwrap());
+        let meet =
+            |all: Arc<Barrier>| engine.submit(move || (all.wait(), get_timerslack()).1).unwrap();
+        let tasks = Vec::from_iter(std::iter::repeat_n(Arc::new(Barrier::new(6)), 6).map(meet));
+        assert!(tasks.into_iter().all(|task| task.join().unwrap() == Ok(1)));
     });
 }
 
@@ -122,10 +127,8 @@ fn with_no_descriptor_left_blockers_still_get_threads() {
     passes_apart(|| {
         let engine = Engine::builder().workers(2).build().unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 0, 0).unwrap();
-        let all_started = std::sync::Arc::new(std::sync::Barrier::new(50));
-        let meet = |barrier: std::sync::Arc<std::sync::Barrier>| {
-            engine.submit(move || barrier.wait()).unwrap()
-        };
+        let all_started = Arc::new(Barrier::new(50));
+        let meet = |barrier: Arc<Barrier>| engine.submit(move || barrier.wait()).unwrap();
         let blockers: Vec<_> = vec![all_started; 50].into_iter().map(meet).collect();
         assert!(blockers.into_iter().all(|task| task.join_timeout(60_000 * MS).is_ok()));
     });

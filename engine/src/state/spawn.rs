@@ -28,8 +28,11 @@ impl Shared {
         if let Some(bytes) = self.settings.stack_size {
             builder = builder.stack_size(bytes);
         }
-        // The new thread inherits the filter of this one, which has the memory for reading it at hand.
-        let tuning = os::Tuning::choose(self.settings.tune_wakeups);
+        // The new thread inherits the filter of this one, which has the memory for reading it at hand. From one of
+        // ours it inherits the tuning too, so a filter that comes after the start never meets those calls.
+        let setting =
+            if self.owns_this_thread() { Some(false) } else { self.settings.tune_wakeups };
+        let tuning = os::Tuning::choose(setting);
         let shared = self.share();
         builder.spawn(move || {
             OWNER.set(Arc::as_ptr(&shared));
