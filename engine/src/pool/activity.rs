@@ -70,7 +70,7 @@ impl Blocked {
 pub(super) struct Activity {
     probe: ThreadProbe,
     usage: Usage,
-    run_started: Moment,
+    pub(super) run_started: Moment,
     /// The thread's CPU time when the run was first seen.
     first_seen: Option<Duration>,
     blocked: Blocked,

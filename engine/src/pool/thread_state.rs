@@ -111,6 +111,11 @@ impl ThreadState {
         self.run().filter(|_| self.core.load(Relaxed) == core)
     }
 
+    #[cfg(test)]
+    pub(super) fn has_been_asked_about(&self) -> bool {
+        lock(&self.activity).as_ref().is_some_and(|seen| seen.run_started != Moment::NEVER)
+    }
+
     /// See [`Activity::is_making_progress`].
     pub(super) fn is_making_progress(
         &self,

@@ -131,7 +131,7 @@ impl<'a> Watchdog<'a> {
         let admit = overdue_shards > 0 && pool.shards.common().order == Order::Loose;
         let (waiting, room) = pool.backlog.survey(&sightings.collect::<Vec<_>>(), admit);
 
-        let may_move = room.in_all > 0 && self.limits_moved.after(GRACE) <= now;
+        let may_move = self.limits_moved.after(GRACE) <= now;
         let describe = |&Waiting { load, stuck, since, .. }| Backlogged {
             load,
             is_overdue: may_move && since.after(GRACE) <= now,
