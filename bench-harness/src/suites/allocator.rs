@@ -1,12 +1,12 @@
 //! Programs that keep the system's allocator.
 
-use super::bench::Bench;
+use super::bench::{Bench, Figure, TAIL_ROUNDS};
 use super::probe::{entrants_in, on_contender};
 use super::program::Program;
-use crate::contenders::{LockedHeap, Tokio};
+use crate::contenders::{LockedHeap, OneWorker, Tokio};
 use crate::report::Column;
-use crate::workloads::flood;
 use crate::workloads::steady::{self, Load};
+use crate::workloads::{fire, flood};
 use serde::{Deserialize, Serialize};
 use shardwheel::Engine;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Subject {
     Pairs,
+    Burst,
     StarvedProducers,
 }
 
@@ -25,6 +26,13 @@ pub(super) fn run(bench: &mut Bench) {
     entrants.extend(entrants_in(Program::EngineMimalloc, pairs, &[Column::Mimalloc]));
     let figures = ["on one thread, CPU ns", "across threads, CPU ns"];
     bench.compare("system malloc", 1, entrants, figures);
+
+    bench.begin_table("A million timers fire, with the system's malloc as the global allocator");
+    let columns = [Column::Shardwheel, Column::OneWorker, Column::Heap, Column::Tokio];
+    let mut entrants = entrants_in(Program::SystemMalloc, Subject::Burst, &columns);
+    entrants.extend(entrants_in(Program::EngineMimalloc, Subject::Burst, &[Column::Mimalloc]));
+    let figures = [Figure::with_worst("ms"), "CPU ms".into()];
+    bench.compare("due at one instant, counted per thread", TAIL_ROUNDS, entrants, figures);
 
     bench.begin_table("A probe of 1,000 timers/s, while every core is busy and producers starve");
     let starved = Subject::StarvedProducers;
@@ -45,6 +53,11 @@ pub(super) fn answer(column: Column, subject: Subject) -> Vec<f64> {
                 { Shardwheel: Engine, Mimalloc: Engine, Heap: LockedHeap, Tokio: Tokio }
             )
         }
+        Subject::Burst => on_contender!(
+            column,
+            |C| fire::burst_counted_per_thread::<C>(1_000_000, Duration::ZERO).millis().into(),
+            { Shardwheel: Engine, OneWorker: OneWorker, Mimalloc: Engine, Heap: LockedHeap, Tokio: Tokio }
+        ),
         Subject::StarvedProducers => on_contender!(
             column,
             |C| flood::starved_and_firing::<C>(Duration::from_secs(2)).into(),
