@@ -111,6 +111,16 @@ fn a_filter_that_comes_after_the_start_meets_no_tuning() {
 }
 
 #[test]
+fn what_a_hook_does_to_the_watchdog_leaves_the_others_tuned() {
+    let slow_the_watchdog = || {
+        if thread::current().name() == Some("shardwheel-watch") {
+            set_timerslack(USUAL_SLACK as _).unwrap();
+        }
+    };
+    assert_eq!(slack(Engine::builder().on_thread_start(slow_the_watchdog)), 1);
+}
+
+#[test]
 fn with_no_descriptor_left() {
     let use_up = || {
         // A program on smol has started its reactor, which needs descriptors of its own.

@@ -1,7 +1,7 @@
 //! Starting an engine's threads.
 
 use super::Shared;
-use crate::os;
+use crate::os::Tuning;
 use std::cell::Cell;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -28,11 +28,10 @@ impl Shared {
         if let Some(bytes) = self.settings.stack_size {
             builder = builder.stack_size(bytes);
         }
-        // The new thread inherits the filter of this one, which has the memory for reading it at hand. From one of
-        // ours it inherits the tuning too, so a filter that comes after the start never meets those calls.
-        let setting =
-            if self.owns_this_thread() { Some(false) } else { self.settings.tune_wakeups };
-        let tuning = os::Tuning::choose(setting);
+        // A thread of ours passes its tuning on, unless a hook has changed it. So a filter that comes after the start meets no such call.
+        let inherits_tuning = self.owns_this_thread() && self.on_thread_start.is_none();
+        // The new thread inherits the filter of this one, which has the memory for reading it at hand.
+        let tuning = if inherits_tuning { Tuning::Off } else { Tuning::choose(self.settings.tune_wakeups) };
         let shared = self.share();
         builder.spawn(move || {
             OWNER.set(Arc::as_ptr(&shared));
