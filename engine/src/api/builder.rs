@@ -87,8 +87,8 @@ impl Builder {
     /// The most threads that run tasks: the workers, and the stand-ins that are started while workers
     /// are in slow tasks. By default 512, or `workers` if that is more.
     ///
-    /// One in 64 of the stand-ins, and at least one, is held back from kinds of task that are known to
-    /// be slow and have a thread already, so that those cannot stop all other timers.
+    /// One in 64 of the stand-ins, and at least one, is held back from slow kinds of task that have a
+    /// thread already. No one kind gets every thread, so none can stop all other timers.
     ///
     /// With 1, tasks start strictly in deadline order, ties in the order of scheduling.
     pub fn max_threads(mut self, count: usize) -> Self {

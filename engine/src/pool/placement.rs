@@ -2,6 +2,7 @@
 
 use super::start::StartError;
 use crate::os::{self, ThreadProbe};
+use crate::state::Settings;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
@@ -45,10 +46,11 @@ pub(crate) fn on_process_cores<R>(body: impl FnOnce() -> R) -> R {
     if os::filters_system_calls() { body() } else { on_cores(os::process_cores(), body) }
 }
 
-/// Whether Linux could give the calling worker a core that none of the other `workers` needs.
-pub(super) fn can_move_to_a_free_core(workers: usize) -> bool {
+/// Whether Linux could give the calling worker a core that no other needs, and the worker may sleep to get it.
+pub(super) fn avoids_shared_cores(settings: &Settings) -> bool {
+    let has_a_core_for_each = (2..=os::own_cores().len()).contains(&settings.workers);
     let knows_its_core = || cfg!(unix) && os::current_core() != usize::MAX;
-    (2..=os::own_cores().len()).contains(&workers) && knows_its_core()
+    has_a_core_for_each && settings.spin.is_zero() && knows_its_core()
 }
 
 fn on_cores<R>(cores: Vec<usize>, body: impl FnOnce() -> R) -> R {

@@ -14,7 +14,7 @@ pub(super) fn work(pool: &Pool, index: usize) {
     // What its tasks schedule then needs no other thread to wake.
     pool.shards.adopt(index);
     let mut run_loop = RunLoop::new(pool, thread, Some(index));
-    run_loop.avoids_shared_cores = placement::can_move_to_a_free_core(pool.workers.len());
+    run_loop.avoids_shared_cores = placement::avoids_shared_cores(&pool.settings);
     let mut pacer = Pacer::new(pool.settings.spin);
     while !pool.stopping.is_set() {
         if run_loop.round() {

@@ -31,7 +31,8 @@ impl Shared {
         // A thread of ours passes its tuning on, unless a hook has changed it. So a filter that comes after the start meets no such call.
         let inherits_tuning = self.owns_this_thread() && self.on_thread_start.is_none();
         // The new thread inherits the filter of this one, which has the memory for reading it at hand.
-        let tuning = if inherits_tuning { Tuning::Off } else { Tuning::choose(self.settings.tune_wakeups) };
+        let tuning =
+            if inherits_tuning { Tuning::Off } else { Tuning::choose(self.settings.tune_wakeups) };
         let shared = self.share();
         builder.spawn(move || {
             OWNER.set(Arc::as_ptr(&shared));

@@ -56,10 +56,19 @@ fn a_worker_sleeps_once_for_each_run_of_another_on_its_core() {
 
 #[test]
 #[cfg(all(target_os = "linux", not(any(miri, shardwheel_portable))))]
-fn workers_avoid_each_other_only_if_there_is_a_core_for_each() {
-    use crate::pool::placement::can_move_to_a_free_core;
+fn workers_avoid_each_other_only_if_there_is_a_core_for_each_and_they_do_not_spin() {
     let cores = crate::os::own_cores().len();
-    assert_eq!([1, cores, cores + 1].map(can_move_to_a_free_core), [false, cores > 1, false]);
+    let avoids = |(workers, spin)| {
+        crate::pool::placement::avoids_shared_cores(&Settings {
+            workers,
+            spin: us(spin),
+            ..Settings::default()
+        })
+    };
+    assert_eq!(
+        [(cores, 0), (cores, 200), (1, 0), (cores + 1, 0)].map(avoids),
+        [cores > 1, false, false, false]
+    );
 }
 
 #[test]
