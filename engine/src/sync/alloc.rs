@@ -1,7 +1,7 @@
 //! Memory for entries.
 //!
-//! An entry is often freed on another thread than the one that made it, which mimalloc does about
-//! nine times faster than glibc. The program's global allocator is left alone.
+//! An entry is often freed on another thread than the one that made it, which mimalloc can do
+//! several times faster than glibc. The program's global allocator is left alone.
 
 #[cfg(not(feature = "mimalloc"))]
 pub(crate) use std::alloc::{alloc, dealloc};
